@@ -1,0 +1,117 @@
+// What typing, leaving a field and pressing a button do.
+
+import { markerOf, noteEarlyEdits, noteEdit, setComposing, showReadout, sync } from "./fields.js";
+import { connection, send, sendLast, sendSoon, touch } from "./posts.js";
+import { connect, report } from "./stream.js";
+import { prepare, select } from "./widgets.js";
+
+const form = document.getElementById("form");
+const notice = document.getElementById("notice");
+const toasts = document.getElementById("toasts");
+let pause, blocked;
+
+function leave(input) {
+  clearTimeout(pause);
+  if ("untouched" in markerOf(input).dataset) touch(input);
+  send();
+}
+
+function onEdit({ target, isComposing }) {
+  if (!markerOf(target)) return;
+  noteEdit(target);
+  showReadout(target);
+  clearTimeout(pause);
+  if (isComposing || !("live" in markerOf(target).dataset)) return;
+  sendSoon();
+  pause = setTimeout(() => target.isConnected && leave(target), 1000);
+}
+
+form.addEventListener("input", onEdit);
+form.addEventListener("compositionstart", ({ target }) => setComposing(target));
+form.addEventListener("compositionend", (event) => {
+  setComposing();
+  onEdit(event);
+});
+form.addEventListener("change", ({ target }) => {
+  if (markerOf(target) && target.matches("[type=checkbox], [type=radio], [type=range]")) leave(target);
+});
+form.addEventListener("focusout", ({ target, relatedTarget }) => {
+  if (!markerOf(target) || relatedTarget?.name === target.name) return;
+  // Switching windows is not leaving the field.
+  if (document.activeElement === target) return send();
+  leave(target);
+  setTimeout(() => markerOf(target) && sync(markerOf(target)));
+});
+
+form.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[name=press]")) event.preventDefault();
+});
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const button = event.submitter;
+  if (button?.name !== "press" || button.ariaBusy) return;
+  notice.textContent = "";
+  send(button);
+});
+
+form.addEventListener("keydown", (event) => {
+  const { target } = event;
+  if (event.key !== "Enter" || event.isComposing || !target.matches("input, button")) return;
+  if (event.repeat || target.matches("input")) event.preventDefault();
+  if (event.repeat || !markerOf(target)) return;
+  const button = defaultButton(target);
+  if (button) button.click();
+  else leave(target);
+});
+
+// Enter presses a button only if it is clearly the one that submits this field.
+function defaultButton(input) {
+  const pointer = `${markerOf(input).dataset.pointer}/`;
+  const region = (element) => element.closest("dialog, section");
+  const buttons = [...region(input).querySelectorAll("[data-submits]")].filter(
+    (button) =>
+      region(button) === region(input) &&
+      button.checkVisibility() &&
+      JSON.parse(button.dataset.submits).some((sent) => pointer.startsWith(`${sent}/`)),
+  );
+  const primary = buttons.filter((button) => button.matches(".primary"));
+  const candidates = primary.length ? primary : buttons;
+  return candidates.length === 1 && candidates[0];
+}
+
+// Once the messages of a blocked press are on the page, lead the viewer to the first.
+function showFirstError() {
+  if (!blocked || blocked.revision > connection.revision) return;
+  const region = blocked.button.closest("dialog, section");
+  blocked = undefined;
+  const invalid = region?.querySelector("[aria-invalid]");
+  const panel = invalid?.closest("[data-behind]");
+  if (panel) select(document.getElementById(panel.getAttribute("aria-labelledby")));
+  invalid?.focus();
+}
+
+addEventListener("a2ui:patched", showFirstError);
+addEventListener("a2ui:status", ({ detail }) => report(detail.status));
+addEventListener("a2ui:blocked", ({ detail }) => {
+  blocked = detail;
+  notice.textContent = "";
+  showFirstError();
+});
+
+// Only the top layer shows above an open dialog.
+toasts.popover = "manual";
+toasts.showPopover();
+form.addEventListener("htmx:after:swap", () => {
+  toasts.hidePopover();
+  toasts.showPopover();
+});
+notice.addEventListener("click", ({ target }) => target.closest("button") && (notice.textContent = ""));
+
+addEventListener("pagehide", sendLast);
+document.addEventListener("visibilitychange", () => document.hidden && send());
+
+if (!document.body.matches(".a2-embedded")) history.replaceState(null, "", "./");
+noteEarlyEdits();
+prepare(form);
+htmx.process(document.body);
+connect();

@@ -1,0 +1,66 @@
+// Applies the server's patches: morph, insert, remove and style.
+
+import { digestOf, sync } from "./fields.js";
+import { belongsToViewer, prepare } from "./widgets.js";
+
+const byId = (id) => document.getElementById(id);
+const sheet = new CSSStyleSheet();
+const rules = new Set();
+const markers = new Set();
+let api;
+
+// The policy forbids inline styles, but not the CSS object model.
+document.adoptedStyleSheets.push(sheet);
+
+function place(patch, put) {
+  const elements = [...patch.content.children];
+  elements.forEach((element) => element.querySelectorAll('[name^="was:"]').forEach((m) => markers.add(m.id)));
+  put();
+  elements.forEach((element) => prepare(byId(element.id)));
+}
+
+htmx.registerExtension("a2ui", {
+  init: (internals) => (api = internals),
+  htmx_process_morph: (patch) => place(patch, () => api.morph(byId(patch.content.firstChild.id), patch.content)),
+  htmx_process_insert(patch) {
+    const side = patch.hasAttribute("after") ? "after" : "before";
+    place(patch, () => byId(patch.getAttribute(side))[side](patch.content));
+  },
+  htmx_process_remove: (patch) => patch.content.textContent.split(" ").forEach((id) => byId(id).remove()),
+  htmx_process_style(patch) {
+    for (const rule of patch.content.textContent.split(/(?<=})/)) {
+      if (!rules.has(rule)) sheet.insertRule(rule);
+      rules.add(rule);
+    }
+  },
+  // Morphing leaves values alone; fields.js decides whose they are.
+  htmx_before_morph_node(element, { newNode }) {
+    if (element.tagName === "TEXTAREA") newNode.defaultValue = element.defaultValue;
+  },
+  htmx_before_morph_attr(element, { attrName }) {
+    const isValue = attrName === "value" ? element.matches("input:not([type=hidden], [type=checkbox], [type=radio])") : attrName === "checked";
+    return !isValue && !belongsToViewer(element, attrName);
+  },
+});
+
+// Call before a patch, and call what it returns after.
+export function beginPatch() {
+  const focused = document.activeElement;
+  const { selectionStart, selectionEnd, name, value } = focused;
+  const around = [];
+  for (let element = focused; element; element = element.parentElement) around.push(element);
+  return () => {
+    for (const id of markers) if (byId(id)) sync(byId(id));
+    markers.clear();
+    if (document.activeElement !== document.body || focused === document.body) return;
+    // The patch took the focused element: go to the same control elsewhere, or to what held it.
+    const same = name === "press" ? `button[value="${value}"]` : `[name$=":${digestOf(name ?? "")}"]`;
+    const heir = document.querySelector(same) ?? around.map((e) => byId(e.id)).find(Boolean);
+    if (heir.tabIndex < 0) {
+      heir.tabIndex = -1;
+      heir.addEventListener("blur", () => heir.removeAttribute("tabindex"), { once: true });
+    }
+    heir.focus({ preventScroll: true });
+    if (heir.selectionStart != null) heir.setSelectionRange(selectionStart, selectionEnd);
+  };
+}

@@ -1,0 +1,61 @@
+// Tabs, dialogs and option filters. Their state is the viewer's: it never goes to the server.
+
+const OWNED = {
+  open: "dialog",
+  "aria-selected": "[role=tab]",
+  tabindex: "[role=tab], [tabindex='-1']",
+  "data-behind": "*",
+  hidden: ".a2-option",
+  "aria-busy": "button",
+};
+
+export const belongsToViewer = (element, attribute) => attribute in OWNED && element.matches(OWNED[attribute]);
+
+// Bring what was just drawn into line with the viewer's state.
+export function prepare(root) {
+  for (const list of root.querySelectorAll("[role=tablist]")) {
+    select(list.querySelector("[aria-selected=true]") ?? list.firstElementChild);
+  }
+  root.querySelectorAll("[data-filter]").forEach(filter);
+}
+
+export function select(chosen) {
+  for (const tab of chosen?.parentElement.children ?? []) {
+    tab.ariaSelected = tab === chosen;
+    tab.tabIndex = tab === chosen ? 0 : -1;
+    document.getElementById(tab.getAttribute("aria-controls")).toggleAttribute("data-behind", tab !== chosen);
+  }
+}
+
+function filter(box) {
+  const wanted = box.value.trim().toLowerCase();
+  for (const option of box.parentElement.querySelectorAll(".a2-option")) {
+    option.hidden = !option.textContent.toLowerCase().includes(wanted);
+  }
+}
+
+addEventListener("input", ({ target }) => target.matches("[data-filter]") && filter(target));
+
+addEventListener("click", (event) => {
+  const near = (selector) => event.target.closest(selector);
+  if (near("[role=tab]")) {
+    event.preventDefault();
+    select(near("[role=tab]"));
+  }
+  if (near("[data-opens]") && !near("[aria-disabled][name]")) {
+    document.getElementById(near("[data-opens]").dataset.opens).showModal();
+  }
+  if (near("[data-closes]")) near("dialog").close();
+});
+
+addEventListener("keydown", (event) => {
+  const tab = event.target.closest("[role=tab]");
+  if (!tab) return;
+  const tabs = [...tab.parentElement.children];
+  const [at, step] = [tabs.indexOf(tab), tab.matches(":dir(rtl)") ? -1 : 1];
+  const to = { ArrowRight: at + step, ArrowLeft: at - step, Home: 0, End: -1, " ": at }[event.key];
+  if (to === undefined) return;
+  event.preventDefault();
+  select(tabs.at(to % tabs.length));
+  tabs.at(to % tabs.length).focus();
+});

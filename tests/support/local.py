@@ -1,0 +1,109 @@
+"""A session with no server or store around it, for tests of the core."""
+
+from datetime import UTC, datetime
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser
+
+from a2ui_htmx.render.kit import basic_kit
+from a2ui_htmx.render.strings import Strings
+from a2ui_htmx.sessions.messages import end_turn, receive
+from a2ui_htmx.sessions.policy import Decision
+from a2ui_htmx.sessions.posts import Attempt, Post, conclude, take_post
+from a2ui_htmx.sessions.records import Snapshot, Terms
+from a2ui_htmx.sessions.session import Session, Uncommitted
+
+KITS = dict.fromkeys(basic_kit().ids, basic_kit())
+STRINGS = Strings()
+
+
+class Page:
+    """HTML as it stood at one moment."""
+
+    def __init__(self, html):
+        self.html = str(html)
+        self.dom = LexborHTMLParser(self.html)
+
+    @property
+    def text(self):
+        return " ".join(self.dom.body.text(separator=" ").split())
+
+    def all(self, selector):
+        return self.dom.css(selector)
+
+    def one(self, selector):
+        (node,) = self.all(selector)
+        return node
+
+    def field(self, index=0):
+        return self.all('[name^="was:"]')[index].attributes["name"].rpartition(":")[2]
+
+    def button(self, label, index=0):
+        buttons = [node for node in self.all("[name=press]") if node.text() == label]
+        return buttons[index].attributes["value"]
+
+    @property
+    def errors(self):
+        return [node.text() for node in self.all(".a2-errors p")]
+
+
+class Local:
+    def __init__(self, *messages, language="en-US", timezone="UTC", kits=KITS, **terms):
+        self.origin = Snapshot(Terms(tenant="t", **terms), b"salt", (language, timezone))
+        self.session = Session("id", self.origin, kits, STRINGS)
+        self.session.resume([], 0)
+        self.view = self.session.view
+        self.journal, self.events = [], []
+        self.report = self.send(*messages)
+
+    def send(self, *messages):
+        flat = [one for m in messages for one in (m if isinstance(m, list) else [m])]
+        report = receive(self.session, flat)
+        report.add(end_turn(self.session, report.rebuilt))
+        self.commit()
+        return report
+
+    def post(self, edits=None, touches=(), press=None, token=None):
+        post = Post(edits or {}, list(touches), press, token or f"press-{len(self.journal)}")
+        result = take_post(self.session, post)
+        if isinstance(result, Attempt):
+            result = conclude(self.session, result, Decision("test"), datetime.now(UTC))
+        self.commit()
+        return result
+
+    def type(self, value, index=0):
+        return self.post({self.page.field(index): value if isinstance(value, list) else [value]})
+
+    def press(self, label, index=0):
+        return self.post(press=self.page.button(label, index))
+
+    def commit(self):
+        done, self.session.uncommitted = self.session.uncommitted, Uncommitted([], [], [])
+        self.journal.append(done.journal_entry())
+        self.events += msgspec.json.decode(msgspec.json.encode(done.events))
+        self.view.advance()
+
+    @property
+    def page(self):
+        return Page(self.view.render().html)
+
+    @property
+    def patch(self):
+        """What the last step sent to an open page."""
+        return self.view.patch_since(self.view.revision - 1)
+
+    @property
+    def context(self):
+        return self.events[-1]["message"]["action"]["context"]
+
+    def fresh_renders(self):
+        """Drawn from nothing: once from a snapshot, and once by replaying the journal."""
+        snapshot = msgspec.json.decode(msgspec.json.encode(self.session.snapshot()), type=Snapshot)
+        for start, journal in ((snapshot, []), (self.origin, self.journal)):
+            session = Session("id", start, self.session.kits, STRINGS)
+            session.resume(journal, 0)
+            yield session.view.render()
+
+
+def problems(entries):
+    return [(entry["error"].get("path"), entry["error"]["message"]) for entry in entries]

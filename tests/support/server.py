@@ -1,0 +1,132 @@
+"""Real servers on loopback, and a client for their API."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import uvicorn
+
+from a2ui_htmx.app import create_app
+from a2ui_htmx.settings import Settings
+
+from .a2ui import flatten
+from .local import Page
+
+API_KEY = "test-key"
+COMMAND = str(Path(sys.executable).parent / "a2ui-htmx")
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def eventually(probe, seconds=5):
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+class Remote:
+    """One session, as its host and its agent see it."""
+
+    def __init__(self, http, opened):
+        self.http, self.id, self.url = http, opened["id"], opened["url"]
+        self.embed_url, self.token = opened["embedUrl"], opened["agentToken"]
+        self.path = f"/api/sessions/{self.id}"
+
+    def send(self, *messages):
+        answer = self.http.post(
+            f"{self.path}/messages", json=flatten(messages), headers=bearer(self.token)
+        )
+        return answer.raise_for_status().json()
+
+    def events(self, after=0):
+        answer = self.http.get(f"{self.path}/events?after={after}", headers=bearer(self.token))
+        return answer.raise_for_status().json()["events"]
+
+    def actions(self):
+        return [e["message"]["action"] for e in self.events() if "action" in e["message"]]
+
+    def page(self):
+        return Page(self.http.get(self.url).raise_for_status().text)
+
+    def post(self, form, headers=None):
+        """Post as the page's script does."""
+        form = {"pass": self.page().one("#pass").attributes["value"], "once": time.time(), **form}
+        headers = {"HX-Request": "true", **(headers or {})}
+        return self.http.post(f"/s/{self.id}/", data=form, headers=headers)
+
+
+class Server:
+    def __init__(self, url, api_key=API_KEY):
+        self.url = url
+        self.http = httpx.Client(base_url=url, headers=bearer(api_key), timeout=30, trust_env=False)
+
+    def open(self, *messages, **terms):
+        opened = self.http.post("/api/sessions", json={"actions": ["*"], **terms})
+        remote = Remote(self.http, opened.raise_for_status().json())
+        if messages:
+            remote.report = remote.send(*messages)
+        return remote
+
+
+@contextmanager
+def serving(app):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+        runner = uvicorn.Server(config)
+        thread = threading.Thread(target=runner.run, args=([listener],))
+        thread.start()
+        try:
+            eventually(lambda: runner.started)
+            yield url
+        finally:
+            runner.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def running(data_dir, authorize=None, **settings):
+    app = create_app(Settings(data_dir=data_dir, api_key=API_KEY, **settings), authorize=authorize)
+    with serving(app) as url:
+        server = Server(url)
+        with server.http:
+            yield server
+
+
+@contextmanager
+def command(*arguments, program=COMMAND, cwd=None, env=None):
+    """The command line's server, in a process of its own."""
+    environment = {name: value for name, value in os.environ.items() if "A2UI_" not in name}
+    with subprocess.Popen(
+        [program, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        cwd=cwd,
+        env={**environment, **({"A2UI_API_KEY": API_KEY} if env is None else env)},
+    ) as process:
+        try:
+            banner = ""
+            while not (listening := re.search(r"Listening on (\S+)/", banner)):
+                line = process.stdout.readline()
+                assert line, banner
+                banner += line
+            server = Server(listening[1])
+            server.process, server.banner = process, banner
+            with server.http:
+                server.http.get("/healthz").raise_for_status()
+                yield server
+        finally:
+            process.terminate()

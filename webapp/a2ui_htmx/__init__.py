@@ -1,0 +1,1 @@
+"""A server-side renderer for A2UI."""

@@ -1,0 +1,195 @@
+"""Compiled property values, and the one evaluator that gives them meaning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ..protocol.faults import Fault
+from ..protocol.paths import Path, parse_path
+from ..protocol.values import Json, is_truthy, to_text
+from .locales import Locale
+
+
+class Scope(Protocol):
+    """What an expression is evaluated against: one rendered place in a surface."""
+
+    hides_secrets: bool
+
+    @property
+    def locale(self) -> Locale: ...
+
+    def locate(self, binding: "Binding") -> Path: ...
+
+    def read(self, binding: "Binding") -> Json: ...
+
+    def count(self, binding: "Binding") -> int: ...
+
+    def reads_typing(self, expression: "Expression") -> bool: ...
+
+    def matches(self, pattern: str, text: str) -> bool: ...
+
+    def allow_text(self, length: int) -> None: ...
+
+    def report(self, fault: Fault) -> None: ...
+
+
+class Expression(Protocol):
+    def evaluate(self, scope: Scope) -> Any: ...
+
+
+@dataclass(slots=True)
+class Constant:
+    value: Any
+
+    def evaluate(self, scope: Scope) -> Any:
+        return self.value
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    path: Path
+    absolute: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Binding":
+        return cls(parse_path(text), text.startswith("/"))
+
+    def evaluate(self, scope: Scope) -> Json:
+        return scope.read(self)
+
+
+@dataclass(slots=True)
+class Fitted:
+    """Brings bound or computed data to the type that the property's schema promises."""
+
+    source: Expression
+    fit: Callable[[Json], Any]
+
+    def evaluate(self, scope: Scope) -> Any:
+        return self.fit(self.source.evaluate(scope))
+
+
+@dataclass(slots=True)
+class ListOf:
+    items: list[Expression]
+
+    def evaluate(self, scope: Scope) -> list[Any]:
+        return [item.evaluate(scope) for item in self.items]
+
+
+@dataclass(slots=True)
+class DictOf:
+    fields: dict[str, Expression]
+
+    def evaluate(self, scope: Scope) -> dict[str, Any]:
+        return {name: field.evaluate(scope) for name, field in self.fields.items()}
+
+
+def list_of(items: list[Expression]) -> Expression:
+    values = [item.value for item in items if type(item) is Constant]
+    return Constant(values) if len(values) == len(items) else ListOf(items)
+
+
+def dict_of(fields: dict[str, Expression]) -> Expression:
+    values = {name: field.value for name, field in fields.items() if type(field) is Constant}
+    return Constant(values) if len(values) == len(fields) else DictOf(fields)
+
+
+@dataclass(slots=True)
+class Call:
+    run: Callable[[Scope, dict[str, Json]], Any]
+    arguments: Expression
+    is_test: bool
+
+    def evaluate(self, scope: Scope) -> Any:
+        if not (self.is_test and scope.hides_secrets):
+            return self.run(scope, self.arguments.evaluate(scope))
+        # A test must see a password to judge it, and gives away only yes or no.
+        scope.hides_secrets = False
+        try:
+            return self.run(scope, self.arguments.evaluate(scope))
+        finally:
+            scope.hides_secrets = True
+
+
+@dataclass(slots=True)
+class Joined:
+    """The parts of a `formatString` template."""
+
+    parts: list[Expression]
+
+    def evaluate(self, scope: Scope) -> str:
+        texts, length = [], 0
+        for part in self.parts:
+            texts.append(text := to_text(part.evaluate(scope)))
+            scope.allow_text(length := length + len(text))
+        return "".join(texts)
+
+
+@dataclass(slots=True)
+class BoundTemplate:
+    """A `formatString` whose template is itself data."""
+
+    source: Expression
+    compile: Callable[[str, Scope], Expression]
+
+    def evaluate(self, scope: Scope) -> Any:
+        template = to_text(self.source.evaluate(scope))
+        # What a viewer types stays text: it must not read other parts of the model.
+        if "${" not in template or scope.reads_typing(self.source):
+            return template
+        return self.compile(template, scope).evaluate(scope)
+
+
+@dataclass(slots=True)
+class Checks:
+    """Evaluates to the messages of the checks that fail."""
+
+    rules: list[tuple[Expression, Expression]]
+
+    def evaluate(self, scope: Scope) -> list[str]:
+        return [
+            to_text(message.evaluate(scope))
+            for condition, message in self.rules
+            if not is_truthy(condition.evaluate(scope))
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class Children:
+    ids: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Repeat:
+    """One component, shown once for each item of an array."""
+
+    component_id: str
+    array: Binding
+
+    def evaluate(self, scope: Scope) -> "Rows":
+        return Rows(self, scope.locate(self.array), scope.count(self.array))
+
+
+@dataclass(slots=True)
+class Rows:
+    repeat: Repeat
+    path: Path
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+
+@dataclass(slots=True)
+class Event:
+    """An action for the agent. Its context is evaluated only when the control is pressed."""
+
+    name: str
+    context: Expression
+    source: bytes
+
+
+@dataclass(slots=True)
+class Navigation:
+    url: str

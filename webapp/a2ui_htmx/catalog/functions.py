@@ -1,0 +1,136 @@
+"""The basic catalog's functions. `formatString` is syntax, so the compiler handles it.
+
+Arguments arrive as the data holds them: possibly null, possibly of another type.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from ..protocol.faults import Fault, quote
+from ..protocol.values import Json, is_truthy, to_number, to_text
+from .dates import format_moment, parse_moment
+from .expressions import Navigation, Scope
+from .numbers import MOST_DECIMALS, number_format, plural_category
+
+Arguments: TypeAlias = dict[str, Json]
+Implementation: TypeAlias = Callable[[Scope, Arguments], Any]
+
+_EMAIL = re.compile(r"[^\s@]+@[^\s@.]+(?:\.[^\s@.]+)+")
+_CURRENCY_CODE = re.compile("[A-Z]{3}")
+
+
+def required(scope: Scope, args: Arguments) -> bool:
+    return args["value"] not in (None, "", [])
+
+
+def regex(scope: Scope, args: Arguments) -> bool:
+    return scope.matches(to_text(args["pattern"]), to_text(args["value"]))
+
+
+def length(scope: Scope, args: Arguments) -> bool:
+    value = args["value"]
+    if isinstance(value, list):
+        return _within(len(value), args)
+    # JavaScript counts UTF-16 units, so an emoji is two.
+    return _within(len(to_text(value).encode("utf-16-le")) // 2, args)
+
+
+def numeric(scope: Scope, args: Arguments) -> bool:
+    number = to_number(args["value"])
+    return number is not None and _within(number, args)
+
+
+def email(scope: Scope, args: Arguments) -> bool:
+    return _EMAIL.fullmatch(to_text(args["value"])) is not None
+
+
+def format_number(scope: Scope, args: Arguments) -> str:
+    return _format(scope, args, None)
+
+
+def format_currency(scope: Scope, args: Arguments) -> str:
+    currency = to_text(args["currency"]).strip().upper()
+    if _CURRENCY_CODE.fullmatch(currency):
+        return _format(scope, args, currency)
+    amount = _format(scope, args, None)
+    if not (currency and amount):
+        return amount
+    _complain(scope, f"formatCurrency needs a three-letter code, not {quote(currency)}.")
+    return f"{currency}\xa0{amount}"
+
+
+def format_date(scope: Scope, args: Arguments) -> str:
+    value, pattern = args["value"], to_text(args["format"])
+    if value in (None, ""):
+        return ""
+    moment = parse_moment(value, scope.locale.zone)
+    if moment is None:
+        _complain(scope, f"formatDate needs ISO 8601 or milliseconds, not {quote(value)}.")
+        return to_text(value)
+    try:
+        return format_moment(moment, pattern, scope.locale)
+    except ValueError as error:
+        _complain(scope, f"formatDate cannot use the format {quote(pattern)}: {error}.")
+        return to_text(value)
+
+
+def pluralize(scope: Scope, args: Arguments) -> str:
+    number = to_number(args["value"])
+    text = None if number is None else args.get(plural_category(scope.locale.cldr, number))
+    return to_text(args["other"] if text is None else text)
+
+
+def open_url(scope: Scope, args: Arguments) -> Navigation:
+    return Navigation(to_text(args["url"]))
+
+
+def all_of(scope: Scope, args: Arguments) -> bool:
+    return isinstance(args["values"], list) and all(map(is_truthy, args["values"]))
+
+
+def any_of(scope: Scope, args: Arguments) -> bool:
+    return isinstance(args["values"], list) and any(map(is_truthy, args["values"]))
+
+
+def negate(scope: Scope, args: Arguments) -> bool:
+    return not is_truthy(args["value"])
+
+
+BASIC_FUNCTIONS: Mapping[str, Implementation] = {
+    "required": required,
+    "regex": regex,
+    "length": length,
+    "numeric": numeric,
+    "email": email,
+    "formatNumber": format_number,
+    "formatCurrency": format_currency,
+    "formatDate": format_date,
+    "pluralize": pluralize,
+    "openUrl": open_url,
+    "and": all_of,
+    "or": any_of,
+    "not": negate,
+}
+
+
+def _within(number: float, args: Arguments) -> bool:
+    low, high = to_number(args.get("min")), to_number(args.get("max"))
+    return (low is None or number >= low) and (high is None or number <= high)
+
+
+def _format(scope: Scope, args: Arguments, currency: str | None) -> str:
+    value = args["value"]
+    number = to_number(value)
+    if number is None:
+        if value not in (None, ""):
+            _complain(scope, f"{quote(value)} is not a number, so it is shown unformatted.")
+        return to_text(value)
+    wanted = to_number(args.get("decimals"))
+    decimals = None if wanted is None else min(max(int(wanted), 0), MOST_DECIMALS)
+    grouping = args.get("grouping") is not False
+    return number_format(scope.locale.language, currency, decimals, grouping)(number)
+
+
+def _complain(scope: Scope, message: str) -> None:
+    scope.report(Fault("FUNCTION_FAILED", message, harmless=True))

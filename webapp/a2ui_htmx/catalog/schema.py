@@ -1,0 +1,188 @@
+"""Reads shapes out of a catalog's JSON Schema. No reference is ever fetched."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from urllib.parse import unquote
+
+import jsonpointer
+import jsonschema_rs
+
+from ..protocol.values import Json
+from .links import Action, CheckList, ChildId, ChildList
+from .shapes import ANYTHING, Choice, DynamicValue, Either, Items, Record, Scalar, Shape
+
+_COMMON_SHAPES: dict[str, Callable[[], Shape]] = {
+    "DynamicString": lambda: Scalar(kind="string", bindable=True),
+    "DynamicNumber": lambda: Scalar(kind="number", bindable=True),
+    "DynamicBoolean": lambda: Scalar(kind="boolean", bindable=True),
+    "DynamicStringList": lambda: Items(kind="array", item=Scalar(kind="string"), bindable=True),
+    "DynamicValue": lambda: DynamicValue(bindable=True),
+    "DataBinding": lambda: ANYTHING,
+    "FunctionCall": lambda: ANYTHING,
+    "ComponentId": lambda: ChildId(kind="string"),
+    "ChildList": ChildList,
+    "Action": lambda: Action(kind="object"),
+    "CheckRule": CheckList,
+}
+
+# Keywords that a shape stands for itself, or that say nothing about validity.
+_STRUCTURAL = {
+    *("$ref", "$id", "$schema", "$defs", "$comment", "allOf", "properties", "required", "items"),
+    *("additionalProperties", "unevaluatedProperties", "discriminator"),
+    *("title", "description", "default", "examples"),
+}
+
+
+class SchemaError(Exception):
+    """A catalog's schema cannot be used. `pointer` says where."""
+
+    def __init__(self, pointer: str, message: str) -> None:
+        super().__init__(f"{pointer or '/'}: {message}")
+
+
+class SchemaReader:
+    def __init__(self, catalog: Json, common_types: Json) -> None:
+        self._catalog = catalog
+        self._common_types = common_types
+        self._open_refs: list[str] = []
+
+    def shape(self, schema: Json, pointer: str) -> Shape:
+        if not isinstance(schema, dict):
+            return ANYTHING
+        opened = len(self._open_refs)
+        try:
+            common, merged = self._flatten(schema, pointer)
+            return self._shape(common, merged, pointer)
+        finally:
+            del self._open_refs[opened:]
+
+    def _flatten(self, schema: Json, pointer: str) -> tuple[Shape | None, dict[str, Json]]:
+        """Merge `$ref` and `allOf` into one schema, noting the common type that it builds on."""
+        if not isinstance(schema, dict):
+            return None, {}
+        common, parts = None, list(schema.get("allOf", []))
+        if ref := schema.get("$ref"):
+            document, _, fragment = ref.partition("#")
+            name = fragment.rpartition("/")[2]
+            if name in _COMMON_SHAPES and (document.endswith("common_types.json") or not document):
+                common = _COMMON_SHAPES[name]()
+            elif ref not in self._open_refs:  # A schema that contains itself takes anything there.
+                self._open_refs.append(ref)
+                parts.insert(0, self._resolve(document, fragment, pointer))
+        merged: dict[str, Json] = {}
+        for part in parts:
+            inherited, keywords = self._flatten(part, pointer)
+            common = inherited or common
+            merged = _merge(merged, keywords)
+        return common, _merge(merged, schema)
+
+    def _resolve(self, document: str, fragment: str, pointer: str) -> Json:
+        if document.endswith("common_types.json"):
+            documents = [self._common_types]
+        elif document in ("", "catalog.json", self._catalog.get("$id")):
+            # The common types' own references are local ones too.
+            documents = [self._catalog, self._common_types]
+        else:
+            raise SchemaError(pointer, f"'{document}' is outside the catalog, and is not fetched.")
+        for candidate in documents:
+            target = jsonpointer.resolve_pointer(candidate, unquote(fragment), None)
+            if target is not None:
+                return target
+        raise SchemaError(pointer, f"'{document}#{fragment}' refers to nothing.")
+
+    def _shape(self, common: Shape | None, schema: dict[str, Json], pointer: str) -> Shape:
+        default, kind = schema.get("default"), _kind(schema)
+        if common is not None:
+            rules = _rules(schema, pointer) if common.kind else None
+            return common if common is ANYTHING else replace(common, default=default, rules=rules)
+        alternatives = schema.get("oneOf") or schema.get("anyOf")
+        if alternatives and kind is None:
+            return self._either(alternatives, default, pointer)
+        if kind == "string" and all(isinstance(v, str) for v in schema.get("enum", [None])):
+            return Choice(kind=kind, options=schema["enum"], default=default)
+        rules = _rules(schema, pointer)
+        if kind == "object":
+            return self._record(schema, rules, pointer)
+        if kind == "array":
+            item = self.shape(schema.get("items"), f"{pointer}/items")
+            if isinstance(item, CheckList):
+                return item
+            if type(item) is ChildId:
+                return ChildList()
+            return Items(kind=kind, item=item, default=default, rules=rules)
+        if kind is None:
+            return Shape(bindable=True, default=default)
+        return Scalar(kind=kind, default=default, rules=rules, is_uri=schema.get("format") == "uri")
+
+    def _either(self, alternatives: list[Json], default: Json, pointer: str) -> Shape:
+        shapes = [self.shape(one, f"{pointer}/oneOf/{i}") for i, one in enumerate(alternatives)]
+        literals = [shape for shape in shapes if shape is not ANYTHING]
+        bindable = any(shape.bindable for shape in shapes)
+        if len(literals) == 1:
+            return replace(literals[0], bindable=bindable, default=default)
+        return (
+            Either(options=literals, bindable=bindable, default=default) if literals else ANYTHING
+        )
+
+    def _record(
+        self, schema: dict[str, Json], rules: jsonschema_rs.Validator | None, pointer: str
+    ) -> Record:
+        others = schema.get("additionalProperties", schema.get("unevaluatedProperties", True))
+        return Record(
+            kind="object",
+            fields={
+                name: self.shape(field, f"{pointer}/properties/{jsonpointer.escape(name)}")
+                for name, field in schema.get("properties", {}).items()
+            },
+            required=frozenset(schema.get("required", ())),
+            others=None if others is False else self.shape(others, pointer),
+            rules=rules,
+        )
+
+
+def _merge(first: dict[str, Json], second: dict[str, Json]) -> dict[str, Json]:
+    merged = first | second
+    if "properties" in first and "properties" in second:
+        merged["properties"] = first["properties"] | second["properties"]
+    if "required" in first and "required" in second:
+        merged["required"] = [*first["required"], *second["required"]]
+    return merged
+
+
+def _kind(schema: dict[str, Json]) -> str | None:
+    declared = schema.get("type")
+    if declared is None and "properties" in schema:
+        return "object"
+    if declared is None and "enum" in schema:
+        return "string" if all(isinstance(value, str) for value in schema["enum"]) else None
+    if not isinstance(declared, str) or declared == "null":
+        return None
+    return "number" if declared == "integer" else declared
+
+
+def _rules(schema: dict[str, Json], pointer: str) -> jsonschema_rs.Validator | None:
+    """A validator for the leftover keywords. It sees one level, so its cost stays linear."""
+    rules = {
+        keyword: value
+        for keyword, value in schema.items()
+        if keyword not in _STRUCTURAL and not _mentions_ref(value)
+    }
+    if rules.get("type") != "integer":
+        rules.pop("type", None)
+    if not rules:
+        return None
+    try:
+        return jsonschema_rs.Draft202012Validator(
+            rules,
+            validate_formats=True,
+            offline=True,
+            pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000),
+        )
+    except (jsonschema_rs.ValidationError, ValueError) as error:
+        raise SchemaError(pointer, str(error).partition("\n")[0]) from error
+
+
+def _mentions_ref(schema: Json) -> bool:
+    if isinstance(schema, dict):
+        return "$ref" in schema or any(map(_mentions_ref, schema.values()))
+    return isinstance(schema, list) and any(map(_mentions_ref, schema))

@@ -1,0 +1,264 @@
+"""What a property is: each shape compiles what an agent wrote, and repairs what it can.
+
+Every deviation that real payloads show is met here as a kind, so partials can trust their input.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from jsonschema_rs import Validator
+
+from ..protocol.faults import Place, quote, suggest
+from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
+from .compiler import Compiler, Unfit
+from .expressions import Constant, Expression, Fitted, dict_of, list_of
+
+# What other toolkits call the same choices.
+_SYNONYMS = {
+    "flexstart": "start",
+    "leading": "start",
+    "left": "start",
+    "top": "start",
+    "flexend": "end",
+    "trailing": "end",
+    "right": "end",
+    "bottom": "end",
+    "middle": "center",
+    "password": "obscured",
+    "multiline": "longtext",
+    "singleselection": "mutuallyexclusive",
+    "multiple": "multipleselection",
+}
+
+
+def is_dynamic(raw: Json) -> bool:
+    return type(raw) is dict and (type(raw.get("path")) is str or type(raw.get("call")) is str)
+
+
+def loosely(name: str) -> str:
+    """`space-between`, `space_between` and `spaceBetween` all give the same."""
+    return re.sub(r"[-_\s]", "", name).lower()
+
+
+@dataclass(slots=True, kw_only=True)
+class Shape:
+    """The base is any JSON value, with bindings and calls allowed at any depth."""
+
+    kind: str | None = None
+    bindable: bool = False
+    default: Json = None
+    rules: Validator | None = None
+    """The schema's keywords that the shape itself does not stand for, such as `minimum`."""
+
+    def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        if not self.takes_as_dynamic(raw):
+            return self.compile_written(raw, place, compiler)
+        if not self.bindable:
+            compiler.warn(place, "The catalog expects a literal value here.")
+        expression = compiler.dynamic(raw, place, self.kind)
+        # Functions judge the data as it is: `length` counts an array's items.
+        return expression if compiler.depth else Fitted(expression, self.fit)
+
+    def compile_written(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        """Compile a value that is written out, though it may hold bindings."""
+        compiled = self.literal(raw, place, compiler)
+        self.enforce_rules(raw, place, compiler)
+        return compiled
+
+    def takes_as_dynamic(self, raw: Json) -> bool:
+        # Where any value goes, {"path": "a.txt", "size": 3} is data.
+        if not is_dynamic(raw):
+            return False
+        return self.kind is not None or len(raw) == 1 or raw.keys() <= _CALL_KEYS
+
+    def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        if isinstance(raw, list):
+            items = enumerate(raw)
+            return list_of([ANYTHING.compile(v, (*place, i), compiler) for i, v in items])
+        if isinstance(raw, dict):
+            return dict_of({k: ANYTHING.compile(v, (*place, k), compiler) for k, v in raw.items()})
+        return Constant(raw)
+
+    def enforce_rules(self, raw: Json, place: Place, compiler: Compiler) -> None:
+        if self.rules and kind_of(raw) == self.kind and not self.rules.is_valid(raw):
+            problem = f"{next(self.rules.iter_errors(raw)).message[:300]}."
+            if not (self.works_despite_rules() or compiler.depth):
+                raise Unfit(place, problem)
+            compiler.warn(place, problem)
+
+    def works_despite_rules(self) -> bool:
+        return True
+
+    def fit(self, value: Json) -> Any:
+        """The nearest value of this shape to one found in the data."""
+        return value
+
+    def _require(self, raw: Json, place: Place) -> None:
+        if kind_of(raw) != self.kind:
+            raise Unfit(place, f"Expected {self.kind}, not {kind_of(raw)}.")
+
+
+_CALL_KEYS = {"call", "args", "returnType"}
+ANYTHING = Shape(bindable=True)
+
+
+@dataclass(slots=True, kw_only=True)
+class DynamicValue(Shape):
+    """Any value, though the protocol has no literal objects or nulls at the top."""
+
+    def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        if raw is None or isinstance(raw, dict):
+            compiler.warn(place, f"A literal {kind_of(raw)} is not allowed here; bind it instead.")
+        return Shape.literal(self, raw, place, compiler)
+
+
+@dataclass(slots=True, kw_only=True)
+class Scalar(Shape):
+    is_uri: bool = False
+
+    def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        if self.is_uri and isinstance(raw, str) and "${" in raw:
+            compiler.warn(place, "Only formatString fills in ${...}.")
+            return compiler.template(raw, place)
+        return Shape.compile(self, raw, place, compiler)
+
+    def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        if kind_of(raw) == self.kind:
+            return Constant(raw)
+        fitted = self.fit(raw)
+        problem = f"Expected {self.kind}, not {kind_of(raw)}."
+        if raw is None or fitted is None or isinstance(raw, list | dict):
+            raise Unfit(place, problem)
+        compiler.warn(place, problem)
+        return Constant(fitted)
+
+    def works_despite_rules(self) -> bool:
+        # A partial expects anything where data can be bound, and URLs meet the URL policy.
+        return self.bindable or self.is_uri
+
+    def fit(self, value: Json) -> Any:
+        if value is None:
+            value = self.default
+        if self.kind == "string":
+            return to_text(value)
+        if self.kind == "boolean":
+            return value != "false" and is_truthy(value)
+        number = to_number(value)
+        return self.default if number is None else number
+
+
+@dataclass(slots=True, kw_only=True)
+class Choice(Shape):
+    """A string from an enum."""
+
+    options: list[str]
+    _evident: dict[str, str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._evident = {loosely(option): option for option in self.options}
+        for synonym, meant in _SYNONYMS.items():
+            if meant in self._evident:
+                self._evident.setdefault(synonym, self._evident[meant])
+
+    def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        if raw not in self.options:
+            listed = f" Use one of {', '.join(self.options)}." if len(self.options) < 12 else ""
+            hint = listed or suggest(to_text(raw), self.options)
+            compiler.warn(place, f"{quote(raw)} is not a known value.{hint}")
+            raw = self.fit(raw)
+        return Constant(raw)
+
+    def fit(self, value: Json) -> str:
+        text = to_text(value)
+        # With no default to fall back on, the partial may still know the value: an icon's name.
+        return self._evident.get(loosely(text), self.default or text)
+
+
+@dataclass(slots=True, kw_only=True)
+class Items(Shape):
+    item: Shape
+
+    def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        if kind_of(raw) == self.item.kind != "array":
+            compiler.warn(place, f"Expected an array, not one {self.item.kind}.")
+            return list_of([self.item.compile(raw, place, compiler)])
+        self._require(raw, place)
+        return list_of([self.item.compile(v, (*place, i), compiler) for i, v in enumerate(raw)])
+
+    def fit(self, value: Json) -> list[Any]:
+        if value is None or value == "":
+            return []
+        return [self.item.fit(item) for item in (value if isinstance(value, list) else [value])]
+
+
+@dataclass(slots=True, kw_only=True)
+class Record(Shape):
+    title: str = "This object"
+    fields: dict[str, Shape]
+    required: frozenset[str] = frozenset()
+    excused: frozenset[str] = frozenset()
+    """Required by the schema, but the component works without them."""
+    others: Shape | None = None
+    """The shape of any further property; None where there may be none."""
+
+    def takes_as_dynamic(self, raw: Json) -> bool:
+        return is_dynamic(raw) and raw.keys().isdisjoint(self.fields) and raw.keys() <= _DYNAMIC
+
+    def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        return dict_of(self.compile_fields(raw, place, compiler))
+
+    def compile_fields(self, raw: Json, place: Place, compiler: Compiler) -> dict[str, Expression]:
+        self._require(raw, place)
+        compiled = {}
+        for name, value in raw.items():
+            shape = self.fields.get(name, self.others)
+            if shape is None:
+                hint = suggest(name, self.fields.keys() - raw.keys())
+                compiler.warn((*place, name), f"{self.title} has no property {quote(name)}.{hint}")
+                continue
+            try:
+                compiled[name] = shape.compile(value, (*place, name), compiler)
+            except Unfit as error:
+                if name in self.required and name not in self.excused:
+                    raise
+                compiler.warn(error.place, error.message)
+        for name in sorted(self.required - raw.keys()):
+            if name not in self.excused:
+                raise Unfit((*place, name), f"{self.title} needs '{name}'.")
+            compiler.warn((*place, name), f"{self.title} needs '{name}'.")
+        for name, shape in self.fields.items():
+            if name not in compiled and shape.default is not None:
+                compiled[name] = Constant(shape.default)
+        return compiled
+
+    def fit(self, value: Json) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            # A list of plain strings serves as options: each is both label and value.
+            value = dict.fromkeys(self.required, value)
+        return {**value, **{name: one.fit(value.get(name)) for name, one in self.fields.items()}}
+
+
+_DYNAMIC = {"path", *_CALL_KEYS}
+
+
+@dataclass(slots=True, kw_only=True)
+class Either(Shape):
+    """One of several shapes, told apart by the value's JSON type and required properties."""
+
+    options: list[Shape]
+
+    def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        return self._option_for(raw).compile(raw, place, compiler)
+
+    def fit(self, value: Json) -> Any:
+        return self._option_for(value).fit(value)
+
+    def _option_for(self, value: Json) -> Shape:
+        alike = [option for option in self.options if option.kind in (kind_of(value), None)]
+        for option in alike:
+            if isinstance(option, Record) and not option.required <= value.keys():
+                continue
+            if not isinstance(option, Choice) or value in option.options:
+                return option
+        return (alike or self.options)[0]

@@ -1,0 +1,1 @@
+"""A scripted agent that shows the renderer at work."""

@@ -1,0 +1,58 @@
+"""What the demo's agent says. Its screens are plain A2UI, in the JSON files beside this one."""
+
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+
+import msgspec
+
+from ..protocol.values import Json
+
+# The approval card also has a button for "raise_limit", which is left out so that it is denied.
+GRANTED_ACTIONS = ("choose_restaurant", "book_table", "start_over", "approve_deposit")
+
+
+def opening() -> list[Json]:
+    return [
+        _create("booking", "Table finder"),
+        _screen("booking", "restaurants"),
+        _data("booking", "/restaurants", _read("restaurant-data")),
+        _create("approval", "Expenses"),
+        _screen("approval", "approval"),
+        _data("approval", "/", {"amount": 120, "status": "Waiting for your approval"}),
+    ]
+
+
+def reply(action: str, context: Json) -> list[Json]:
+    match action:
+        case "choose_restaurant":
+            tomorrow = (datetime.now(UTC) + timedelta(days=1)).date()
+            form = {"name": "", "email": "", "guests": 2, "when": f"{tomorrow}T19:30:00"}
+            booking = {**context, **form, "seating": ["inside"]}
+            return [_data("booking", "/booking", booking), _screen("booking", "form")]
+        case "book_table":
+            return [_data("booking", "/confirmed", context), _screen("booking", "confirmation")]
+        case "start_over":
+            return [_screen("booking", "restaurants")]
+        case _:
+            return [_data("approval", "/status", "Approved"), _screen("approval", "approved")]
+
+
+def _create(surface_id: str, agent_name: str) -> Json:
+    theme = {"agentDisplayName": agent_name}
+    return _message("createSurface", surface_id, catalogId="basic", theme=theme)
+
+
+def _screen(surface_id: str, name: str) -> Json:
+    return _message("updateComponents", surface_id, components=_read(name))
+
+
+def _data(surface_id: str, path: str, value: Json) -> Json:
+    return _message("updateDataModel", surface_id, path=path, value=value)
+
+
+def _message(kind: str, surface_id: str, **body: Json) -> Json:
+    return {"version": "v0.9.1", kind: {"surfaceId": surface_id, **body}}
+
+
+def _read(name: str) -> Json:
+    return msgspec.json.decode((files(__package__) / f"{name}.json").read_bytes())

@@ -1,0 +1,52 @@
+"""What went wrong with an agent's message, in words that a model can act on."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .paths import to_pointer
+from .values import Json, to_text
+
+Place: TypeAlias = tuple[str | int, ...]
+"""Where something stands in a message's body, such as `("components", 0, "text")`."""
+
+VALIDATION_FAILED = "VALIDATION_FAILED"
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """An error, or with `harmless` a warning: what was asked for is shown all the same."""
+
+    code: str
+    message: str
+    pointer: str | None = None
+    harmless: bool = False
+
+
+def invalid(place: Place, message: str) -> Fault:
+    return Fault(VALIDATION_FAILED, message, to_pointer(place))
+
+
+def deviation(place: Place, message: str) -> Fault:
+    return Fault(VALIDATION_FAILED, message, to_pointer(place), harmless=True)
+
+
+class Refusal(Exception):
+    """A message cannot be applied, and has changed nothing."""
+
+    def __init__(self, *faults: Fault) -> None:
+        super().__init__(faults[0].message)
+        self.faults = faults
+
+
+def quote(value: Json) -> str:
+    """An agent's value, cut to a length that suits a message."""
+    text = "null" if value is None else to_text(value)
+    return f"'{text if len(text) <= 120 else text[:119] + '…'}'"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that names the near miss, if there is one, to go after another sentence."""
+    matches = difflib.get_close_matches(name[:64], list(known), n=1)
+    return f" Did you mean {quote(matches[0])}?" if matches else ""

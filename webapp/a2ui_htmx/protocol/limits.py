@@ -1,0 +1,33 @@
+"""The bounds on what one session may hold or cost."""
+
+from dataclasses import dataclass
+
+from .faults import Fault, Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """Each sits well above real use. docs/limits.md explains them."""
+
+    message_bytes: int = 16 * 1024 * 1024
+    form_bytes: int = 4 * 1024 * 1024
+    json_depth: int = 64
+    array_gap: int = 10_000
+    surfaces: int = 500
+    components: int = 50_000
+    graph_depth: int = 100
+    instances: int = 250_000
+    html_chars: int = 64 * 1024 * 1024
+    text_chars: int = 200_000
+    expression_depth: int = 16
+    regex_ms: int = 50
+    regex_total_ms: int = 250
+
+
+class LimitPassed(Refusal):
+    """Input went past a limit. The text names the limit, so that an operator can raise it."""
+
+    def __init__(self, limits: Limits, name: str, what: str) -> None:
+        message = f"{what}: the limit '{name}' is {getattr(limits, name):,}."
+        self.fault = Fault("LIMIT_EXCEEDED", message)
+        super().__init__(self.fault)

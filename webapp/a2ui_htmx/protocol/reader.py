@@ -1,0 +1,103 @@
+"""Cuts a stream of bytes into envelopes: one message, an array, a wrapper or JSON Lines."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from .faults import Fault, invalid
+from .limits import LimitPassed, Limits
+from .v0_9 import KINDS
+from .values import Json
+
+_MESSAGE_START = re.compile(
+    rb'\s*\{\s*(?:"version"\s*:\s*"[^"]*"\s*,\s*)?"(?:%b)"' % "|".join(KINDS).encode()
+)
+_BATCH_START = re.compile(rb'\s*(?:\[|\{.*?"messages"\s*:)', re.DOTALL)
+
+
+class MessageReader:
+    """Yields each envelope once its line ends, and a `Fault` for text that is not JSON.
+
+    A line that is not JSON by itself opens a document, which runs until another evidently
+    begins. That reads pretty-printed JSON, and a broken line costs only itself.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._line = bytearray()
+        self._line_number = 0
+        self._document = bytearray()
+        self._document_line = 0
+        self._awaits_value = False
+        self.read_any = False
+        self.overflowed = False
+        """Whether a message went past the size limit, after which nothing more is read."""
+
+    def feed(self, chunk: bytes) -> Iterator[Json | Fault]:
+        *ended, rest = chunk.split(b"\n")
+        for piece in ended:
+            if not self._extend(piece):
+                break
+            yield from self._end_line()
+        if not self._extend(rest):
+            yield LimitPassed(self._limits, "message_bytes", "The message is too large").fault
+
+    def close(self) -> Iterator[Json | Fault]:
+        yield from self._end_line()
+        yield from self._end_document()
+        if not self._document_line:
+            yield invalid((), "The body is empty; send A2UI messages as JSON.")
+
+    def _extend(self, piece: bytes) -> bool:
+        self._line += piece
+        self.overflowed |= len(self._line) + len(self._document) > self._limits.message_bytes
+        return not self.overflowed
+
+    def _end_line(self) -> Iterator[Json | Fault]:
+        line = bytes(self._line).removeprefix(codecs.BOM_UTF8).rstrip()
+        self._line.clear()
+        self._line_number += 1
+        if self._document and self._begins_document(line):
+            yield from self._end_document()
+        if not self._document:
+            if not line:
+                return
+            self._document_line = self._line_number
+            try:
+                whole = msgspec.json.decode(line)
+            except (msgspec.DecodeError, RecursionError):
+                pass
+            else:
+                yield from self._envelopes(whole)
+                return
+        self._document += line + b"\n"
+        if line:
+            self._awaits_value = line.endswith((b",", b":", b"[", b"{"))
+
+    def _begins_document(self, line: bytes) -> bool:
+        if not self._awaits_value and line.startswith((b"{", b"[")):
+            return True
+        return bool(_MESSAGE_START.match(line)) and not _BATCH_START.match(self._document, 0, 4096)
+
+    def _end_document(self) -> Iterator[Json | Fault]:
+        document, self._document = self._document, bytearray()
+        if not document:
+            return
+        where = f"The JSON that starts on line {self._document_line}"
+        try:
+            whole = msgspec.json.decode(document.rstrip())
+        except msgspec.DecodeError as error:
+            yield invalid((), f"{where} cannot be read ({error}). Send it again, whole.")
+        except RecursionError:
+            too_deep = LimitPassed(self._limits, "json_depth", f"{where} nests too deeply")
+            yield too_deep.fault
+        else:
+            yield from self._envelopes(whole)
+
+    def _envelopes(self, document: Json) -> list[Json]:
+        self.read_any = True
+        if isinstance(document, dict) and isinstance(document.get("messages"), list):
+            document = document["messages"]
+        return document if isinstance(document, list) else [document]

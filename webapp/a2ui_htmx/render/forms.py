@@ -1,0 +1,235 @@
+"""`ui.form`: how a partial declares inputs and actions, and gets what it needs to draw them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ..catalog.expressions import Binding, Event, Fitted, Navigation
+from ..protocol.paths import Path, to_pointer
+from ..protocol.values import ABSENT, Json, to_text
+from ..surface.controls import Button, Field
+from ..surface.data import lookup
+from ..surface.difference import ITSELF
+from ..surface.inputs import Choices, Input, Moment, NumberInput, Range, TextInput, Toggle
+from ..surface.state import private_path
+
+if TYPE_CHECKING:
+    from .ui import Ui
+
+
+@dataclass
+class DrawnField:
+    id: str
+    name: str
+    texts: list[str]
+    input: Input
+    pointer: str
+    secret: bool
+    held: bool
+    """Whether the server has a value, which a secret field does not show."""
+    drafted: bool
+    live: bool
+    """Whether something on the page follows the typing."""
+    checked: bool
+    resets: int
+    touched: bool
+    failures: list[str]
+    low: str = ""
+    high: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.texts[0] if self.texts else ""
+
+    @cached_property
+    def has(self) -> Callable[[str], bool]:
+        """Whether an option is chosen."""
+        return frozenset(self.texts).__contains__
+
+    @property
+    def drawn(self) -> str:
+        return msgspec.json.encode(self.texts).decode()
+
+    @property
+    def errors(self) -> list[str]:
+        return self.failures if self.touched else []
+
+
+@dataclass(slots=True)
+class DrawnAction:
+    """With an `href` it is a link; with a `digest`, a button; with neither, it does nothing."""
+
+    id: str
+    digest: str = ""
+    href: str = ""
+    blocked: bool = False
+    errors: list[str] = field(default_factory=list)
+    submits: str = ""
+    """The pointers, as JSON, of the fields in which Enter may press it."""
+
+
+class Forms:
+    def __init__(self, ui: Ui) -> None:
+        self._ui = ui
+        self._reading = ui.reading
+        self._surface = ui.reading.surface
+
+    def text(
+        self,
+        name: str = "value",
+        *,
+        multiline: bool = False,
+        numeric: bool = False,
+        obscured: bool = False,
+        pattern: str | None = None,
+    ) -> DrawnField:
+        drawn = self._field(name, NumberInput() if numeric else TextInput(multiline), obscured)
+        if pattern:
+            drawn.live = drawn.checked = True
+            text = to_text(self._value_of(self._last_field()))
+            if text and not self._reading.matches(pattern, text):
+                self._fail(drawn, self._ui.say("wrong_format"))
+        return drawn
+
+    def toggle(self, name: str = "value") -> DrawnField:
+        return self._field(name, Toggle())
+
+    def choices(self, options: list[Json], name: str = "value", *, many: bool) -> DrawnField:
+        return self._field(name, Choices([to_text(option) for option in options], many))
+
+    def range(self, low: float | None, high: float | None, name: str = "value") -> DrawnField:
+        scale = Range.between(low or 0, 100 if high is None else high, self._binding(name)[1])
+        drawn = self._field(name, scale)
+        drawn.low, drawn.high = to_text(scale.low), to_text(scale.high)
+        return drawn
+
+    def moment(
+        self, name: str = "value", *, date: bool, time: bool, low: Json = None, high: Json = None
+    ) -> DrawnField:
+        # Asking for neither would leave nothing to show, so it means both.
+        moment = Moment(date or not time, time or not date, self._reading.locale.zone)
+        drawn = self._field(name, moment)
+        drawn.low, drawn.high = moment.show(low)[0], moment.show_latest(high)
+        drawn.checked |= bool(drawn.low or drawn.high)
+        if drawn.text and drawn.text < drawn.low:
+            self._fail(drawn, self._ui.say("too_early", bound=drawn.low.replace("T", " ")))
+        if drawn.high and drawn.text > drawn.high:
+            self._fail(drawn, self._ui.say("too_late", bound=drawn.high.replace("T", " ")))
+        return drawn
+
+    def action(self, action: object, *, primary: bool = False) -> DrawnAction:
+        ui, scope, failures = self._ui, self._reading.scope, self._failures()
+        if isinstance(action, Navigation) and not failures:
+            return DrawnAction(ui.id, href=ui.link(action.url) or "")
+        event = action if isinstance(action, Event) else None
+        if event is None and not failures:
+            return DrawnAction(ui.id)
+        sends = self._reading.paths_of(event.context) if event else []
+        digest = self._digest(scope, event and event.source, list(map(self._fingerprint, sends)))
+        checks = ui.definition.expressions.get("checks") if self._has_checks() else None
+        button = Button(
+            digest,
+            ui.definition.id,
+            scope,
+            event,
+            sends,
+            self._reading.paths_of(checks) if checks else None,
+            failing=bool(failures),
+            primary=primary,
+            opens_dialog=ui.within == "trigger",
+        )
+        ui.controls.append(button)
+        ui.sent += sends
+        if scope:
+            ui.sent.append((*scope, ITSELF))
+        if checks:
+            ui.sent.append(private_path(digest))
+        errors = failures if failures and private_path(digest) in self._surface.touched else []
+        return DrawnAction(ui.id, digest, "", bool(failures), errors, self._submits(button))
+
+    def _field(self, name: str, kind: Input, obscured: bool = False) -> DrawnField:
+        ui, surface = self._ui, self._surface
+        path, seed = self._binding(name)
+        zone = str(kind.zone) if isinstance(kind, Moment) else None
+        if path is None:
+            digest = self._digest(self._reading.scope, name, type(kind).__name__, zone, seed)
+            path = private_path(digest)
+        else:
+            digest = self._digest(path, name, type(kind).__name__, zone)
+            # Showing its own value is not watching it.
+            self._reading.paths.remove(path)
+        failures = self._failures()
+        control = Field(digest, path, kind, seed, obscured, bool(failures))
+        element = f"{ui.id}-f{len(ui.controls)}"
+        ui.controls.append(control)
+        value = self._value_of(control)
+        secret = obscured or bool(self._reading.secrets_at(path))
+        return DrawnField(
+            id=element,
+            name=f"{element}:{digest}",
+            texts=kind.show(None if secret else value),
+            input=kind,
+            pointer=to_pointer(path),
+            secret=secret,
+            held=value not in (None, ""),
+            drafted=path in surface.drafts,
+            live=self._reading.wiring.is_watched(path, ui.instance),
+            checked=self._has_checks(),
+            resets=surface.resets.get(path, 0),
+            touched=path in surface.touched,
+            failures=failures,
+        )
+
+    def _binding(self, name: str) -> tuple[Path | None, Json]:
+        """The path that a property is bound to, if any, and the value that the agent gave it."""
+        expression = self._ui.definition.expressions.get(name)
+        if isinstance(expression, Fitted) and isinstance(expression.source, Binding):
+            path = self._reading.locate(expression.source)
+            seed = lookup(self._surface.data, path)
+            return path, None if seed is ABSENT else seed
+        return None, self._ui.props.get(name)
+
+    def _value_of(self, control: Field) -> Json:
+        if self._surface.drafts_at(control.path):
+            return self._surface.value_at(control.path)
+        return control.seed
+
+    def _last_field(self) -> Field:
+        control = self._ui.controls[-1]
+        assert isinstance(control, Field)
+        return control
+
+    def _fail(self, drawn: DrawnField, message: str) -> None:
+        drawn.failures.append(message)
+        self._last_field().failing = True
+
+    def _has_checks(self) -> bool:
+        return "checks" in self._ui.props and bool(self._ui.definition.raw.get("checks"))
+
+    def _failures(self) -> list[str]:
+        return [text or self._ui.say("not_valid") for text in self._ui.props.get("checks", ())]
+
+    def _digest(self, place: Path, *facts: object) -> str:
+        surface = self._surface
+        identity = (surface.serial, self._ui.definition.id, place, surface.generation(place))
+        return self._reading.stage.digest(identity, facts)
+
+    def _fingerprint(self, path: Path) -> object:
+        """Stands for the agent's value at a path, so the viewer's own edits never change it."""
+        value = lookup(self._surface.data, path)
+        if isinstance(value, list | dict):
+            value = self._reading.stage.digest_once(value)
+        return self._surface.generation(path), None if value is ABSENT else value
+
+    def _submits(self, button: Button) -> str:
+        if not (button.primary or button.checks):
+            return ""
+        paths = [*button.sends, *(button.checks or ())]
+        if button.primary and self._surface.creation.send_data_model:
+            paths.append(button.scope)
+        return msgspec.json.encode(sorted(set(map(to_pointer, paths)))).decode() if paths else ""

@@ -1,0 +1,70 @@
+"""Markdown with no raw HTML and no images, and with links that meet the URL policy."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+LinkCheck = Callable[[str], str | None]
+
+_INLINE_SYNTAX = re.compile(r"[\\`*_\[<&~\n\r]")
+_BLOCK_START = re.compile(r"\s*(?:(?:#{1,6}|[-+>]|[0-9]{1,9}[.)])\s+\S|---)")
+# "+", "*" or "1." by itself is a label, not an empty list.
+_BARE_MARKER = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*")
+_HEADING_MARKS = re.compile(r"\A\s*#{1,6}\s+")
+
+
+def render_blocks(text: str, check_link: LinkCheck) -> Markup:
+    is_plain = not (_INLINE_SYNTAX.search(text) or _BLOCK_START.match(text))
+    if is_plain or _BARE_MARKER.fullmatch(text):
+        return escape(text)
+    return Markup(_parser.render(text, {"check_link": check_link}).rstrip("\n"))
+
+
+def render_inline(text: str, check_link: LinkCheck) -> Markup:
+    """For a heading or a label, where a list or a second heading has no place."""
+    if "#" in text:
+        text = _HEADING_MARKS.sub("", text)
+    if not _INLINE_SYNTAX.search(text):
+        return escape(text)
+    return Markup(_parser.renderInline(text.strip(), {"check_link": check_link}))
+
+
+class _Renderer(RendererHTML):
+    def link_open(self, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+        # A link inside a link, as an autolink can be, would be torn apart by the browser.
+        outer = env.setdefault("open_links", [])
+        href = None if any(outer) else env["check_link"](str(tokens[index].attrs["href"]))
+        outer.append(href)
+        return f'<a href="{escape(href)}" target="_blank" rel="noreferrer">' if href else ""
+
+    def link_close(self, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+        return "</a>" if env["open_links"].pop() else ""
+
+    def image(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return str(escape(self.renderInlineAsText(tokens[idx].children, options, env)))
+
+    def th_open(self, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+        # The parser aligns cells with a style attribute, which the page's policy forbids.
+        cell = tokens[index]
+        side = str(cell.attrs.get("style", "")).removeprefix("text-align:")
+        return f'<{cell.tag} class="{side}">' if side else f"<{cell.tag}>"
+
+    td_open = th_open
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Every link is parsed, so that the URL policy sees it and its label still shows."""
+        return True
+
+
+_parser = (
+    _Parser("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+    .enable(["table", "strikethrough"])
+    .disable("code")
+)

@@ -1,0 +1,69 @@
+"""Draws one instance with its partial."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..catalog.catalog import Definition
+from ..catalog.expressions import Children
+from ..protocol.faults import Fault, Refusal
+from ..surface.graph import ROOT
+from ..surface.reading import Reading
+from ..surface.stage import Instance
+from ..surface.tree import Drawing
+from .kit import Kit, templates
+from .strings import Strings
+from .ui import Ui
+from .urls import MediaHosts
+
+# An agent's text cannot forge this mark, because its "<" is always escaped.
+_SLOT = re.compile(r"<!--slot (\d+)-->")
+_NO_DEFINITION = Definition("", None)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Painter:
+    kit: Kit
+    media_hosts: MediaHosts
+    strings: Strings
+
+    def __call__(self, instance: Instance, reading: Reading) -> Drawing:
+        if instance.component_id is None:
+            theme = reading.surface.theme
+            return self._draw_part("surface", instance, reading, theme, Children((ROOT,)))
+        definition = reading.surface.definitions.get(instance.component_id)
+        if definition is None:
+            return self._draw_part("awaited", instance, reading)
+        if definition.type is None:
+            return self._draw_part("unavailable", instance, reading)
+        try:
+            partial = self.kit.partials[definition.type]
+            ui = Ui(instance, reading, definition, self.media_hosts, self.strings)
+            return _cut(partial.draw(ui, *map(ui.props.get, partial.parameters)), ui)
+        except Refusal:
+            raise
+        except Exception as error:
+            # A fault in one partial must not take down the page. Its text may quote data.
+            logger.error("The partial for %r raised %s", definition.type, type(error).__name__)
+            reading.report(
+                Fault("RENDER_FAILED", f"The renderer failed on this {definition.type}.")
+            )
+            return self._draw_part("unavailable", instance, reading)
+
+    def _draw_part(self, name: str, instance: Instance, reading: Reading, *more: object) -> Drawing:
+        macro: Callable[..., str] = getattr(templates().globals["parts"], name)
+        ui = Ui(instance, reading, _NO_DEFINITION, self.media_hosts, self.strings)
+        return _cut(macro(ui, *more), ui)
+
+
+def _cut(html: str, ui: Ui) -> Drawing:
+    html = str.strip(html)
+    if ui.outlets:
+        pieces = _SLOT.split(html)
+        parts, outlets = tuple(pieces[::2]), [ui.outlets[int(index)] for index in pieces[1::2]]
+    else:
+        parts, outlets = (html,), []
+    return Drawing(parts, outlets, ui.styles, ui.controls, ui.sent, ui.inspects_children)

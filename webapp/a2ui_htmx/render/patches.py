@@ -1,0 +1,112 @@
+"""Writes instances out as HTML: whole, or as the least that brings an older page up to date.
+
+static/patches.js applies the four kinds of patch: morph, insert, remove and style.
+"""
+
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+
+from markupsafe import escape
+
+from ..surface.stage import Instance, RowIds, Shell, Slot
+
+_LINE_LENGTH = 8_000
+
+
+class Writer:
+    def __init__(self, instances: Mapping[str, Instance]) -> None:
+        self._instances = instances
+        self.pieces: list[str] = []
+        self.styles: set[str] = set()
+
+    def write(self, dom_id: str) -> None:
+        shell = self._instances[dom_id].shell
+        if shell.styles:
+            self.styles.update(shell.styles)
+        self.pieces.append(shell.parts[0])
+        for position, slot in enumerate(shell.slots, 1):
+            for child in slot:
+                self.write(child)
+            self.pieces.append(shell.parts[position])
+
+
+class Patch(Writer):
+    def __init__(self, instances: Mapping[str, Instance]) -> None:
+        super().__init__(instances)
+        self._sent: set[str] = set()
+
+    def catch_up(self, seen: Mapping[str, Shell]) -> None:
+        """`seen` holds the shell that the page has, for each instance that may differ."""
+        changed = [self._instances[dom_id] for dom_id in seen if dom_id in self._instances]
+        for instance in sorted(changed, key=lambda instance: instance.depth):
+            old, new = seen[instance.id], instance.shell
+            if old == new or self._is_sent(instance):
+                continue
+            slots = list(zip(old.slots, new.slots, strict=False))
+            if old.parts == new.parts and all(_can_splice(*pair) for pair in slots):
+                for before, after in slots:
+                    self._splice(before, after)
+            else:
+                self.morph(instance.id)
+
+    def morph(self, dom_id: str) -> None:
+        self._send("morph", "", [dom_id])
+
+    def text(self) -> str:
+        rules = escape("".join(sorted(self.styles)))
+        html = (f"<hx-style>{rules}</hx-style>" if rules else "") + "".join(self.pieces)
+        return _break_lines(html)
+
+    def _is_sent(self, instance: Instance | None) -> bool:
+        while instance is not None and instance.id not in self._sent:
+            instance = self._instances.get(instance.parent_id)
+        return instance is not None
+
+    def _splice(self, before: Slot, after: Slot) -> None:
+        if before == after:
+            return
+        if isinstance(before, RowIds) and isinstance(after, RowIds):
+            self._remove(before.between(after.count, before.count))
+            if after.count > before.count:
+                last, *added = after.between(before.count - 1, after.count)
+                self._send("insert", f' after="{last}"', added)
+            return
+        present, wanted = set(before), set(after)
+        self._remove([dom_id for dom_id in before if dom_id not in wanted])
+        anchor = f' before="{next(dom_id for dom_id in after if dom_id in present)}"'
+        for is_present, run in groupby(after, key=present.__contains__):
+            if is_present:
+                anchor = f' after="{list(run)[-1]}"'
+            else:
+                self._send("insert", anchor, run)
+
+    def _remove(self, dom_ids: list[str]) -> None:
+        if dom_ids:
+            self.pieces += ("<hx-remove>", " ".join(dom_ids), "</hx-remove>")
+
+    def _send(self, verb: str, attributes: str, dom_ids: Iterable[str]) -> None:
+        self.pieces.append(f"<hx-{verb}{attributes}>")
+        for dom_id in dom_ids:
+            self._sent.add(dom_id)
+            self.write(dom_id)
+        self.pieces.append(f"</hx-{verb}>")
+
+
+def _can_splice(before: Slot, after: Slot) -> bool:
+    """Children can be added and removed around some that stay, if those keep their order."""
+    if before == after:
+        return True
+    if isinstance(before, RowIds) and isinstance(after, RowIds):
+        return before.prefix == after.prefix and min(before.count, after.count) > 0
+    kept = set(before).intersection(after)
+    return bool(kept) and [c for c in before if c in kept] == [c for c in after if c in kept]
+
+
+def _break_lines(html: str) -> str:
+    """The browser's SSE reader rescans an unfinished line for each chunk, so keep lines short."""
+    lines, start = [], 0
+    # Quotes in text are escaped, so ` id="` is always inside a tag, where a break is harmless.
+    while (end := html.find(' id="', start + _LINE_LENGTH)) != -1:
+        lines.append(html[start:end])
+        start = end + 1
+    return "\n".join([*lines, html[start:]])

@@ -1,0 +1,192 @@
+"""`ui`, the helper that every partial is given. docs/catalogs.md describes it for their authors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from ..catalog.catalog import Definition
+from ..catalog.expressions import Children, Rows
+from ..protocol.faults import Fault, quote
+from ..protocol.paths import Path
+from ..protocol.values import to_number, to_text
+from ..surface.controls import Button, Field
+from ..surface.reading import Reading
+from ..surface.stage import Instance
+from .colors import HEX_COLOR, accent_properties
+from .forms import Forms
+from .icons import icon_shapes
+from .markdown import render_blocks, render_inline
+from .strings import Strings
+from .urls import MediaHosts, UnsafeUrl, check_link, check_media
+
+_NOTHING = Markup()
+_UNKNOWN_ICON = "circle-dashed"
+_HEAVIEST = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """With a `src` it may load. With only an `href` it may be linked to. Else it is left out."""
+
+    src: str = ""
+    href: str = ""
+    host: str = ""
+
+
+class Ui:
+    def __init__(
+        self,
+        instance: Instance,
+        reading: Reading,
+        definition: Definition,
+        media_hosts: MediaHosts,
+        strings: Strings,
+    ) -> None:
+        self.id = instance.id
+        self.within = instance.within
+        self.instance = instance
+        self.reading = reading
+        self.definition = definition
+        self._media_hosts = media_hosts
+        self._strings = strings
+        self.outlets: list[tuple[Children | Rows, str]] = []
+        self.styles: list[str] = []
+        self.controls: list[Field | Button] = []
+        self.sent: list[Path] = []
+        self.inspects_children = False
+        self.props: dict[str, Any] = definition.constants
+        if definition.expressions:
+            self.props = self.props.copy()
+            for name, expression in definition.expressions.items():
+                self.props[name] = expression.evaluate(reading)
+
+    @property
+    def root(self) -> Markup:
+        """The attributes of the partial's one outermost element."""
+        if "weight" not in self.props:
+            return Markup(f'id="{self.id}"')
+        weight = to_text(round(min(max(to_number(self.props["weight"]) or 0, 0), _HEAVIEST), 3))
+        if weight == "0":
+            return Markup(f'id="{self.id}"')
+        self.styles.append(f'[data-weight="{weight}"]{{--a2-weight:{weight}}}')
+        return Markup(f'id="{self.id}" data-weight="{weight}"')
+
+    @property
+    def aria(self) -> Markup:
+        """The `accessibility` property, for an element that has a role."""
+        described = self.props.get("accessibility")
+        if not isinstance(described, dict):
+            return _NOTHING
+        return _NOTHING.join(
+            Markup(f' aria-{name}="{escape(described[name])}"')
+            for name in ("label", "description")
+            if described.get(name)
+        )
+
+    @property
+    def label(self) -> str:
+        """The accessible name that the agent gave, if any."""
+        described = self.props.get("accessibility")
+        return to_text(described.get("label")) if isinstance(described, dict) else ""
+
+    @property
+    def is_whole_label(self) -> bool:
+        """Whether this is all that a control shows, rather than one part of its label."""
+        parent = self.reading.stage.instances[self.instance.parent_id]
+        return self.within == "label" and parent.within != "label"
+
+    @property
+    def group(self) -> Markup:
+        """The same, for an element with no role: without one, the label would be ignored."""
+        if "accessibility" not in self.props:
+            return _NOTHING
+        return self.aria and Markup(' role="group"') + self.aria
+
+    @property
+    def form(self) -> Forms:
+        return Forms(self)
+
+    @property
+    def language(self) -> str:
+        return self.reading.locale.language
+
+    @property
+    def direction(self) -> str:
+        return self.reading.locale.cldr.text_direction
+
+    def slot(self, children: Children | Rows | None, within: str | None = None) -> Markup:
+        """Where children go. `within` tells them, and their children, what they are part of."""
+        if children is None:
+            return _NOTHING
+        self.outlets.append((children, self.within if within is None else within))
+        return Markup(f"<!--slot {len(self.outlets) - 1}-->")
+
+    def is_control(self, child: Children) -> bool:
+        """Whether a child has an action of its own."""
+        self.inspects_children = True
+        definitions = self.reading.surface.definitions
+        return any(name in definitions and definitions[name].is_control for name in child.ids)
+
+    def markdown(self, text: str, *, inline: bool = False) -> Markup:
+        self.reading.allow_text(len(text))
+        if self.within == "label":
+            return render_inline(text, lambda url: None)
+        return (render_inline if inline else render_blocks)(text, self.link)
+
+    def link(self, url: str) -> str | None:
+        try:
+            return check_link(url).href if url else None
+        except UnsafeUrl as reason:
+            self._refuse(url, reason)
+            return None
+
+    def media(self, url: str) -> Media:
+        if not url:
+            return Media()
+        try:
+            checked = check_media(url)
+        except UnsafeUrl as reason:
+            self._refuse(url, reason)
+            return Media()
+        if self._media_hosts.allows(checked, typed=self._may_hold_typing(url)):
+            return Media(checked.href, checked.href, checked.host)
+        problem = f"{quote(checked.host)} is not in mediaHosts, so its media shows as a link."
+        self.reading.report(Fault("MEDIA_HOST_NOT_ALLOWED", problem, harmless=True))
+        return Media("", checked.href, checked.host)
+
+    def icon(self, name: str) -> Markup:
+        shapes = icon_shapes(name[:64])
+        if shapes is None and name:
+            problem = f"There is no icon {quote(name)}."
+            self.reading.report(Fault("UNKNOWN_ICON", problem, harmless=True))
+            shapes = icon_shapes(_UNKNOWN_ICON)
+        return shapes or _NOTHING
+
+    def accent(self, color: object) -> Markup:
+        """An attribute that gives an element, and all inside it, this primary colour."""
+        if not (isinstance(color, str) and HEX_COLOR.fullmatch(color)):
+            return _NOTHING
+        attribute = f'data-accent="{color[1:].lower()}"'
+        self.styles.append(f"[{attribute}]{{{accent_properties(color)}}}")
+        return Markup(f" {attribute}")
+
+    def say(self, key: str, **values: str) -> str:
+        return self._strings.say(self.language, key, **values)
+
+    def _may_hold_typing(self, url: str) -> bool:
+        reading = self.reading
+        if not (reading.surface.drafts.entries and reading.is_typed(reading.paths)):
+            return False
+        # Something here read what was typed. The URL is clear only if a property that did not
+        # accounts for all of it.
+        expressions = self.definition.expressions
+        return not any(
+            value == url and not (name in expressions and reading.reads_typing(expressions[name]))
+            for name, value in self.props.items()
+        )
+
+    def _refuse(self, url: str, reason: UnsafeUrl) -> None:
+        # Credentials are not repeated: errors end up in logs and prompts.
+        which = "A URL" if "@" in url else f"The URL {quote(url)}"
+        self.reading.report(Fault("URL_REFUSED", f"{which} {reason}; it is left out.", None, True))

@@ -1,0 +1,123 @@
+"""The one policy for every URL that reaches a page: media, links, openUrl and iconUrl.
+
+URLs are parsed as browsers parse them, and the page gets the parser's own spelling, so the
+host that is judged is the host that is contacted.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from ipaddress import ip_address
+
+from ada_url import parse_url
+
+ANY_PUBLIC_HOST = "*"
+
+_WEB = ("https:", "http:")
+_LINKABLE = (*_WEB, "mailto:", "tel:")
+_PARTS = ("href", "protocol", "username", "password", "hostname", "port")
+_INLINE_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp|avif);base64,[A-Za-z0-9+/]+=*")
+_GRANT = re.compile(
+    r"(?:(?P<scheme>https?)://)?(?P<any>\*\.)?(?P<host>[\w.-]+)(?::(?P<port>[0-9]{1,5}))?/?"
+)
+_LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".lan", ".home", ".corp", ".arpa")
+_DEFAULT_PORTS = {"https": 443, "http": 80}
+
+
+class UnsafeUrl(ValueError):
+    """The text says why, and completes "The URL ..."."""
+
+
+@dataclass(frozen=True, slots=True)
+class Url:
+    href: str
+    scheme: str
+    host: str
+    port: int | None
+
+
+def check_link(text: str) -> Url:
+    """A URL that is safe to follow on a click. Raises `UnsafeUrl`."""
+    try:
+        parts = parse_url(text, _PARTS)
+    except ValueError:
+        raise UnsafeUrl("is relative or malformed; give an absolute https URL") from None
+    if parts["protocol"] not in _LINKABLE:
+        raise UnsafeUrl("has a scheme other than https, http, mailto or tel")
+    if parts["username"] or parts["password"]:
+        raise UnsafeUrl("holds credentials")
+    scheme = parts["protocol"][:-1]
+    port = int(parts["port"]) if parts["port"] else _DEFAULT_PORTS.get(scheme)
+    return Url(parts["href"], scheme, parts["hostname"], port)
+
+
+def check_media(text: str) -> Url:
+    """A URL that could be loaded if its host were granted. Raises `UnsafeUrl`."""
+    if _INLINE_IMAGE.fullmatch(text):
+        return Url(text, "data", "", None)
+    url = check_link(text)
+    if url.scheme not in _DEFAULT_PORTS:
+        raise UnsafeUrl("is not an https or http URL")
+    return url
+
+
+@dataclass(frozen=True, slots=True)
+class _Grant:
+    scheme: str | None
+    host: str
+    subdomains: bool
+    port: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> "_Grant":
+        match = _GRANT.fullmatch(text.strip().lower())
+        try:
+            host = check_link(f"https://{match['host'] if match else ''}").host
+        except UnsafeUrl:
+            match = None
+        if match is None:
+            raise ValueError(
+                f"{text!r} is not a media host; write cdn.example.com, *.example.com, "
+                "localhost:3000 or *"
+            )
+        return cls(match["scheme"], host, bool(match["any"]), int(match["port"] or 0) or None)
+
+    def covers(self, url: Url) -> bool:
+        return (
+            (url.host.endswith(f".{self.host}") if self.subdomains else url.host == self.host)
+            and self.scheme in (None, url.scheme)
+            and self.port in (None, url.port)
+        )
+
+    def sources(self) -> list[str]:
+        where = f"{'*.' if self.subdomains else ''}{self.host}:{self.port or '*'}"
+        return [f"{scheme}://{where}" for scheme in _DEFAULT_PORTS if self.scheme in (None, scheme)]
+
+
+class MediaHosts:
+    """The hosts that a page may load from without a click."""
+
+    def __init__(self, entries: Iterable[str] = ()) -> None:
+        """Raises `ValueError` for an entry that is not a host."""
+        listed = list(entries)
+        self._any_public = ANY_PUBLIC_HOST in listed
+        self._grants = [_Grant.parse(entry) for entry in listed if entry != ANY_PUBLIC_HOST]
+
+    def allows(self, url: Url, *, typed: bool) -> bool:
+        """Loading a `typed` URL would send out what the viewer entered, so `*` is not enough."""
+        if url.scheme == "data" or any(grant.covers(url) for grant in self._grants):
+            return True
+        return self._any_public and not typed and url.scheme == "https" and _is_public(url.host)
+
+    def csp_sources(self) -> list[str]:
+        named = [source for grant in self._grants for source in grant.sources()]
+        return ["https:", *named] if self._any_public else named
+
+
+def _is_public(host: str) -> bool:
+    try:
+        address = ip_address(host.strip("[]"))
+    except ValueError:
+        name = host.rstrip(".")
+        return "." in name and not name.endswith(_LOCAL_ENDINGS)
+    return (getattr(address, "ipv4_mapped", None) or address).is_global

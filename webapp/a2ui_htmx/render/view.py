@@ -1,0 +1,100 @@
+"""A session's surfaces as HTML, with enough history to bring an open page up to date."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from ..catalog.locales import Locale
+from ..protocol.limits import Limits
+from ..surface.stage import Instance, Shell, Stage
+from ..surface.state import Surface
+from ..surface.tree import Tree
+from .kit import Kit
+from .painter import Painter
+from .patches import Patch, Writer
+from .strings import Strings
+from .urls import MediaHosts
+
+CONTAINER = "surfaces"
+_CONTAINER_PARTS = (f'<div id="{CONTAINER}" class="a2-surfaces" aria-live="polite">', "</div>")
+
+# A page further behind than this is sent the whole current state.
+_REVISIONS_KEPT = 128
+_SHELLS_KEPT = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    html: Markup
+    css: str
+    """The rules that this HTML needs beside its catalogs' own."""
+
+
+class View:
+    def __init__(
+        self, limits: Limits, salt: bytes, locale: Locale, media_hosts: MediaHosts, strings: Strings
+    ) -> None:
+        self.stage = Stage(limits, salt, locale)
+        self.trees: dict[str, Tree] = {}
+        self.revision = 0
+        self._media_hosts = media_hosts
+        self._strings = strings
+        self._history: deque[dict[str, Shell]] = deque()
+        self._shells_kept = 0
+        self._container = Instance(CONTAINER, CONTAINER, None, (), "", "", -1)
+        self.stage.instances[CONTAINER] = self._container
+        self._arrange()
+
+    def add(self, surface: Surface, kit: Kit) -> Tree:
+        painter = Painter(kit, self._media_hosts, self._strings)
+        self.trees[surface.id] = tree = Tree(surface, self.stage, painter, CONTAINER)
+        self._arrange()
+        return tree
+
+    def remove(self, surface_id: str) -> None:
+        self.trees.pop(surface_id).close()
+        self._arrange()
+
+    def set_locale(self, locale: Locale) -> None:
+        self.stage.locale = locale
+        for tree in self.trees.values():
+            tree.invalidate_locale()
+
+    def start_at(self, revision: int) -> None:
+        """Take the present state as that revision, with no history before it."""
+        self.revision = revision
+        self.stage.replaced = {}
+
+    def advance(self) -> None:
+        """Close a revision: what was redrawn since the last one becomes its history."""
+        self.revision += 1
+        self._history.append(self.stage.replaced)
+        self._shells_kept += len(self.stage.replaced)
+        self.stage.replaced = {}
+        while len(self._history) > 1 and (
+            len(self._history) > _REVISIONS_KEPT or self._shells_kept > _SHELLS_KEPT
+        ):
+            self._shells_kept -= len(self._history.popleft())
+
+    def render(self) -> Rendering:
+        writer = Writer(self.stage.instances)
+        writer.write(CONTAINER)
+        return Rendering(Markup("".join(writer.pieces)), "".join(sorted(writer.styles)))
+
+    def patch_since(self, revision: int) -> str:
+        """One patch from that revision to the present: the current state, never a backlog."""
+        patch = Patch(self.stage.instances)
+        behind = self.revision - revision
+        if 0 <= behind <= len(self._history):
+            seen: dict[str, Shell] = {}
+            for age in range(1, behind + 1):
+                seen.update(self._history[-age])
+            patch.catch_up(seen)
+        else:
+            patch.morph(CONTAINER)
+        return patch.text()
+
+    def _arrange(self) -> None:
+        frames = tuple(tree.frame.id for tree in self.trees.values())
+        self.stage.set_shell(self._container, Shell(_CONTAINER_PARTS, (frames,)))

@@ -1,0 +1,190 @@
+"""What a viewer posts: edits to fields, and at most one press.
+
+The browser only names controls. Paths, checks and context all come from the server's own state.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import msgspec
+
+from ..protocol import v0_9
+from ..protocol.faults import Refusal
+from ..protocol.limits import LimitPassed
+from ..protocol.values import Json, identical
+from ..surface.controls import Button, Field
+from ..surface.state import Draft, private_path
+from ..surface.tree import Tree
+from .policy import ActionRequest, Decision
+from .records import AuditEntry, Edit, Event, Pressed, Touch
+from .session import Session
+
+
+@dataclass(slots=True)
+class Post:
+    edits: dict[str, list[str]] = field(default_factory=dict)
+    """Form texts, by the field's digest."""
+    touches: list[str] = field(default_factory=list)
+    press: str | None = None
+    token: str = ""
+    """The same in a retry of a press, and different in a new press."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    notice: str | None = None
+    """The key of the string that tells the viewer what was refused."""
+    action: str | None = None
+    """The name of the action that was sent or denied."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A press that passed its checks, and waits for the policy's decision."""
+
+    request: ActionRequest
+    post: Post
+    context: bytes
+    metadata: bytes
+
+
+_STALE = Outcome("stale")
+
+
+def take_post(session: Session, post: Post) -> Outcome | Attempt:
+    if post.press and post.token in session.presses:
+        return Outcome()
+    refusals = [_edit(session, digest, texts) for digest, texts in post.edits.items()]
+    for digest in post.touches:
+        match _find(session, digest):
+            case (tree, Field() as control):
+                _touch(session, tree, [control])
+    if refused := next(filter(None, refusals), None):
+        return refused
+    if post.press is None:
+        return Outcome()
+    match _find(session, post.press):
+        case (tree, Button() as button):
+            return _press(session, tree, button, post)
+    return _STALE
+
+
+def conclude(session: Session, attempt: Attempt, decision: Decision, now: datetime) -> Outcome:
+    """Record the decision, and with it the action if it is allowed and still means the same."""
+    request, post = attempt.request, attempt.post
+    if post.token in session.presses:
+        return Outcome()
+    # The agent may have changed things while the host was being asked.
+    found = _find(session, post.press or "")
+    if found is None:
+        return _STALE
+    tree, button = found
+    message = v0_9.action_message(
+        tree.surface.creation.version,
+        request.surface_id,
+        request.component_id,
+        request.name,
+        msgspec.Raw(attempt.context),
+        now,
+    )
+    session.uncommitted.audit.append(
+        AuditEntry(
+            message["action"]["timestamp"],
+            session.id,
+            request.user,
+            request.surface_id,
+            request.component_id,
+            request.name,
+            decision.allowed,
+            decision.rule,
+        )
+    )
+    if not decision.allowed:
+        # A dialog's trigger did what the viewer wanted: the dialog opened.
+        is_quiet = isinstance(button, Button) and button.opens_dialog
+        return Outcome() if is_quiet else Outcome(decision.notice, request.name)
+    session.apply(Pressed(post.token), [])
+    session.uncommitted.events.append(Event(message, msgspec.Raw(attempt.metadata), request.user))
+    return Outcome(None, request.name)
+
+
+def _find(session: Session, digest: str) -> tuple[Tree, Field | Button] | None:
+    for tree in session.view.trees.values():
+        if control := tree.wiring.control(digest):
+            return tree, control
+    return None
+
+
+def _edit(session: Session, digest: str, texts: list[str]) -> Outcome | None:
+    tree, control = _find(session, digest) or (None, None)
+    if tree is None or not isinstance(control, Field):
+        return _STALE
+    if sum(map(len, texts)) > session.terms.limits.text_chars:
+        return Outcome("too_large")
+    try:
+        value = control.input.parse(texts, control.seed)
+    except ValueError:
+        return Outcome("not_accepted")
+    draft = Draft(value, secret=bool(tree.reading(()).secrets_at(control.path)))
+    old = tree.surface.drafts.get(control.path)
+    if old is None or not identical(old.value, value):
+        try:
+            session.apply(Edit(tree.surface.id, control.path, draft), [])
+        except LimitPassed:
+            return Outcome("too_large")
+    return None
+
+
+def _touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None:
+    paths = [c.path if isinstance(c, Field) else private_path(c.digest) for c in controls]
+    if fresh := [path for path in paths if path not in tree.surface.touched]:
+        try:
+            session.apply(Touch(tree.surface.id, fresh), [])
+        except Refusal:
+            return  # The page is at its size limit; the checks hold even unseen.
+
+
+def _press(session: Session, tree: Tree, button: Button, post: Post) -> Outcome | Attempt:
+    failing = [field for field in _fields_behind(tree, button) if field.failing]
+    # A button's own checks are the whole rule. Without any, a primary one is a submit button.
+    is_blocked = button.failing or (button.checks is None and button.primary and bool(failing))
+    if is_blocked or button.event is None:
+        _touch(session, tree, [button, *failing] if button.failing else [*failing])
+        return Outcome("checks_failed")
+    if button.checks is None:
+        _touch(session, tree, [*failing])
+    elif (tried := private_path(button.digest)) in tree.surface.touched:
+        session.apply(Touch(tree.surface.id, [tried], touched=False), [])
+    reading = tree.reading(button.scope)
+    reading.hides_secrets = False
+    session.view.stage.begin(enforce_limits=False)
+    context = msgspec.json.encode(button.event.context.evaluate(reading))
+    request = ActionRequest(
+        session.terms.tenant,
+        session.id,
+        session.terms.user,
+        tree.surface.id,
+        button.component_id,
+        button.event.name,
+        msgspec.json.decode(context),
+    )
+    return Attempt(request, post, context, msgspec.json.encode(_metadata(session, tree)))
+
+
+def _fields_behind(tree: Tree, button: Button) -> list[Field]:
+    """The fields whose values a button sends or checks."""
+    paths = [*button.sends, *(button.checks or ())]
+    bound = {field for path in paths for field in tree.wiring.fields.overlapping(path)}
+    return [
+        control
+        for path in sorted(bound)
+        for instance in tree.wiring.fields[path]
+        for control in instance.controls
+        if isinstance(control, Field) and control.path == path
+    ]
+
+
+def _metadata(session: Session, source: Tree) -> Json:
+    surfaces = (tree.surface for tree in session.view.trees.values())
+    models = {s.id: s.value_at(()) for s in surfaces if s.creation.send_data_model}
+    return v0_9.data_model_metadata(source.surface.creation.version, models)

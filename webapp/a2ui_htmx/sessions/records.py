@@ -1,0 +1,91 @@
+"""The stored format: a session is its terms, a snapshot, and a journal of changes since.
+
+Whatever a release stored must open in every later one, so fields may be added here, with a
+default, but not renamed or removed.
+"""
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
+from ..protocol.limits import Limits
+from ..protocol.messages import Message
+from ..protocol.paths import Path
+from ..protocol.values import Json
+from ..surface.state import Draft, SurfaceRecord
+
+
+class User(Struct, frozen=True):
+    id: str
+    roles: tuple[str, ...] = ()
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    """What the host application settled when it opened the session."""
+
+    tenant: str
+    actions: tuple[str, ...] = ()
+    media_hosts: tuple[str, ...] = ()
+    user: User | None = None
+    language: str | None = None
+    timezone: str | None = None
+    strict: bool = False
+    limits: Limits = Limits()
+    """Kept with the session, so that lowering a limit cannot make a stored one unreadable."""
+
+
+class Edit(Struct, tag="edit"):
+    surface_id: str
+    path: Path
+    draft: Draft
+
+
+class Touch(Struct, tag="touch"):
+    surface_id: str
+    paths: list[Path]
+    touched: bool = True
+
+
+class Pressed(Struct, tag="pressed"):
+    """A press was acted on. Remembering its token makes a retried post harmless."""
+
+    token: str
+
+
+class Localize(Struct, tag="localize"):
+    language: str
+    timezone: str
+
+
+Change: TypeAlias = Message | Edit | Touch | Pressed | Localize
+
+
+class Snapshot(Struct):
+    terms: Terms
+    salt: bytes
+    locale: tuple[str, str] = (DEFAULT_LANGUAGE, DEFAULT_TIMEZONE)
+    surfaces_created: int = 0
+    surfaces: list[SurfaceRecord] = []
+    presses: list[str] = []
+
+
+class Event(Struct):
+    """An entry of the outbox, less the id that the store gives it."""
+
+    message: Json
+    metadata: Json = {}
+    user: User | None = None
+
+
+class AuditEntry(Struct, rename="camel"):
+    """Holds no context, so nothing that a viewer entered."""
+
+    time: str
+    session_id: str
+    user: User | None
+    surface_id: str
+    component_id: str
+    action: str
+    allowed: bool
+    rule: str

@@ -1,0 +1,151 @@
+"""Everything that a host, an agent or a viewer can do with a session."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, AsyncIterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+import msgspec
+
+from ..protocol.faults import Fault
+from ..protocol.values import Json
+from .keeper import Keeper
+from .messages import Report, end_turn, receive
+from .policy import HostCheck, decide
+from .posts import Attempt, Outcome, Post, conclude, take_post
+from .records import Localize, Terms
+from .session import Session
+
+PAGE_SIZE = 1000
+"""The most events or audit entries in one answer."""
+
+logger = logging.getLogger(__name__)
+
+
+class Sessions:
+    def __init__(self, keeper: Keeper, host_check: HostCheck | None = None) -> None:
+        self.keeper = keeper
+        self._host_check = host_check
+
+    async def open(self, terms: Terms) -> str:
+        return await self.keeper.create(terms)
+
+    async def delete(self, session_id: str) -> None:
+        await self.keeper.delete(session_id)
+
+    async def terms(self, session_id: str) -> Terms:
+        return await self.keeper.use(session_id, lambda session: session.terms)
+
+    async def send(self, session_id: str, envelopes: Sequence[Json | Fault]) -> Report:
+        """Apply a whole turn of an agent's messages."""
+
+        async def one_batch() -> AsyncGenerator[Sequence[Json | Fault]]:
+            yield envelopes
+
+        return await self.send_batches(session_id, one_batch())
+
+    async def send_batches(
+        self, session_id: str, batches: AsyncIterable[Sequence[Json | Fault]]
+    ) -> Report:
+        """Apply a turn as it arrives. Each batch is committed, and shown, before the next."""
+        report = Report()
+        async for batch in batches:
+            report.add(await self.keeper.use(session_id, partial(receive, envelopes=batch)))
+        if report.rebuilt:
+            finish = partial(end_turn, surface_ids=report.rebuilt)
+            report.add(await self.keeper.use(session_id, finish))
+        return report
+
+    async def post(self, session_id: str, post: Post) -> tuple[Outcome, int]:
+        """Returns what came of a viewer's post, and the revision that holds its edits."""
+        with self.keeper.seat(session_id):
+            result = await self.keeper.use(session_id, partial(take_post, post=post))
+            if isinstance(result, Attempt):
+                result = await self._authorize(result)
+            return result, await self.keeper.use(session_id, lambda session: session.view.revision)
+
+    async def adopt_locale(
+        self, session_id: str, language: str | None, timezone: str | None, *, unwatched: bool
+    ) -> None:
+        """Follow the browser where the host set nothing; with `unwatched`, if no page is open."""
+
+        def adopt(session: Session) -> None:
+            terms, now = session.terms, session.view.stage.locale
+            wanted = (
+                terms.language or language or now.language,
+                terms.timezone or timezone or now.zone.key,
+            )
+            if wanted != (now.language, now.zone.key) and not (unwatched and seat.pages):
+                session.apply(Localize(*wanted), [])
+
+        with self.keeper.seat(session_id) as seat:
+            await self.keeper.use(session_id, adopt)
+
+    async def patches(self, session_id: str, shown: int) -> AsyncGenerator[tuple[int, str]]:
+        """Revisions and their patches for one page, each made when the page is ready for it."""
+
+        def catch_up(session: Session) -> tuple[int, str]:
+            return session.view.revision, session.view.patch_since(shown)
+
+        with self.keeper.seat(session_id) as seat:
+            seat.pages += 1
+            try:
+                while True:
+                    moved = seat.moved
+                    revision, patch = await self.keeper.use(session_id, catch_up)
+                    if revision != shown:
+                        shown = revision
+                        yield revision, patch
+                    await moved.wait()
+            finally:
+                seat.pages -= 1
+
+    async def await_reply(self, session_id: str, revision: int, seconds: float) -> None:
+        """Wait a little for the session to move past a revision, and then to settle."""
+        with self.keeper.seat(session_id) as seat, suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                moved = seat.moved
+                if await self.keeper.use(session_id, lambda s: s.view.revision == revision):
+                    await moved.wait()
+                while True:
+                    await asyncio.wait_for(seat.moved.wait(), seconds / 20)
+
+    async def events(self, session_id: str, after: int) -> list[dict[str, Json]]:
+        rows = await self.keeper.store.events(session_id, after, PAGE_SIZE)
+        return self._unseal(rows, session_id)
+
+    async def follow_events(self, session_id: str, after: int) -> AsyncGenerator[dict[str, Json]]:
+        with self.keeper.seat(session_id) as seat:
+            while True:
+                moved = seat.moved
+                await self.terms(session_id)
+                events = await self.events(session_id, after)
+                for event in events:
+                    after = event["id"]
+                    yield event
+                if not events:
+                    await moved.wait()
+
+    async def audit(self, tenant: str, session_id: str | None, after: int) -> list[dict[str, Json]]:
+        rows = await self.keeper.store.audit(tenant, session_id, after, PAGE_SIZE)
+        return self._unseal(rows, tenant)
+
+    async def _authorize(self, attempt: Attempt) -> Outcome:
+        request = attempt.request
+        decision = await decide(request, await self.terms(request.session_id), self._host_check)
+        logger.log(
+            logging.INFO if decision.allowed else logging.WARNING,
+            "%s action %r in session %s: %s",
+            "Allowed" if decision.allowed else "Denied",
+            request.name[:200],
+            request.session_id,
+            decision.rule,
+        )
+        record = partial(conclude, attempt=attempt, decision=decision, now=datetime.now(UTC))
+        return await self.keeper.use(request.session_id, record)
+
+    def _unseal(self, rows: list[tuple[int, bytes]], owner: str) -> list[dict[str, Json]]:
+        opened = ((number, self.keeper.sealer.open(sealed, owner)) for number, sealed in rows)
+        return [{"id": number, **msgspec.json.decode(plain)} for number, plain in opened]

@@ -1,0 +1,100 @@
+"""Reading and writing a data model by path, with A2UI's rules for upsert and removal."""
+
+from ..protocol.faults import Refusal, invalid, quote
+from ..protocol.limits import LimitPassed, Limits
+from ..protocol.paths import Path, array_index, to_pointer
+from ..protocol.values import ABSENT, Json, kind_of
+from .undo import Undo
+
+
+def lookup(value: Json, path: Path) -> Json:
+    """The value at `path`, or `ABSENT`."""
+    for segment in path:
+        if type(value) is dict:
+            value = value.get(segment, ABSENT)
+        elif type(value) is list:
+            index = array_index(segment)
+            value = value[index] if index is not None and index < len(value) else ABSENT
+        else:
+            return ABSENT
+    return value
+
+
+def write(root: Json, path: Path, value: Json, limits: Limits, undo: Undo) -> tuple[Path, Json]:
+    """Set or, given `ABSENT`, remove a value below the root, in place.
+
+    It comes down to one assignment in the deepest container that exists. Returns that
+    assignment's path and the value that it replaced.
+    """
+    container, depth = root, 0
+    while depth < len(path) - 1:
+        child = lookup(container, path[depth : depth + 1])
+        if child is ABSENT or child is None:
+            break
+        container, depth = child, depth + 1
+    segment, rest = path[depth], path[depth + 1 :]
+    old = lookup(container, (segment,))
+    if value is ABSENT:
+        if rest or old is ABSENT:
+            return path, ABSENT
+        if type(container) is dict:
+            undo.remove(container, segment)
+            return path, old
+        value = None  # Removal from an array keeps its length.
+    if type(container) is dict:
+        undo.assign(container, segment, _nest(rest, value, limits))
+        return path[: depth + 1], old
+    index = _index_in(container, path, depth)
+    nested = _nest(rest, value, limits)
+    if index < len(container):
+        undo.later(container.__setitem__, index, old)
+        container[index] = nested
+    else:
+        padding = _padding(index - len(container), limits)
+        undo.later(container.__delitem__, slice(len(container), None))
+        container += [*padding, nested]
+    return (*path[:depth], str(index)), old
+
+
+def overlay(base: Json, path: Path, value: Json, limits: Limits) -> Json:
+    """A copy of `base` with `value` at `path`, or `base` itself if it has no such place."""
+    if not path:
+        return value
+    try:
+        if base is ABSENT or base is None:
+            return _nest(path, value, limits)
+        inner = overlay(lookup(base, path[:1]), path[1:], value, limits)
+        if inner is ABSENT or not isinstance(base, list | dict):
+            return base
+        copy = base.copy()
+        write(copy, path[:1], inner, limits, Undo())
+    except Refusal:
+        return base
+    return copy
+
+
+def _index_in(container: Json, path: Path, depth: int) -> int:
+    where = quote(to_pointer(path[:depth]) or "/")
+    if type(container) is not list:
+        problem = f"{where} holds a {kind_of(container)}, so nothing can be set inside it."
+        raise Refusal(invalid(("path",), f"{problem} Replace it as a whole."))
+    index = len(container) if path[depth] == "-" else array_index(path[depth])
+    if index is None:
+        problem = f"{where} is an array, so {quote(path[depth])} must be an index."
+        raise Refusal(invalid(("path",), problem))
+    return index
+
+
+def _nest(path: Path, value: Json, limits: Limits) -> Json:
+    """Wrap a value in the containers that lead to it: arrays for indexes, else objects."""
+    indexes = [0 if segment == "-" else array_index(segment) for segment in path]
+    padding = _padding(sum(filter(None, indexes)), limits)
+    for segment, index in zip(reversed(path), reversed(indexes), strict=True):
+        value = {segment: value} if index is None else [*padding[:index], value]
+    return value
+
+
+def _padding(length: int, limits: Limits) -> list[Json]:
+    if length > limits.array_gap:
+        raise LimitPassed(limits, "array_gap", "The index lies too far past the array's end")
+    return [None] * length

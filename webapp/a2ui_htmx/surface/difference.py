@@ -1,0 +1,102 @@
+"""Finds what a write really changed, and which rows now stand for something else."""
+
+from dataclasses import dataclass, field
+
+from ..protocol.paths import Path
+from ..protocol.values import ABSENT, Json, identical
+
+ITSELF = ""
+"""A last segment that stands for a container apart from its contents: its length and identity."""
+
+_ID_KEYS = ("id", "_id", "uuid", "key", "sku")
+_NAME_KEYS = ("name", "title", "label")
+
+
+@dataclass(slots=True)
+class Difference:
+    changed: list[Path] = field(default_factory=list)
+    replaced: list[Path] = field(default_factory=list)
+    """Rows and records whose place another has taken."""
+
+    def of_write(self, parent: Json, path: Path, old: Json, new: Json) -> None:
+        """`new` has taken the place of `old` at `path`, directly inside `parent`."""
+        if type(parent) is list and old is ABSENT:
+            self.changed += [path, (*path[:-1], ITSELF)]
+        elif type(parent) is list:
+            self._of_row(path, old, new, _RowKeys(parent))
+        elif path and path[-1] in _ID_KEYS and _is_other_id(old, new):
+            self._replace(path[:-1])
+        else:
+            self._of_value(path, old, new)
+
+    def _of_value(self, path: Path, old: Json, new: Json) -> None:
+        if identical(old, new):
+            return
+        if type(old) is dict:
+            self._of_objects(path, old, new if type(new) is dict else {})
+        elif type(old) is list:
+            self._of_arrays(path, old, new if type(new) is list else [])
+        if type(old) is not type(new) or not isinstance(old, list | dict):
+            self.changed.append(path)
+
+    def _of_objects(self, path: Path, old: dict[str, Json], new: dict[str, Json]) -> None:
+        if any(_is_other_id(old[key], new.get(key)) for key in _ID_KEYS if key in old):
+            self._replace(path)
+            return
+        for key, value in old.items():
+            self._of_value((*path, key), value, new.get(key, ABSENT))
+        if list(old) != list(new):
+            self.changed += [(*path, key) for key in new if key not in old]
+            self.changed.append((*path, ITSELF))
+
+    def _of_arrays(self, path: Path, old: list[Json], new: list[Json]) -> None:
+        keys = _RowKeys(old)
+        for index, (before, after) in enumerate(zip(old, new, strict=False)):
+            if not identical(before, after):
+                self._of_row((*path, str(index)), before, after, keys)
+        for index in range(len(new), len(old)):
+            self._replace((*path, str(index)))
+        if len(old) != len(new):
+            self.changed += [(*path, str(index)) for index in range(len(old), len(new))]
+            self.changed.append((*path, ITSELF))
+
+    def _of_row(self, path: Path, old: Json, new: Json, keys: "_RowKeys") -> None:
+        if old is None or keys.same_row(old, new) or identical(old, new):
+            self._of_value(path, old, new)
+        else:
+            self._replace(path)
+
+    def _replace(self, path: Path) -> None:
+        self.changed.append(path)
+        self.replaced.append(path)
+
+
+class _RowKeys:
+    """A2UI gives rows no keys, so this finds a property that tells an array's rows apart."""
+
+    def __init__(self, rows: list[Json]) -> None:
+        self._rows = rows
+        self._distinct: dict[str, bool] = {}
+
+    def same_row(self, old: Json, new: Json) -> bool:
+        if type(old) is not dict or type(new) is not dict:
+            return False
+        # In a list of one, every property is distinct, whatever it means.
+        others = old if len(self._rows) > 1 else ()
+        for key in (*_ID_KEYS, *_NAME_KEYS, *others):
+            value = old.get(key)
+            if key in _ID_KEYS and value is not None:
+                return identical(value, new.get(key))
+            if type(value) is str and self._is_distinct(key):
+                return bool(value == new.get(key))
+        return False
+
+    def _is_distinct(self, key: str) -> bool:
+        if key not in self._distinct:
+            cells = [row.get(key) for row in self._rows if type(row) is dict]
+            self._distinct[key] = len({c for c in cells if type(c) is str}) == len(cells)
+        return self._distinct[key]
+
+
+def _is_other_id(old: Json, new: Json) -> bool:
+    return old not in (ABSENT, None, "") and not identical(old, new)

@@ -1,0 +1,145 @@
+"""The kinds of input: how each shows a JSON value as form text, and reads it back."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time, tzinfo
+from decimal import Decimal
+from typing import Protocol
+
+from ..catalog.dates import parse_moment
+from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
+
+_HTML_NUMBER = re.compile(r"-?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_OFFSET = re.compile(r"[T ].*(?:Z|[+-][0-9]{2}(?::?[0-9]{2})?)$", re.IGNORECASE)
+
+
+class Input(Protocol):
+    def show(self, value: Json) -> list[str]:
+        """Exactly what a browser posts back if the viewer leaves the input alone."""
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        """`seed` is the agent's value. Raises `ValueError` for what the input cannot hold."""
+
+
+def normalize_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@dataclass(slots=True)
+class TextInput:
+    multiline: bool = False
+
+    def show(self, value: Json) -> list[str]:
+        text = normalize_lines(to_text(value)).replace("\0", "\ufffd")
+        return [text if self.multiline else text.replace("\n", "")]
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        (text,) = texts
+        return text
+
+
+@dataclass(slots=True)
+class NumberInput:
+    def show(self, value: Json) -> list[str]:
+        text = to_text(value).strip()
+        return [text if _HTML_NUMBER.fullmatch(text) else ""]
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        (text,) = texts
+        number = _number(text) if text else None
+        # The catalog calls the value a string, but an agent that sent a number expects one back.
+        return number if kind_of(seed) == "number" else text
+
+
+@dataclass(slots=True)
+class Toggle:
+    def show(self, value: Json) -> list[str]:
+        return ["on"] if value != "false" and is_truthy(value) else []
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        return bool(texts)
+
+
+@dataclass(slots=True)
+class Choices:
+    options: list[str]
+    many: bool
+
+    def show(self, value: Json) -> list[str]:
+        chosen = set(map(to_text, value if isinstance(value, list) else [value]))
+        shown = [option for option in self.options if value is not None and option in chosen]
+        return shown if self.many else shown[:1]
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        if not set(texts) <= set(self.options) or (len(texts) > 1 and not self.many):
+            raise ValueError("not among the options")
+        return list(dict.fromkeys(texts))
+
+
+@dataclass(slots=True)
+class Range:
+    low: float
+    high: float
+    step: Decimal
+
+    @classmethod
+    def between(cls, low: float, high: float, seed: Json) -> "Range":
+        """Steps are whole unless the span is tiny, or the bounds or the agent's value are not."""
+        high = max(high, low)
+        span = Decimal(repr(high)) - Decimal(repr(low))
+        exponents = [0 if span > 1 or not span else span.adjusted() - 2]
+        for number in (low, high, to_number(seed) or 0):
+            exponents.append(max(int(Decimal(repr(number)).normalize().as_tuple().exponent), -6))
+        return cls(low, high, Decimal(1).scaleb(min(exponents)))
+
+    def show(self, value: Json) -> list[str]:
+        number = min(max(to_number(value) or 0, self.low), self.high)
+        return [to_text(round(number, -self.step.adjusted()))]
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        (text,) = texts
+        if not self.low <= (number := _number(text)) <= self.high:
+            raise ValueError("out of range")
+        return number
+
+
+@dataclass(slots=True)
+class Moment:
+    has_date: bool
+    has_time: bool
+    zone: tzinfo
+
+    def show(self, value: Json) -> list[str]:
+        moment = parse_moment(value, self.zone)
+        if moment is None:
+            return [""]
+        day, _, clock = moment.replace(tzinfo=None).isoformat(timespec="minutes").partition("T")
+        return ["T".join([day] * self.has_date + [clock] * self.has_time)]
+
+    def show_latest(self, value: Json) -> str:
+        """As an upper bound, a date with no time takes in the whole of that day."""
+        is_day = isinstance(value, str) and _DAY.fullmatch(value)
+        return self.show(f"{value}T23:59" if is_day else value)[0]
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        (text,) = texts
+        if not text:
+            return ""
+        if not self.has_time:
+            return date.fromisoformat(text).isoformat()
+        if not self.has_date:
+            return time.fromisoformat(text).isoformat(timespec="seconds")
+        if "T" not in text:
+            raise ValueError("a date with no time")
+        moment = datetime.fromisoformat(text)
+        # An instant is answered with an instant, and a wall-clock time with one.
+        is_instant = kind_of(seed) == "number" or _OFFSET.search(to_text(seed)[:64])
+        return moment.replace(tzinfo=self.zone if is_instant else None).isoformat("T", "seconds")
+
+
+def _number(text: str) -> int | float:
+    number = to_number(text)
+    if number is None:
+        raise ValueError("not a number")
+    return number

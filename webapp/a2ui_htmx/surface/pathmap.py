@@ -1,0 +1,90 @@
+"""A mapping from paths that finds what lies above or below a path without a scan."""
+
+from collections.abc import Iterable, Iterator, MutableMapping
+from typing import Generic, TypeVar
+
+from ..protocol.paths import Path
+
+V = TypeVar("V")
+M = TypeVar("M")
+
+
+class PathMap(MutableMapping[Path, V]):
+    __slots__ = ("_branches", "entries")
+
+    def __init__(self, items: Iterable[tuple[Path, V]] = ()) -> None:
+        self.entries: dict[Path, V] = {}
+        self._branches: dict[Path, set[Path]] = {}
+        self.update(items)
+
+    def __getitem__(self, path: Path) -> V:
+        return self.entries[path]
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.entries
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __setitem__(self, path: Path, value: V) -> None:
+        self.entries[path] = value
+        while path:
+            parent = path[:-1]
+            if parent in self._branches:
+                self._branches[parent].add(path)
+                return
+            self._branches[parent] = {path}
+            path = parent
+
+    def __delitem__(self, path: Path) -> None:
+        del self.entries[path]
+        while path and path not in self.entries and path not in self._branches:
+            parent = path[:-1]
+            self._branches[parent].remove(path)
+            if not self._branches[parent]:
+                del self._branches[parent]
+            path = parent
+
+    def overlapping(self, path: Path) -> Iterator[Path]:
+        """The keys at, above and below `path`, each before any that lies below it."""
+        entries = self.entries
+        if not entries:
+            return
+        for length in range(len(path)):
+            if path[:length] in entries:
+                yield path[:length]
+        pending = [path]
+        while pending:
+            here = pending.pop()
+            if here in entries:
+                yield here
+            pending += self._branches.get(here, ())
+
+    def overlaps(self, path: Path) -> bool:
+        return next(self.overlapping(path), None) is not None
+
+
+class PathIndex(PathMap[set[M]], Generic[M]):
+    """Several members to a path."""
+
+    __slots__ = ()
+
+    def add(self, path: Path, member: M) -> None:
+        if path in self.entries:
+            self.entries[path].add(member)
+        else:
+            self[path] = {member}
+
+    def discard(self, path: Path, member: M) -> None:
+        members = self.entries.get(path)
+        if members is not None:
+            members.discard(member)
+            if not members:
+                del self[path]
+
+    def members(self, path: Path) -> Iterator[M]:
+        for key in self.overlapping(path):
+            yield from self.entries[key]

@@ -1,0 +1,184 @@
+"""What a surface holds: the agent's components and data, and the viewer's drafts over them."""
+
+from msgspec import Struct
+
+from ..catalog.catalog import Catalog, Definition
+from ..protocol.faults import Fault, Place, deviation, invalid, quote
+from ..protocol.limits import LimitPassed, Limits
+from ..protocol.messages import CreateSurface
+from ..protocol.paths import Path
+from ..protocol.values import ABSENT, Json, identical
+from .data import lookup, overlay, write
+from .difference import Difference
+from .graph import check_graph
+from .pathmap import PathMap
+from .undo import Undo
+
+
+def private_path(digest: str) -> Path:
+    """A place outside the data model, for a control that has no binding."""
+    return ("", digest)
+
+
+def is_private(path: Path) -> bool:
+    return path[:1] == ("",)
+
+
+class Draft(Struct, frozen=True):
+    """A value that the viewer entered."""
+
+    value: Json
+    secret: bool = False
+
+
+class SurfaceRecord(Struct):
+    """A surface as a snapshot stores it."""
+
+    creation: CreateSurface
+    serial: int
+    components: list[Json]
+    data: Json
+    drafts: list[tuple[Path, Draft]]
+    touched: list[Path]
+    generations: list[tuple[Path, int]]
+    resets: list[tuple[Path, int]]
+
+
+class Surface:
+    def __init__(
+        self,
+        creation: CreateSurface,
+        serial: int,
+        catalog: Catalog,
+        limits: Limits,
+        faults: list[Fault],
+    ) -> None:
+        self.creation = creation
+        self.id = creation.surface_id
+        self.serial = serial
+        """Tells this surface from an earlier one with the same id."""
+        self.catalog = catalog
+        self.limits = limits
+        self.theme = catalog.read_theme(creation.theme, limits, faults)
+        self.definitions: dict[str, Definition] = {}
+        self.data: Json = {}
+        """The model as the agent wrote it. Drafts stay apart, so typing cannot leak back."""
+        self.drafts: PathMap[Draft] = PathMap()
+        self.touched: PathMap[bool] = PathMap()
+        """The controls whose failing checks are shown."""
+        self.generations: dict[Path, int] = {}
+        """How often the row at a path gave way to another."""
+        self.resets: dict[Path, int] = {}
+        """How often the agent emptied a value that was already empty."""
+
+    def value_at(self, path: Path) -> Json:
+        """The value as the viewer has it: the agent's, with drafts laid over it."""
+        value = lookup(self.data, path)
+        if self.drafts.entries:
+            for drafted in self.drafts_at(path):
+                draft = self.drafts[drafted].value
+                if len(drafted) <= len(path):
+                    value = lookup(draft, path[len(drafted) :])
+                else:
+                    value = overlay(value, drafted[len(path) :], draft, self.limits)
+        return None if value is ABSENT else value
+
+    def drafts_at(self, path: Path) -> list[Path]:
+        """Sorted, so that drafts are laid over the data in the same order in every process."""
+        return sorted(p for p in self.drafts.overlapping(path) if path or not is_private(p))
+
+    def generation(self, path: Path) -> int:
+        """A number that grows whenever a row on the way to `path` gives way to another."""
+        counts = self.generations
+        return sum([counts.get(path[:n], 0) for n in range(len(path) + 1)]) if counts else 0
+
+    def update_components(self, raws: list[Json], undo: Undo, faults: list[Fault]) -> list[str]:
+        """Returns the ids of the components that differ from before."""
+        places: dict[str, Place] = {}
+        changed = []
+        for index, raw in enumerate(raws):
+            place = ("components", index)
+            if not isinstance(raw, dict) or not isinstance(component_id := raw.get("id"), str):
+                faults.append(invalid((*place, "id"), "A component needs a string 'id'."))
+                continue
+            if component_id in places:
+                problem = f"The id {quote(component_id)} is used twice; the later one stands."
+                faults.append(deviation((*place, "id"), problem))
+            places[component_id] = place
+            old = self.definitions.get(component_id)
+            if old is None or old.type is None or not identical(old.raw, raw):
+                new = self.catalog.define(raw, place, self.limits, faults)
+                undo.assign(self.definitions, component_id, new)
+                changed.append(component_id)
+            if len(self.definitions) > self.limits.components:
+                raise LimitPassed(self.limits, "components", "The surface has too many components")
+        check_graph(self.definitions, {c: places[c] for c in changed}, self.limits)
+        return changed
+
+    def update_data(self, path: Path, value: Json, undo: Undo) -> list[Path]:
+        """The agent's write replaces any draft in its way. Returns the paths that changed."""
+        difference = Difference()
+        if path:
+            written, old = write(self.data, path, value, self.limits, undo)
+            if old is not ABSENT or value is not ABSENT:
+                parent = lookup(self.data, written[:-1])
+                difference.of_write(parent, written, old, lookup(parent, written[-1:]))
+        else:
+            old, self.data = self.data, {} if value is ABSENT or value is None else value
+            undo.later(setattr, self, "data", old)
+            difference.of_write(None, (), old, self.data)
+        for row in difference.replaced:
+            undo.assign(self.generations, row, self.generations.get(row, 0) + 1)
+        changed = difference.changed
+        if not changed and value in ("", None, ABSENT) and path:
+            # Emptying an empty value is aimed at text that only the browser has seen so far.
+            undo.assign(self.resets, path, self.resets.get(path, 0) + 1)
+            changed.append(path)
+        for drafted in self.drafts_at(path):
+            undo.remove(self.drafts, drafted)
+            changed.append(drafted)
+        if self.touched.entries:
+            # A form that the agent has filled or cleared starts afresh, with nothing in red.
+            touched = [p for one in changed for p in self.touched.overlapping(one)]
+            changed += self.touch(touched, False, undo)
+        return changed
+
+    def edit(self, path: Path, draft: Draft, undo: Undo) -> list[Path]:
+        for drafted in self.drafts_at(path):
+            if len(drafted) > len(path):
+                undo.remove(self.drafts, drafted)
+        undo.assign(self.drafts, path, draft)
+        return [path]
+
+    def touch(self, paths: list[Path], touched: bool, undo: Undo) -> list[Path]:
+        for path in paths:
+            if touched:
+                undo.assign(self.touched, path, True)
+            elif path in self.touched:
+                undo.remove(self.touched, path)
+        return paths
+
+    def record(self) -> SurfaceRecord:
+        return SurfaceRecord(
+            self.creation,
+            self.serial,
+            [definition.raw for definition in self.definitions.values()],
+            self.data,
+            list(self.drafts.items()),
+            list(self.touched),
+            list(self.generations.items()),
+            list(self.resets.items()),
+        )
+
+    @classmethod
+    def restore(cls, record: SurfaceRecord, catalog: Catalog, limits: Limits) -> "Surface":
+        surface = cls(record.creation, record.serial, catalog, limits, [])
+        surface.definitions = {
+            raw["id"]: catalog.define(raw, (), limits, []) for raw in record.components
+        }
+        surface.data = record.data
+        surface.drafts = PathMap(record.drafts)
+        surface.touched = PathMap((path, True) for path in record.touched)
+        surface.generations = dict(record.generations)
+        surface.resets = dict(record.resets)
+        return surface

@@ -1,0 +1,32 @@
+"""Takes back in-place changes, so that a refused message changes nothing."""
+
+from collections.abc import Callable, MutableMapping
+from functools import partial
+from typing import TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Undo:
+    __slots__ = ("_steps",)
+
+    def __init__(self) -> None:
+        self._steps: list[Callable[[], object]] = []
+
+    def later(self, step: Callable[..., object], *arguments: object) -> None:
+        self._steps.append(partial(step, *arguments))
+
+    def assign(self, mapping: MutableMapping[K, V], key: K, value: V) -> None:
+        if key in mapping:
+            self.later(mapping.__setitem__, key, mapping[key])
+        else:
+            self.later(mapping.pop, key)
+        mapping[key] = value
+
+    def remove(self, mapping: MutableMapping[K, V], key: K) -> None:
+        self.later(mapping.__setitem__, key, mapping.pop(key))
+
+    def run(self) -> None:
+        while self._steps:
+            self._steps.pop()()

@@ -1,0 +1,1 @@
+"""HTTP: thin routes, credentials and headers."""

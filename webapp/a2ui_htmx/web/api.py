@@ -1,0 +1,175 @@
+"""The API for host applications and agents."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Header, Query, Request, Response
+from pydantic import AfterValidator, Field
+from sse_starlette import ServerSentEvent
+
+from ..catalog.locales import known_language, known_timezone
+from ..protocol.reader import MessageReader
+from ..render.urls import MediaHosts
+from ..sessions.records import Terms, User
+from ..sessions.session import Session
+from .bodies import Body, Json, read_json
+from .credentials import AgentOfSession, Host, HostOfSession
+from .services import base_url, services_of
+from .streams import event, event_stream
+
+_LONGEST_LINK_SECONDS = 30 * 24 * 3600
+_LARGEST_ID = 2**63 - 1
+
+router = APIRouter(prefix="/api")
+
+After = Annotated[int, Query(ge=0, le=_LARGEST_ID)]
+
+
+def _media_hosts(entries: tuple[str, ...]) -> tuple[str, ...]:
+    MediaHosts(entries)
+    return entries
+
+
+def _language(tag: str) -> str:
+    if known := known_language(tag):
+        return known
+    raise ValueError("not a known language tag, such as en-US")
+
+
+def _timezone(name: str) -> str:
+    if known := known_timezone(name):
+        return known
+    raise ValueError("not a known IANA time zone, such as Europe/Vienna")
+
+
+class UserBody(Body):
+    id: str
+    roles: tuple[str, ...] = ()
+
+
+class SessionBody(Body):
+    actions: tuple[str, ...] = ()
+    media_hosts: Annotated[
+        tuple[str, ...], Field(max_length=100), AfterValidator(_media_hosts)
+    ] = ()
+    user: UserBody | None = None
+    locale: Annotated[str, AfterValidator(_language)] | None = None
+    timezone: Annotated[str, AfterValidator(_timezone)] | None = None
+    strict: bool = False
+
+
+class LinkBody(Body):
+    expires_in: int | None = Field(None, gt=0, le=_LONGEST_LINK_SECONDS)
+
+
+def links(request: Request, session_id: str, seconds: int | None = None) -> dict[str, str]:
+    services, base = services_of(request), base_url(request)
+    token = services.tokens.issue("link", session_id, seconds or services.settings.link_seconds)
+    return {
+        "url": f"{base}/s/{session_id}/?t={token}",
+        "embedUrl": f"{base}/embed/{session_id}/?t={token}",
+    }
+
+
+@router.post("/sessions", status_code=201, openapi_extra=SessionBody.documented())
+async def open_session(request: Request, tenant: Host) -> Json:
+    services, body = services_of(request), await read_json(request, SessionBody)
+    terms = Terms(
+        tenant=tenant,
+        actions=body.actions,
+        media_hosts=body.media_hosts,
+        user=User(body.user.id, body.user.roles) if body.user else None,
+        language=body.locale,
+        timezone=body.timezone,
+        strict=body.strict,
+        limits=services.settings.limits,
+    )
+    session_id = await services.sessions.open(terms)
+    token = services.tokens.issue("agent", session_id)
+    return Json({"id": session_id, **links(request, session_id), "agentToken": token}, 201)
+
+
+@router.post("/sessions/{session_id}/messages")
+async def send_messages(request: Request, session_id: str, terms: AgentOfSession) -> Json:
+    """Takes one message, an array, `{"messages": [...]}` or JSON Lines."""
+    reader = MessageReader(terms.limits)
+
+    async def batches() -> AsyncGenerator[list[Any]]:
+        async for chunk in request.stream():
+            if batch := list(reader.feed(chunk)):
+                yield batch
+            if reader.overflowed:
+                return
+        if batch := list(reader.close()):
+            yield batch
+
+    report = await services_of(request).sessions.send_batches(session_id, batches())
+    answer = {"accepted": report.accepted, "errors": report.errors, "warnings": report.warnings}
+    return Json(answer, 413 if reader.overflowed else 200 if reader.read_any else 400)
+
+
+@router.get("/sessions/{session_id}/events")
+async def read_events(
+    request: Request,
+    session_id: str,
+    _: AgentOfSession,
+    after: After = 0,
+    last_event_id: Annotated[int, Header(ge=0, le=_LARGEST_ID)] = 0,
+) -> Response:
+    """Actions and errors, oldest first. With `Accept: text/event-stream`, they keep coming."""
+    sessions, after = services_of(request).sessions, max(after, last_event_id)
+    if "text/event-stream" not in request.headers.get("accept", ""):
+        return Json({"events": await sessions.events(session_id, after)})
+
+    async def events() -> AsyncGenerator[ServerSentEvent]:
+        async with aclosing(sessions.follow_events(session_id, after)) as followed:
+            async for one in followed:
+                yield event(msgspec.json.encode(one).decode(), one["id"])
+
+    return event_stream(events())
+
+
+@router.post("/sessions/{session_id}/links", openapi_extra=LinkBody.documented())
+async def make_links(request: Request, session_id: str, _: HostOfSession) -> Json:
+    return Json(links(request, session_id, (await read_json(request, LinkBody)).expires_in))
+
+
+@router.get("/sessions/{session_id}")
+async def read_session(request: Request, session_id: str, _: AgentOfSession) -> Json:
+    """The surfaces as the agent wrote them, without what the viewer has typed."""
+
+    def describe(session: Session) -> Json:
+        surfaces = [
+            {
+                "surfaceId": surface.id,
+                "catalogId": surface.creation.catalog_id,
+                "theme": surface.creation.theme,
+                "sendDataModel": surface.creation.send_data_model,
+                "components": [definition.raw for definition in surface.definitions.values()],
+                "dataModel": surface.data,
+            }
+            for surface in (tree.surface for tree in session.view.trees.values())
+        ]
+        return Json({"id": session_id, "surfaces": surfaces})
+
+    return await services_of(request).sessions.keeper.use(session_id, describe)
+
+
+@router.delete("/sessions/{session_id}", status_code=204)
+async def delete_session(request: Request, session_id: str, _: HostOfSession) -> None:
+    await services_of(request).sessions.delete(session_id)
+
+
+@router.get("/audit")
+async def read_audit(
+    request: Request, tenant: Host, session: str | None = None, after: After = 0
+) -> Json:
+    """Each decision on an action, oldest first."""
+    return Json({"entries": await services_of(request).sessions.audit(tenant, session, after)})
+
+
+@router.get("/catalogs")
+async def list_catalogs(request: Request, _: Host) -> Json:
+    return Json({"supportedCatalogIds": list(services_of(request).sessions.keeper.kits)})

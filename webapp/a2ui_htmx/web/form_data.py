@@ -1,0 +1,40 @@
+"""Reads a page's form post.
+
+Each field comes as `<id>:<digest>`, with `was:<id>:<digest>` holding what was drawn. Without
+JavaScript every field is posted, and the edits are those that differ; the page's script sends
+only edits, with `was:` left empty.
+"""
+
+from urllib.parse import parse_qs
+
+import msgspec
+
+from ..sessions.posts import Post
+from ..surface.inputs import normalize_lines
+
+_LONGEST_TOKEN = 100
+
+Form = dict[str, list[str]]
+
+
+def parse_form(body: bytes) -> Form:
+    return parse_qs(body.decode(errors="replace"), keep_blank_values=True)
+
+
+def first(form: Form, name: str) -> str:
+    return form.get(name, [""])[0]
+
+
+def to_post(form: Form) -> Post:
+    press = first(form, "press")
+    post = Post(touches=form.get("touch", []), press=press or None)
+    post.token = f"{first(form, 'once')}:{press}"[:_LONGEST_TOKEN]
+    for key, (drawn, *_) in form.items():
+        if key.startswith("was:"):
+            texts = [normalize_lines(text) for text in form.get(key.removeprefix("was:"), ())]
+            if msgspec.json.encode(texts).decode() != drawn:
+                digest = key.rpartition(":")[2]
+                post.edits[digest] = texts
+                if drawn:
+                    post.touches.append(digest)
+    return post

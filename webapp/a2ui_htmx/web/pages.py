@@ -1,0 +1,112 @@
+"""What a viewer's browser calls: the page, its stream of patches, and its form posts."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Header, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from sse_starlette import ServerSentEvent
+
+from ..catalog.locales import known_timezone
+from ..sessions.posts import Outcome
+from .bodies import read_bytes
+from .documents import browser_language, notice_html, problem_page, session_page
+from .form_data import first, parse_form, to_post
+from .headers import is_cross_site
+from .services import base_url, services_of
+from .streams import event, event_stream
+
+_COOKIE = "a2ui-pass"
+_REPLY_SECONDS = 3
+_STATUS_BY_NOTICE = {"stale": 409, "too_large": 413, "not_accepted": 422, "checks_failed": 422}
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/s/{session_id}/")
+@router.get("/embed/{session_id}/")
+async def show_page(request: Request, session_id: str, t: str = "") -> Response:
+    services = services_of(request)
+    if not (
+        services.tokens.is_valid(t, "link", session_id)
+        or services.tokens.is_valid(request.cookies.get(_COOKIE), "pass", session_id)
+    ):
+        return problem_page(request, "link_expired", 401)
+    # A mail scanner that opens the link must not change the language of a page being read.
+    language = browser_language(request)
+    await services.sessions.adopt_locale(session_id, language, None, unwatched=True)
+    return await _page(request, session_id)
+
+
+@router.get("/s/{session_id}/stream")
+@router.get("/embed/{session_id}/stream")
+async def stream_patches(
+    request: Request,
+    session_id: str,
+    since: int = -1,
+    last_event_id: Annotated[int | None, Header()] = None,
+) -> Response:
+    services, headers = services_of(request), request.headers
+    if not services.tokens.is_valid(headers.get("a2ui-pass"), "pass", session_id):
+        return problem_page(request, "link_expired", 401)
+    language, zone = browser_language(request), known_timezone(headers.get("a2ui-timezone", ""))
+    await services.sessions.adopt_locale(session_id, language, zone, unwatched=False)
+
+    async def events() -> AsyncGenerator[ServerSentEvent]:
+        shown = since if last_event_id is None else last_event_id
+        async with aclosing(services.sessions.patches(session_id, shown)) as patches:
+            async for revision, patch in patches:
+                if not services.tokens.is_valid(headers["a2ui-pass"], "pass", session_id):
+                    return
+                yield event(patch, revision)
+
+    return event_stream(events(), visible_pings=True)
+
+
+@router.post("/s/{session_id}/")
+@router.post("/embed/{session_id}/")
+async def take_post(request: Request, session_id: str) -> Response:
+    services = services_of(request)
+    if is_cross_site(request, base_url(request)):
+        raise HTTPException(403, "Another site may not post to this page.")
+    form = parse_form(await read_bytes(request, services.settings.limits.form_bytes))
+    # The pass comes from the page and never from the cookie, which a forged post would carry.
+    if not services.tokens.is_valid(first(form, "pass"), "pass", session_id):
+        return problem_page(request, "link_expired", 401)
+    outcome, revision = await services.sessions.post(session_id, to_post(form))
+    status = _STATUS_BY_NOTICE.get(outcome.notice, 403) if outcome.notice else 200
+    if "hx-request" in request.headers:
+        headers = {"A2UI-Revision": str(revision)}
+        if outcome.notice is None:
+            return Response(status_code=204, headers=headers)
+        keeper = services.sessions.keeper
+        language = await keeper.use(session_id, lambda session: session.view.stage.locale.language)
+        return HTMLResponse(notice_html(request, language, outcome), status, headers)
+    if outcome.action and not outcome.notice:
+        # With no script there is no stream, so the answer to this post has to carry the reply.
+        await services.sessions.await_reply(session_id, revision, _REPLY_SECONDS)
+    if outcome.notice is None and _COOKIE in request.cookies:
+        return RedirectResponse("./", 303)
+    return await _page(request, session_id, outcome, status)
+
+
+async def _page(
+    request: Request, session_id: str, outcome: Outcome | None = None, status: int = 200
+) -> Response:
+    services, embedded = services_of(request), request.url.path.endswith(f"/embed/{session_id}/")
+    draw = partial(session_page, request, embedded=embedded, outcome=outcome, status=status)
+    response = await services.sessions.keeper.use(session_id, draw)
+    if not embedded:
+        seconds = services.settings.viewer_seconds
+        response.set_cookie(
+            _COOKIE,
+            services.tokens.issue("pass", session_id, seconds),
+            max_age=seconds,
+            # With no path it belongs to this session's folder, under whatever prefix that is.
+            path=None,
+            secure=base_url(request).startswith("https:"),
+            httponly=True,
+        )
+    return response

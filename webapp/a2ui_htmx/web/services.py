@@ -1,0 +1,31 @@
+"""What the routes work with."""
+
+from dataclasses import dataclass
+
+from starlette.requests import HTTPConnection
+
+from ..render.strings import Strings
+from ..sessions.keys import ApiKeys
+from ..sessions.service import Sessions
+from ..settings import Settings
+from .tokens import Tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    settings: Settings
+    sessions: Sessions
+    api_keys: ApiKeys
+    tokens: Tokens
+    strings: Strings
+
+
+def services_of(connection: HTTPConnection) -> Services:
+    services: Services = connection.app.state.services
+    return services
+
+
+def base_url(connection: HTTPConnection) -> str:
+    """Where this app is reached from outside, with no trailing slash."""
+    mounted = connection.base_url.replace(path=connection.scope.get("root_path", ""))
+    return str(services_of(connection).settings.public_url or mounted).rstrip("/")
