@@ -7,7 +7,6 @@ import { prepare, select } from "./widgets.js";
 
 const form = document.getElementById("form");
 const notice = document.getElementById("notice");
-const toasts = document.getElementById("toasts");
 let pause, blocked;
 
 function leave(input) {
@@ -98,13 +97,6 @@ addEventListener("a2ui:blocked", ({ detail }) => {
   showFirstError();
 });
 
-// Only the top layer shows above an open dialog.
-toasts.popover = "manual";
-toasts.showPopover();
-form.addEventListener("htmx:after:swap", () => {
-  toasts.hidePopover();
-  toasts.showPopover();
-});
 notice.addEventListener("click", ({ target }) => target.closest("button") && (notice.textContent = ""));
 
 addEventListener("pagehide", sendLast);

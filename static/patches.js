@@ -1,7 +1,7 @@
 // Applies the server's patches: morph, insert, remove and style.
 
 import { digestOf, sync } from "./fields.js";
-import { belongsToViewer, prepare } from "./widgets.js";
+import { belongsToViewer, placeToasts, prepare } from "./widgets.js";
 
 const byId = (id) => document.getElementById(id);
 const sheet = new CSSStyleSheet();
@@ -52,6 +52,7 @@ export function beginPatch() {
   return () => {
     for (const id of markers) if (byId(id)) sync(byId(id));
     markers.clear();
+    placeToasts();
     if (document.activeElement !== document.body || focused === document.body) return;
     // The patch took the focused element: go to the same control elsewhere, or to what held it.
     const same = name === "press" ? `button[value="${value}"]` : `[name$=":${digestOf(name ?? "")}"]`;

@@ -12,7 +12,7 @@ let started, endPatch, watchdog, pressed, bannerTimer;
 // A hidden tab holds no stream: browsers allow only six to one HTTP/1.1 server.
 export function connect() {
   if (document.hidden) document.addEventListener("visibilitychange", connect, { once: true });
-  else htmx.trigger(stream, "a2ui:connect");
+  else htmx.ajax("GET", `stream?since=${connection.revision}`, { source: stream });
 }
 
 export function report(status) {
@@ -50,7 +50,11 @@ on("sse:after:connection", (detail) => {
   watch(detail.connection);
 });
 
-on("sse:error", ({ status }) => report(status ?? 503));
+on("sse:error", (detail) => {
+  // After a patch that broke half-way, only the whole state can be trusted.
+  if (endPatch) detail.connection.lastEventId = "-1";
+  report(detail.status ?? 503);
+});
 
 // hx-sse reconnects only a stream that once was open.
 on("finally:request", ({ ctx }) => {
@@ -66,6 +70,7 @@ on("sse:before:message", (detail) => {
 
 on("sse:after:message", ({ message }) => {
   endPatch();
+  endPatch = undefined;
   if (message.event) return;
   release((connection.revision = +message.id));
   // An unsent edit whose field is gone is sent all the same, so that the viewer is told.

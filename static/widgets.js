@@ -1,5 +1,8 @@
 // Tabs, dialogs and option filters. Their state is the viewer's: it never goes to the server.
 
+const toasts = document.getElementById("toasts");
+let dialogs = [];
+
 const OWNED = {
   open: "dialog",
   "aria-selected": "[role=tab]",
@@ -19,6 +22,12 @@ export function prepare(root) {
   root.querySelectorAll("[data-filter]").forEach(filter);
 }
 
+// Everything outside an open dialog is inert, so notices go inside it.
+export function placeToasts() {
+  const home = dialogs.findLast((dialog) => dialog.matches(":modal")) ?? document.body;
+  if (toasts.parentNode !== home) home.append(toasts);
+}
+
 export function select(chosen) {
   for (const tab of chosen?.parentElement.children ?? []) {
     tab.ariaSelected = tab === chosen;
@@ -34,6 +43,7 @@ function filter(box) {
   }
 }
 
+addEventListener("close", placeToasts, true);
 addEventListener("input", ({ target }) => target.matches("[data-filter]") && filter(target));
 
 addEventListener("click", (event) => {
@@ -43,7 +53,9 @@ addEventListener("click", (event) => {
     select(near("[role=tab]"));
   }
   if (near("[data-opens]") && !near("[aria-disabled][name]")) {
-    document.getElementById(near("[data-opens]").dataset.opens).showModal();
+    dialogs = [...dialogs.filter((d) => d.open), document.getElementById(near("[data-opens]").dataset.opens)];
+    dialogs.at(-1).showModal();
+    placeToasts();
   }
   if (near("[data-closes]")) near("dialog").close();
 });

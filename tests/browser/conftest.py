@@ -1,11 +1,20 @@
+import re
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from ..support.chromium import chromium
 
 
 @pytest.fixture(scope="package")
-def browser():
-    with chromium() as browser:
+def playwright():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="package")
+def browser(playwright):
+    with chromium(playwright) as browser:
         yield browser
 
 
@@ -15,7 +24,7 @@ def visit(browser):
     contexts, faults = [], []
 
     def note(message):
-        if "Content Security Policy" in message.text or "TypeError: Cannot" in message.text:
+        if re.search("Content Security Policy|TypeError: Cannot|Failed to execute", message.text):
             faults.append(message.text)
 
     def visit(url, live=True, **options):

@@ -101,6 +101,7 @@ def running(data_dir, authorize=None, **settings):
     app = create_app(Settings(data_dir=data_dir, api_key=API_KEY, **settings), authorize=authorize)
     with serving(app) as url:
         server = Server(url)
+        server.services = app.state.services
         with server.http:
             yield server
 

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import jsonschema_rs
 import pytest
 
 from .a2ui import create
@@ -36,8 +37,6 @@ def stream(path):
 
 
 def official_validator(name):
-    import jsonschema_rs
-
     return jsonschema_rs.validator_for(
         read(OFFICIAL / "schemas" / name), validate_formats=True, offline=True
     )

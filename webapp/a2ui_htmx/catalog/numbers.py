@@ -62,7 +62,7 @@ def number_format(
 ) -> NumberFormat:
     cldr = babel.Locale.parse(language, sep="-")
     system = cldr.default_numbering_system if digits_of(cldr) else "latn"
-    symbols = cldr.number_symbols[system]
+    symbols = {**cldr.number_symbols["latn"], **cldr.number_symbols.get(system, {})}
     point, separator = symbols["decimal"], symbols["group"]
     if currency is None:
         pattern, sign, places = cldr.decimal_formats[None], "", 3

@@ -1,0 +1,60 @@
+"""The official examples, and streams from other projects, in a real browser."""
+
+from importlib.resources import files
+
+import pytest
+
+from ..support.shared import OFFICIAL, SHARED, each, read, stream
+
+AXE = (files("axe_playwright_python") / "axe.min.js").read_text("utf-8")
+RUN_AXE = """async () => {
+    const tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
+    const { violations } = await axe.run({ runOnly: tags, preload: false });
+    return violations.flatMap((v) => v.nodes.map((node) => `${v.id}: ${node.html}`));
+}"""
+SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth > innerWidth"
+
+
+def violations(page):
+    page.evaluate(AXE)
+    found = []
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        found += page.evaluate(RUN_AXE)
+    return found
+
+
+def squashed(text):
+    return "".join(text.split())
+
+
+@each(OFFICIAL / "examples")
+def test_an_example_shows_its_text_is_accessible_and_fits_a_small_phone(server, visit, path):
+    session = server.open(mediaHosts=["*"])
+    page = visit(session.url)
+    session.send(stream(path))
+    expected = [squashed(text) for text in read(OFFICIAL / "expected-text.json")[path.stem]]
+    page.get_by_text("Waiting for the assistant").wait_for(state="hidden")
+    for _ in ("patched", "reloaded"):
+        shown = squashed(page.inner_text("#surfaces"))
+        assert [text for text in expected if text not in shown] == []
+        page.reload()
+    assert violations(page) == []
+    page.set_viewport_size({"width": 320, "height": 600})
+    assert not page.evaluate(SCROLLS_SIDEWAYS)
+
+
+@pytest.fixture(scope="module")
+def phone(browser):
+    with browser.new_context(viewport={"width": 320, "height": 600}) as context:
+        yield context.new_page()
+
+
+@each(SHARED / "field" / "v0.9")
+def test_a_stream_from_the_field_renders_what_it_can(server, phone, path):
+    session = server.open(stream(path), mediaHosts=["*"])
+    phone.goto(session.url)
+    drawn = phone.locator(".a2-surface > *").count()
+    refusals = [error["error"].get("path") for error in session.report["errors"]]
+    assert drawn or "/catalogId" in refusals
+    assert not phone.evaluate(SCROLLS_SIDEWAYS)

@@ -1,0 +1,129 @@
+"""Work follows the change, and an old page plus its patch is a fresh render."""
+
+import random
+import re
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from a2ui_htmx.protocol.limits import Limits
+from a2ui_htmx.render.painter import Painter
+from a2ui_htmx.sessions.records import Localize
+
+from .support import random_sessions
+from .support.a2ui import bind, button, column, components, data, field, rows, screen, text
+from .support.local import Local, Page
+
+OPERATION = re.compile(r'<hx-(\w+)(?: (after|before)="([^"]+)")?>(.*?)</hx-\1>', re.DOTALL)
+
+
+def patched(html, patch):
+    """Applies a patch by replacing elements; the browser tests do the same with real morphing."""
+    dom = LexborHTMLParser(html)
+    for verb, side, anchor, content in OPERATION.findall(patch):
+        if verb == "remove":
+            for dom_id in content.split():
+                dom.css_first(f"#{dom_id}").decompose()
+        elif verb != "style":
+            nodes = list(LexborHTMLParser(content).body.iter())
+            if verb == "morph":
+                dom.css_first(f"#{nodes[0].id}").replace_with(nodes[0])
+            for node in nodes if side == "before" else reversed(nodes) if side else ():
+                getattr(dom.css_first(f"#{anchor}"), f"insert_{side}")(node)
+    return dom.body.html
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_an_old_page_plus_its_patch_equals_a_fresh_render(seed):
+    rng = random.Random(seed)
+    # The low limit makes some messages fail half-way through drawing.
+    local = Local(random_sessions.opening(rng), limits=Limits(instances=80), media_hosts=("*",))
+    seen = []
+    for _ in range(40):
+        seen.append((local.view.revision, local.page.html))
+        roll = rng.random()
+        if roll < 0.25:
+            random_sessions.viewer_step(rng, local)
+        elif roll < 0.28:
+            local.session.apply(Localize(rng.choice(["de-DE", "ar-EG"]), "UTC"), [])
+            local.commit()
+        else:
+            report = local.send([random_sessions.message(rng) for _ in range(rng.randint(1, 3))])
+            assert "RENDER_FAILED" not in str(report.errors)
+        now = local.view.render()
+        assert list(local.fresh_renders()) == [now, now]
+        for revision, html in (seen[-1], rng.choice(seen)):
+            assert patched(html, local.view.patch_since(revision)) == Page(now.html).dom.body.html
+
+
+def table(count):
+    row = [
+        text("name", bind("name")),
+        text("price", bind("price")),
+        button("buy", {"id": bind("id")}),
+    ]
+    items = [{"id": n, "name": f"Item {n}", "price": n} for n in range(count)]
+    return Local(screen(rows("l", "/items", *row), model={"items": items})), items
+
+
+@pytest.fixture
+def draws(monkeypatch):
+    drawn, draw = [], Painter.__call__
+
+    def counted(self, instance, reading):
+        drawn.append(instance.component_id)
+        return draw(self, instance, reading)
+
+    monkeypatch.setattr(Painter, "__call__", counted)
+    return drawn
+
+
+def test_one_changed_cell_redraws_and_sends_that_cell_alone(draws):
+    local, items = table(200)
+    items[7] = {**items[7], "price": "free"}
+    for update in (
+        data("/items/5/price", "free"),
+        data("/items", [*items[:5], {**items[5], "price": "free"}, *items[6:]]),
+    ):
+        draws.clear()
+        local.send(update)
+        assert draws == ["price"]
+        assert re.fullmatch(r"<hx-morph><div [^>]*>free</div></hx-morph>", local.patch)
+
+
+def test_an_added_or_dropped_row_travels_alone():
+    local, items = table(200)
+    local.send(data("/items/200", {"name": "New"}))
+    assert [(verb, Page(html).text) for verb, *_, html in OPERATION.findall(local.patch)] == [
+        ("insert", "New buy")
+    ]
+    local.send(data("/items", items))
+    assert re.fullmatch(r"<hx-remove>\S+</hx-remove>", local.patch)
+
+
+def test_a_child_added_to_a_column_travels_alone():
+    local = Local(screen(text("a", "A"), field("c", "/c")))
+    local.send(components(column("root", text("a", "A"), text("b", "B"), field("c", "/c"))))
+    assert re.fullmatch(r"<hx-insert [^>]*><div [^>]*>B</div></hx-insert>", local.patch)
+
+
+def test_what_is_resent_unchanged_is_not_redrawn(draws):
+    surface = screen(text("t", bind("/a")), model={"a": 1})
+    local = Local(surface)
+    draws.clear()
+    local.send(surface[1:])
+    assert (draws, local.patch) == ([], "")
+
+
+@pytest.mark.parametrize("updates", [50, 500])
+def test_a_page_that_is_behind_gets_the_current_state_and_no_backlog(updates):
+    local = Local(screen(text("t", bind("/n"))))
+    for n in range(updates):
+        local.send(data("/n", f"step {n}"))
+    assert re.findall(r"step \d+", local.view.patch_since(1)) == [f"step {updates - 1}"]
+
+
+def test_a_large_patch_has_no_long_line():
+    local, _ = table(1000)
+    assert max(map(len, local.patch.split("\n"))) < 10_000
+    assert Page(local.patch).text == local.page.text
