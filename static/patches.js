@@ -4,13 +4,12 @@ import { digestOf, sync } from "./fields.js";
 import { belongsToViewer, placeToasts, prepare } from "./widgets.js";
 
 const byId = (id) => document.getElementById(id);
-const sheet = new CSSStyleSheet();
-const rules = new Set();
+const styles = new Set();
 const markers = new Set();
 let api;
 
 // The policy forbids inline styles, but not the CSS object model.
-document.adoptedStyleSheets.push(sheet);
+const addSheet = () => document.adoptedStyleSheets[document.adoptedStyleSheets.push(new CSSStyleSheet()) - 1];
 
 function place(patch, put) {
   const elements = [...patch.content.children];
@@ -27,11 +26,9 @@ htmx.registerExtension("a2ui", {
     place(patch, () => byId(patch.getAttribute(side))[side](patch.content));
   },
   htmx_process_remove: (patch) => patch.content.textContent.split(" ").forEach((id) => byId(id).remove()),
-  htmx_process_style(patch) {
-    for (const rule of patch.content.textContent.split(/(?<=})/)) {
-      if (!rules.has(rule)) sheet.insertRule(rule);
-      rules.add(rule);
-    }
+  htmx_process_style({ content: { textContent: css } }) {
+    if (!styles.has(css)) addSheet().replaceSync(css);
+    styles.add(css);
   },
   // Morphing leaves values alone; fields.js decides whose they are.
   htmx_before_morph_node(element, { newNode }) {

@@ -66,7 +66,7 @@ form.addEventListener("htmx:after:request", (event) => {
 
 form.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const status = ctx.response?.status ?? 503;
-  htmx.trigger(form, "a2ui:status", { status });
+  htmx.trigger(form, "a2ui:status", { status, ...JSON.parse(ctx.response?.headers.get("A2UI-Outcome") ?? "{}") });
   if (status >= 500 || status === 429) {
     return setTimeout(() => htmx.trigger(form, "a2ui:post"), Math.min(250 * 2 ** failures++, 4000));
   }

@@ -28,7 +28,7 @@ def test_an_action_that_was_not_granted_is_denied_explained_and_logged(server, c
         answer = press(session)
     assert (answer.status_code, session.events()) == (403, [])
     assert "“pay” is not allowed in this session" in answer.text
-    assert "no grant in the session's actions matches 'pay'" in caplog.text
+    assert "no grant matches 'pay'; add it to the session's actions" in caplog.text
     (entry,) = audit(server, session)
     assert (entry["user"]["id"], entry["action"], entry["allowed"]) == ("ada", "pay", False)
 
@@ -45,7 +45,11 @@ def test_a_granted_action_is_delivered_and_audited_without_its_context(server):
     assert session.actions()[0]["context"] == {"amount": 4711}
     server.http.delete(session.path)
     (entry,) = audit(server, session)
-    assert (entry["allowed"], entry["rule"], entry["surfaceId"]) == (True, "granted by 'p*'", "s")
+    assert (entry["allowed"], entry["rule"], entry["surfaceId"]) == (
+        True,
+        "granted by the session's 'p*'",
+        "s",
+    )
     assert "amount" not in str(entry)
 
 

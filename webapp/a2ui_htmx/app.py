@@ -1,58 +1,60 @@
 """Puts the parts together into an ASGI application."""
 
-import secrets
-import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI
 
-from .render.kit import basic_kit
 from .render.strings import Strings
 from .sessions.keeper import Keeper
-from .sessions.keys import ApiKeys
-from .sessions.policy import HostCheck
-from .sessions.sealing import Sealer, derive_key
+from .sessions.policy import HostCheck, Policy
 from .sessions.service import Sessions
-from .sessions.store import Store
-from .settings import Settings
-from .stores.sqlite import SqliteStore
-from .web import api, assets, pages
+from .settings import Settings, SetupError
+from .storage import Storage
+from .tenants.directory import Directory
+from .tenants.folders import load_folders
+from .tenants.tenant import DEFAULT_TENANT, TenantRecord
+from .web import admin, api, assets, catalogs, pages
 from .web.failures import handle_failures
 from .web.headers import DefaultHeaders
 from .web.services import Services
 from .web.tokens import Tokens
 
-_KEY_CHECK = "secret-key-check"
+ShowKey = Callable[[str, str], None]
+"""Takes a tenant's name and its first API key, which cannot be read again."""
+
+logger = logging.getLogger(__name__)
 
 
-class SetupError(Exception):
-    """The server cannot start as it is set up. The text says what to change."""
+def _print_key(tenant: str, key: str) -> None:
+    print(f"API key for the tenant '{tenant}', shown only this once: {key}", flush=True)
 
 
-def create_app(settings: Settings | None = None, *, authorize: HostCheck | None = None) -> FastAPI:
-    """`authorize` is asked about every action that its session's grants allow."""
+def create_app(
+    settings: Settings | None = None,
+    *,
+    authorize: HostCheck | None = None,
+    show_key: ShowKey = _print_key,
+) -> FastAPI:
+    """`authorize` is asked about every action that the grants and the tenant's rules allow."""
     settings = settings or Settings()
-    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    secret_key = _secret_key(settings)
     try:
         strings = Strings([settings.strings_dir] if settings.strings_dir else [])
     except ValueError as error:
         raise SetupError(f"A file of strings cannot be read: {error}") from error
-    store = SqliteStore(settings.data_dir / "a2ui.sqlite3")
-    kits = dict.fromkeys(basic_kit().ids, basic_kit())
-    sessions = Sessions(Keeper(store, Sealer(secret_key), kits, strings), authorize)
-    api_keys = ApiKeys(store, settings.api_key.get_secret_value() if settings.api_key else None)
+    storage, policy = Storage(settings), Policy(authorize)
+    sessions = Sessions(Keeper(storage.store, storage.sealer, storage.tenants, strings), policy)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        try:
-            await _check_secret_key(store, secret_key)
-            yield
-        finally:
-            await store.close()
+        async with storage:
+            await _prepare_tenants(storage.tenants, settings, show_key)
+            try:
+                yield
+            finally:
+                await policy.close()
 
     app = FastAPI(
         title="a2ui-htmx",
@@ -62,11 +64,12 @@ def create_app(settings: Settings | None = None, *, authorize: HostCheck | None 
         docs_url=None,
         redoc_url=None,
     )
-    app.state.services = Services(settings, sessions, api_keys, Tokens(secret_key), strings)
+    tokens = Tokens(storage.secret_key)
+    app.state.services = Services(settings, sessions, storage.tenants, tokens, strings)
     app.add_middleware(DefaultHeaders)
     handle_failures(app)
-    for router in (api.router, pages.router, assets.router):
-        app.include_router(router)
+    for module in (api, pages, assets, catalogs, admin):
+        app.include_router(module.router)
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
@@ -75,22 +78,15 @@ def create_app(settings: Settings | None = None, *, authorize: HostCheck | None 
     return app
 
 
-def _secret_key(settings: Settings) -> str:
-    if settings.secret_key:
-        return settings.secret_key.get_secret_value()
-    path = settings.data_dir / "secret.key"
-    # Written aside and then linked, so that no process ever reads half a key.
-    with tempfile.NamedTemporaryFile("w", dir=settings.data_dir) as new, suppress(FileExistsError):
-        print(secrets.token_urlsafe(32), file=new, flush=True)
-        path.hardlink_to(Path(new.name))
-    return path.read_text().strip()
+async def _prepare_tenants(tenants: Directory, settings: Settings, show_key: ShowKey) -> None:
+    def first_key(record: TenantRecord) -> str | None:
+        return None if settings.api_key or record.ever_had_key else record.issue_key(DEFAULT_TENANT)
 
-
-async def _check_secret_key(store: Store, secret_key: str) -> None:
-    mark = derive_key(secret_key, _KEY_CHECK)
-    await store.swap_record(_KEY_CHECK, None, mark)
-    if await store.read_record(_KEY_CHECK) != mark:
-        raise SetupError(
-            "The stored data was encrypted with another secret key. "
-            "Restore A2UI_SECRET_KEY or secret.key, or choose an empty data directory."
-        )
+    if key := await tenants.change(DEFAULT_TENANT, first_key, create=True):
+        show_key(DEFAULT_TENANT, key)
+    if settings.tenants:
+        loaded = await load_folders(tenants, settings.tenants)
+        for name, key in loaded.new_keys.items():
+            show_key(name, key)
+        for problem in loaded.problems:
+            logger.error("Refused, so what was loaded before stays in force: %s", problem)

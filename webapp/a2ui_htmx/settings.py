@@ -8,6 +8,10 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from .protocol.limits import Limits
 
 
+class SetupError(Exception):
+    """The server cannot start as it is set up. The text says what to change."""
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="A2UI_",
@@ -21,6 +25,8 @@ class Settings(BaseSettings):
     public_url: HttpUrl | None = None
     data_dir: Path = Path("a2ui-data")
     api_key: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    tenants: DirectoryPath | None = None
     secret_key: SecretStr | None = None
     link_seconds: PositiveInt = 15 * 60
     viewer_seconds: PositiveInt = 7 * 24 * 3600

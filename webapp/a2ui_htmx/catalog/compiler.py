@@ -48,6 +48,7 @@ class Function:
     arguments: Signature
     returns: str
     run: Implementation | None
+    description: str = ""
 
 
 @dataclass(slots=True)

@@ -1,12 +1,15 @@
 """Reads shapes out of a catalog's JSON Schema. No reference is ever fetched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote
 
 import jsonpointer
 import jsonschema_rs
 
+from ..protocol.faults import quote
+from ..protocol.paths import to_pointer
 from ..protocol.values import Json
 from .links import Action, CheckList, ChildId, ChildList
 from .shapes import ANYTHING, Choice, DynamicValue, Either, Items, Record, Scalar, Shape
@@ -33,6 +36,12 @@ _STRUCTURAL = {
 }
 
 
+_MOST_STEPS = 30_000
+_META = jsonschema_rs.Draft202012Validator(
+    {"$ref": "https://json-schema.org/draft/2020-12/schema"}, offline=True
+)
+
+
 class SchemaError(Exception):
     """A catalog's schema cannot be used. `pointer` says where."""
 
@@ -40,11 +49,20 @@ class SchemaError(Exception):
         super().__init__(f"{pointer or '/'}: {message}")
 
 
+def check_schema(schema: Json, pointer: str) -> None:
+    for error in _META.iter_errors(schema):
+        raise SchemaError(pointer + to_pointer(error.instance_path), error.message[:300])
+
+
 class SchemaReader:
-    def __init__(self, catalog: Json, common_types: Json) -> None:
+    def __init__(self, catalog: Json, common_types: Json, known: Mapping[str, Json]) -> None:
+        """`known` holds the other catalogs that a reference may lead into, by id."""
         self._catalog = catalog
         self._common_types = common_types
+        self._known = known
         self._open_refs: list[str] = []
+        self._steps_left = _MOST_STEPS
+        self._check_references(catalog, "")
 
     def shape(self, schema: Json, pointer: str) -> Shape:
         if not isinstance(schema, dict):
@@ -52,7 +70,8 @@ class SchemaReader:
         opened = len(self._open_refs)
         try:
             common, merged = self._flatten(schema, pointer)
-            return self._shape(common, merged, pointer)
+            shape = self._shape(common, merged, pointer)
+            return replace(shape, description=merged.get("description", ""))
         finally:
             del self._open_refs[opened:]
 
@@ -60,10 +79,14 @@ class SchemaReader:
         """Merge `$ref` and `allOf` into one schema, noting the common type that it builds on."""
         if not isinstance(schema, dict):
             return None, {}
+        self._steps_left -= 1
+        if self._steps_left < 0:
+            raise SchemaError(pointer, "The schema is too large once its references are followed.")
         common, parts = None, list(schema.get("allOf", []))
         if ref := schema.get("$ref"):
             document, _, fragment = ref.partition("#")
-            name = fragment.rpartition("/")[2]
+            # Bundlers inline the common types under names such as common_types_DynamicString.
+            name = fragment.rpartition("/")[2].removeprefix("common_types_")
             if name in _COMMON_SHAPES and (document.endswith("common_types.json") or not document):
                 common = _COMMON_SHAPES[name]()
             elif ref not in self._open_refs:  # A schema that contains itself takes anything there.
@@ -76,29 +99,42 @@ class SchemaReader:
             merged = _merge(merged, keywords)
         return common, _merge(merged, schema)
 
+    def _check_references(self, part: Json, pointer: str) -> None:
+        if isinstance(part, dict) and isinstance(part.get("$ref"), str):
+            self._documents(part["$ref"].partition("#")[0], f"{pointer}/$ref")
+        if isinstance(part, dict | list):
+            for key, inner in part.items() if isinstance(part, dict) else enumerate(part):
+                self._check_references(inner, pointer + to_pointer([key]))
+
+    def _documents(self, name: str, pointer: str) -> list[Json]:
+        if name.endswith("common_types.json"):
+            return [self._common_types]
+        if name in self._known:
+            return [self._known[name]]
+        if name in ("", "catalog.json", self._catalog.get("$id")):
+            # Once followed, the local references of those documents look like this one's.
+            return [self._catalog, self._common_types, *self._known.values()]
+        raise SchemaError(pointer, f"{quote(name)} is outside the catalog, and is not fetched.")
+
     def _resolve(self, document: str, fragment: str, pointer: str) -> Json:
-        if document.endswith("common_types.json"):
-            documents = [self._common_types]
-        elif document in ("", "catalog.json", self._catalog.get("$id")):
-            # The common types' own references are local ones too.
-            documents = [self._catalog, self._common_types]
-        else:
-            raise SchemaError(pointer, f"'{document}' is outside the catalog, and is not fetched.")
-        for candidate in documents:
-            target = jsonpointer.resolve_pointer(candidate, unquote(fragment), None)
-            if target is not None:
+        for candidate in self._documents(document, pointer):
+            with suppress(jsonpointer.JsonPointerException):
+                target = jsonpointer.resolve_pointer(candidate, unquote(fragment))
+                check_schema(target, pointer)
                 return target
-        raise SchemaError(pointer, f"'{document}#{fragment}' refers to nothing.")
+        raise SchemaError(pointer, f"{quote(f'{document}#{fragment}')} refers to nothing.")
 
     def _shape(self, common: Shape | None, schema: dict[str, Json], pointer: str) -> Shape:
+        if isinstance(schema.get("const"), str):
+            return Choice(kind="string", options=[schema["const"]])
         default, kind = schema.get("default"), _kind(schema)
         if common is not None:
             rules = _rules(schema, pointer) if common.kind else None
-            return common if common is ANYTHING else replace(common, default=default, rules=rules)
+            return replace(common, default=default, rules=rules)
         alternatives = schema.get("oneOf") or schema.get("anyOf")
         if alternatives and kind is None:
             return self._either(alternatives, default, pointer)
-        if kind == "string" and all(isinstance(v, str) for v in schema.get("enum", [None])):
+        if kind == "string" and {type(option) for option in schema.get("enum", ())} == {str}:
             return Choice(kind=kind, options=schema["enum"], default=default)
         rules = _rules(schema, pointer)
         if kind == "object":
@@ -116,7 +152,7 @@ class SchemaReader:
 
     def _either(self, alternatives: list[Json], default: Json, pointer: str) -> Shape:
         shapes = [self.shape(one, f"{pointer}/oneOf/{i}") for i, one in enumerate(alternatives)]
-        literals = [shape for shape in shapes if shape is not ANYTHING]
+        literals = [shape for shape in shapes if type(shape) is not Shape]
         bindable = any(shape.bindable for shape in shapes)
         if len(literals) == 1:
             return replace(literals[0], bindable=bindable, default=default)

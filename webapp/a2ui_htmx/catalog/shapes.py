@@ -14,6 +14,8 @@ from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
 from .compiler import Compiler, Unfit
 from .expressions import Constant, Expression, Fitted, dict_of, list_of
 
+LITERAL_EXPECTED = "The catalog expects a literal value here."
+
 # What other toolkits call the same choices.
 _SYNONYMS = {
     "flexstart": "start",
@@ -48,6 +50,7 @@ class Shape:
     kind: str | None = None
     bindable: bool = False
     default: Json = None
+    description: str = ""
     rules: Validator | None = None
     """The schema's keywords that the shape itself does not stand for, such as `minimum`."""
 
@@ -55,7 +58,7 @@ class Shape:
         if not self.takes_as_dynamic(raw):
             return self.compile_written(raw, place, compiler)
         if not self.bindable:
-            compiler.warn(place, "The catalog expects a literal value here.")
+            compiler.warn(place, LITERAL_EXPECTED)
         expression = compiler.dynamic(raw, place, self.kind)
         # Functions judge the data as it is: `length` counts an array's items.
         return expression if compiler.depth else Fitted(expression, self.fit)

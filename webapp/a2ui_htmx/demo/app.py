@@ -12,6 +12,7 @@ from ..sessions.keeper import NoSuchSession
 from ..sessions.records import Terms, User
 from ..sessions.service import Sessions
 from ..settings import Settings
+from ..tenants.tenant import DEFAULT_TENANT
 from ..web.api import links
 from ..web.services import services_of
 from .script import GRANTED_ACTIONS, opening, reply
@@ -20,14 +21,14 @@ _AGENT_SECONDS = 3600
 
 
 def create_demo(settings: Settings) -> FastAPI:
-    app = create_app(settings)
+    app = create_app(settings, show_key=lambda tenant, key: None)
     agents: set[asyncio.Task[None]] = set()
 
     @app.get("/", include_in_schema=False)
     async def start(request: Request) -> RedirectResponse:
         sessions = services_of(request).sessions
         terms = Terms(
-            tenant="demo",
+            tenant=DEFAULT_TENANT,
             actions=GRANTED_ACTIONS,
             media_hosts=(ANY_PUBLIC_HOST,),
             user=User("guest"),

@@ -1,6 +1,7 @@
 """What went wrong with an agent's message, in words that a model can act on."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -44,6 +45,13 @@ def quote(value: Json) -> str:
     """An agent's value, cut to a length that suits a message."""
     text = "null" if value is None else to_text(value)
     return f"'{text if len(text) <= 120 else text[:119] + '…'}'"
+
+
+def with_line(error: Exception, text: bytes) -> str:
+    """A JSON decoder's complaint, with its byte offset turned into a line number."""
+    return re.sub(
+        r"\(byte (\d+)\)", lambda at: f"(line {text.count(10, 0, int(at[1])) + 1})", str(error)
+    )
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -17,6 +17,8 @@ class CreateSurface(Struct, tag="create"):
     catalog_id: str
     theme: dict[str, Json]
     send_data_model: bool
+    kit: str = ""
+    """The version of the catalog that the surface keeps; the session fills it in."""
 
 
 class UpdateComponents(Struct, tag="components"):

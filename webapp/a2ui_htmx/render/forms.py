@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from ..catalog.expressions import Binding, Event, Fitted, Navigation
+from ..catalog.definition import owner_of
+from ..catalog.expressions import Binding, Checks, Event, Fitted, Navigation
 from ..protocol.paths import Path, to_pointer
 from ..protocol.values import ABSENT, Json, to_text
 from ..surface.controls import Button, Field
 from ..surface.data import lookup
 from ..surface.difference import ITSELF
-from ..surface.inputs import Choices, Input, Moment, NumberInput, Range, TextInput, Toggle
+from ..surface.inputs import Choices, Input, Moment, NumberInput, OneOf, Range, TextInput, Toggle
 from ..surface.state import private_path
 
 if TYPE_CHECKING:
@@ -47,9 +48,10 @@ class DrawnField:
         return self.texts[0] if self.texts else ""
 
     @cached_property
-    def has(self) -> Callable[[str], bool]:
+    def has(self) -> Callable[[Json], bool]:
         """Whether an option is chosen."""
-        return frozenset(self.texts).__contains__
+        chosen = frozenset(self.texts)
+        return lambda option: to_text(option) in chosen
 
     @property
     def drawn(self) -> str:
@@ -78,6 +80,18 @@ class Forms:
         self._ui = ui
         self._reading = ui.reading
         self._surface = ui.reading.surface
+
+    def field(self, name: str = "value", options: list[Json] | None = None) -> DrawnField:
+        """An input for a property, of the kind that its schema calls for."""
+        shape = self._ui.definition.shape
+        kind = shape.fields[name].kind if shape else None
+        if kind == "array":
+            return self.choices(options or [], name, many=True)
+        if options is not None:
+            return self._field(name, OneOf(list(options)))
+        if kind == "boolean":
+            return self.toggle(name)
+        return self._field(name, NumberInput(always=True) if kind == "number" else TextInput())
 
     def text(
         self,
@@ -134,7 +148,7 @@ class Forms:
         checks = ui.definition.expressions.get("checks") if self._has_checks() else None
         button = Button(
             digest,
-            ui.definition.id,
+            owner_of(ui.definition.id),
             scope,
             event,
             sends,
@@ -209,10 +223,12 @@ class Forms:
         self._last_field().failing = True
 
     def _has_checks(self) -> bool:
-        return "checks" in self._ui.props and bool(self._ui.definition.raw.get("checks"))
+        checks = self._ui.definition.expressions.get("checks")
+        return isinstance(checks, Checks) and bool(checks.rules)
 
     def _failures(self) -> list[str]:
-        return [text or self._ui.say("not_valid") for text in self._ui.props.get("checks", ())]
+        messages = self._ui.props["checks"] if self._has_checks() else ()
+        return [message or self._ui.say("not_valid") for message in messages]
 
     def _digest(self, place: Path, *facts: object) -> str:
         surface = self._surface

@@ -1,70 +1,107 @@
 """A kit is a catalog together with what draws it: a partial for each component, and CSS."""
 
-import keyword
-from collections.abc import Callable, Mapping
+import inspect
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources.abc import Traversable
-
-import jinja2
-import jinja2.meta
-import msgspec
+from typing import Any
 
 from ..catalog.catalog import BUILT_IN, Catalog
-from ..catalog.functions import BASIC_FUNCTIONS
-from .icons import icon_shapes, words
+from ..catalog.expressions import Scope
+from ..catalog.functions import BASIC_FUNCTIONS, Arguments, Implementation
+from ..catalog.loading import build_on, compose, read_catalog
+from ..catalog.schema import SchemaError
+from ..protocol.faults import Refusal, suggest
+from .bundle import Bundle, CatalogError, read_folder
+from .partials import Partial, compile_partial
+from .stylesheet import scoped
+from .theme import declarations
 
-
-@dataclass(frozen=True, slots=True)
-class Partial:
-    draw: Callable[..., str]
-    """Takes `ui`, and then the value of each of `parameters`."""
-    parameters: tuple[str, ...]
+BASIC = "basic"
 
 
 @dataclass(frozen=True, slots=True)
 class Kit:
+    version: str
+    """What a surface remembers its kit by."""
     catalog: Catalog
     ids: tuple[str, ...]
     partials: Mapping[str, Partial]
+    inherited: Mapping[str, Partial]
     css: str
 
-
-@cache
-def templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("a2ui_htmx.templates", "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.globals["icon_shapes"] = icon_shapes
-    environment.filters["words"] = words
-    environment.globals["parts"] = environment.get_template("parts.html").module
-    return environment
+    def can_draw(self, name: str) -> bool:
+        return name in self.partials or name in self.catalog.compositions
 
 
 @cache
 def basic_kit() -> Kit:
-    return load_kit(BUILT_IN / "basic")
+    bundle = read_folder(BUILT_IN / BASIC)
+    catalog = read_catalog(bundle.catalog, BASIC_FUNCTIONS, {})
+    ids = (catalog.id, *bundle.aliases)
+    return Kit(BASIC, catalog, ids, _partials(bundle, catalog), {}, bundle.css)
 
 
-def load_kit(folder: Traversable) -> Kit:
-    catalog = Catalog(msgspec.json.decode((folder / "catalog.json").read_bytes()), BASIC_FUNCTIONS)
-    aliases = msgspec.json.decode((folder / "folder.json").read_bytes())["aliases"]
-    partials = {
-        name: _compile((folder / "components" / f"{name}.html").read_text("utf-8"), shape.fields)
-        for name, shape in catalog.components.items()
-    }
-    return Kit(catalog, (catalog.id, *aliases), partials, (folder / "style.css").read_text("utf-8"))
+def build_kit(bundle: Bundle, version: str) -> Kit:
+    """A kit on top of the basic one. Raises `CatalogError`."""
+    base = basic_kit()
+    with _reading("catalog.json" if bundle.from_folder else "catalog"):
+        known = dict.fromkeys(base.ids, base.catalog.schema)
+        own = read_catalog(bundle.catalog, _functions(bundle), known)
+    with _reading("folder.json" if bundle.from_folder else "options"):
+        # A catalog with none of the basic components could not even lay out its own.
+        extends = bool(bundle.extends) or own.components.keys().isdisjoint(base.catalog.components)
+        redrawn = {*bundle.partials, *bundle.compositions}
+        catalog = build_on(own, base.catalog, extends=extends, drop=bundle.drop, redrawn=redrawn)
+    with _reading("compositions.json" if bundle.from_folder else "compositions"):
+        catalog = compose(catalog, base.catalog, bundle.compositions)
+    scope = f'[data-kit="{version}"]'
+    with _reading("folder.json: theme" if bundle.from_folder else "theme"):
+        css = f":root,:where({scope}){{{declarations(bundle.theme)}}}" if bundle.theme else ""
+    with _reading("style.css" if bundle.from_folder else "css"):
+        css += scoped(bundle.css, scope, trusted=bundle.from_folder)
+    # A catalog that takes the basic one's place does so under all its names.
+    ids = (catalog.id, *bundle.aliases, *(base.ids if catalog.id in base.ids else ()))
+    partials = {**base.partials, **_partials(bundle, catalog)}
+    return Kit(version, catalog, tuple(dict.fromkeys(ids)), partials, base.partials, css)
 
 
-def _compile(source: str, properties: Mapping[str, object]) -> Partial:
-    """A partial becomes a macro, which costs half as much to call as a template to render."""
-    used = jinja2.meta.find_undeclared_variables(templates().parse(source))
-    names = tuple(
-        name for name in properties if name in used and name != "ui" and not keyword.iskeyword(name)
-    )
-    macro = f"{{% macro draw({', '.join(('ui', *names))}) %}}{source.strip()}{{% endmacro %}}"
-    return Partial(vars(templates().from_string(macro).module)["draw"], names)
+@contextmanager
+def _reading(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (SchemaError, ValueError, Refusal) as error:
+        raise CatalogError(file, error) from error
+
+
+def _partials(bundle: Bundle, catalog: Catalog) -> dict[str, Partial]:
+    partials = {}
+    for name, source in bundle.partials.items():
+        with _reading(f"components/{name}.html"):
+            if name not in catalog.components:
+                raise ValueError(f"The catalog has no {name}.{suggest(name, catalog.components)}")
+            partials[name] = compile_partial(source, catalog.components[name].fields)
+    return partials
+
+
+def _functions(bundle: Bundle) -> dict[str, Implementation]:
+    """The functions of a folder's functions.py. The catalog says which an agent may call."""
+    namespace: dict[str, Any] = {}
+    try:
+        exec(compile(bundle.functions, "functions.py", "exec"), namespace)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)[1:2]
+        where = "".join(f"line {frame.lineno}: " for frame in frames)
+        raise CatalogError("functions.py", f"{where}{type(error).__name__}: {error}") from error
+    return {name: _adapt(one) for name, one in namespace.items() if inspect.isfunction(one)}
+
+
+def _adapt(function: Callable[..., Any]) -> Implementation:
+    wants_locale = "locale" in inspect.signature(function).parameters
+
+    def run(scope: Scope, args: Arguments) -> Any:
+        return function(**({**args, "locale": scope.locale.cldr} if wants_locale else args))
+
+    return run

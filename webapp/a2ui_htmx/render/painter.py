@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..catalog.catalog import Definition
-from ..catalog.expressions import Children
+from ..catalog.definition import ROOT, Definition
+from ..catalog.expressions import Children, Rows
 from ..protocol.faults import Fault, Refusal
-from ..surface.graph import ROOT
 from ..surface.reading import Reading
 from ..surface.stage import Instance
 from ..surface.tree import Drawing
-from .kit import Kit, templates
+from .kit import Kit
+from .partials import templates
 from .strings import Strings
 from .ui import Ui
 from .urls import MediaHosts
@@ -40,8 +40,10 @@ class Painter:
         if definition.type is None:
             return self._draw_part("unavailable", instance, reading)
         try:
-            partial = self.kit.partials[definition.type]
-            ui = Ui(instance, reading, definition, self.media_hosts, self.strings)
+            ui = Ui(instance, reading, definition, self.kit, self.media_hosts, self.strings)
+            partial = self.kit.partials.get(definition.type)
+            if partial is None:
+                return self._draw_stand_in(ui)
             return _cut(partial.draw(ui, *map(ui.props.get, partial.parameters)), ui)
         except Refusal:
             raise
@@ -54,9 +56,20 @@ class Painter:
             return self._draw_part("unavailable", instance, reading)
 
     def _draw_part(self, name: str, instance: Instance, reading: Reading, *more: object) -> Drawing:
-        macro: Callable[..., str] = getattr(templates().globals["parts"], name)
-        ui = Ui(instance, reading, _NO_DEFINITION, self.media_hosts, self.strings)
-        return _cut(macro(ui, *more), ui)
+        ui = Ui(instance, reading, _NO_DEFINITION, self.kit, self.media_hosts, self.strings)
+        return _cut(_part(name)(ui, *more), ui)
+
+    def _draw_stand_in(self, ui: Ui) -> Drawing:
+        """For a component that the catalog has but cannot draw. Its children still show."""
+        problem = f"The catalog has no partial or composition for {ui.definition.type}."
+        ui.reading.report(Fault("RENDER_FAILED", problem))
+        children = [value for value in ui.props.values() if isinstance(value, Children | Rows)]
+        return _cut(_part("stand_in")(ui, children), ui)
+
+
+def _part(name: str) -> Callable[..., str]:
+    macro: Callable[..., str] = getattr(templates().globals["parts"], name)
+    return macro
 
 
 def _cut(html: str, ui: Ui) -> Drawing:

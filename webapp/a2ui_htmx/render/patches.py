@@ -53,9 +53,8 @@ class Patch(Writer):
         self._send("morph", "", [dom_id])
 
     def text(self) -> str:
-        rules = escape("".join(sorted(self.styles)))
-        html = (f"<hx-style>{rules}</hx-style>" if rules else "") + "".join(self.pieces)
-        return _break_lines(html)
+        styles = [f"<hx-style>{escape(css)}</hx-style>" for css in sorted(self.styles)]
+        return _break_lines("".join(styles + self.pieces))
 
     def _is_sent(self, instance: Instance | None) -> bool:
         while instance is not None and instance.id not in self._sent:

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from ..catalog.catalog import Definition
+from ..catalog.definition import Definition
 from ..catalog.expressions import Children, Rows
 from ..protocol.faults import Fault, quote
 from ..protocol.paths import Path
@@ -16,6 +16,7 @@ from ..surface.stage import Instance
 from .colors import HEX_COLOR, accent_properties
 from .forms import Forms
 from .icons import icon_shapes
+from .kit import BASIC, Kit
 from .markdown import render_blocks, render_inline
 from .strings import Strings
 from .urls import MediaHosts, UnsafeUrl, check_link, check_media
@@ -40,6 +41,7 @@ class Ui:
         instance: Instance,
         reading: Reading,
         definition: Definition,
+        kit: Kit,
         media_hosts: MediaHosts,
         strings: Strings,
     ) -> None:
@@ -48,6 +50,8 @@ class Ui:
         self.instance = instance
         self.reading = reading
         self.definition = definition
+        self._kit = kit
+        self._roots = 0
         self._media_hosts = media_hosts
         self._strings = strings
         self.outlets: list[tuple[Children | Rows, str]] = []
@@ -64,13 +68,17 @@ class Ui:
     @property
     def root(self) -> Markup:
         """The attributes of the partial's one outermost element."""
-        if "weight" not in self.props:
-            return Markup(f'id="{self.id}"')
-        weight = to_text(round(min(max(to_number(self.props["weight"]) or 0, 0), _HEAVIEST), 3))
-        if weight == "0":
-            return Markup(f'id="{self.id}"')
-        self.styles.append(f'[data-weight="{weight}"]{{--a2-weight:{weight}}}')
-        return Markup(f'id="{self.id}" data-weight="{weight}"')
+        self._roots += 1
+        if self._roots > 1:  # An inherited partial, inside the one that wraps it.
+            return Markup(f'id="{self.id}-{self._roots}"')
+        attributes = f'id="{self.id}"'
+        if hook := self.definition.css_hook:
+            attributes += f' {hook[0]}="{escape(hook[1])}"'
+        if "weight" in self.props and (weight := to_number(self.props["weight"]) or 0) > 0:
+            share = to_text(round(min(weight, _HEAVIEST), 3))
+            self.styles.append(f'[data-weight="{share}"]{{--a2-weight:{share}}}')
+            attributes += f' data-weight="{share}"'
+        return Markup(attributes)
 
     @property
     def aria(self) -> Markup:
@@ -163,13 +171,22 @@ class Ui:
             shapes = icon_shapes(_UNKNOWN_ICON)
         return shapes or _NOTHING
 
-    def accent(self, color: object) -> Markup:
-        """An attribute that gives an element, and all inside it, this primary colour."""
-        if not (isinstance(color, str) and HEX_COLOR.fullmatch(color)):
-            return _NOTHING
-        attribute = f'data-accent="{color[1:].lower()}"'
-        self.styles.append(f"[{attribute}]{{{accent_properties(color)}}}")
-        return Markup(f" {attribute}")
+    def dress(self, color: object) -> Markup:
+        """The attributes that give a surface its catalog's CSS and this primary colour."""
+        attributes = ""
+        if self._kit.version != BASIC:
+            attributes += f' data-kit="{self._kit.version}"'
+            self.styles.append(self._kit.css)
+        if isinstance(color, str) and HEX_COLOR.fullmatch(color):
+            accent = f'data-accent="{color[1:].lower()}"'
+            attributes += f" {accent}"
+            self.styles.append(f"[{accent}]{{{accent_properties(color)}}}")
+        return Markup(attributes)
+
+    def inherited(self, **overrides: object) -> Markup:
+        """The basic catalog's drawing of this component, with some properties changed."""
+        partial, props = self._kit.inherited[self.definition.type or ""], self.props | overrides
+        return Markup(partial.draw(self, *map(props.get, partial.parameters)).strip())
 
     def say(self, key: str, **values: str) -> str:
         return self._strings.say(self.language, key, **values)

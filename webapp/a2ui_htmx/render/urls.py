@@ -99,6 +99,9 @@ class MediaHosts:
 
     def __init__(self, entries: Iterable[str] = ()) -> None:
         """Raises `ValueError` for an entry that is not a host."""
+        self.replace(entries)
+
+    def replace(self, entries: Iterable[str]) -> None:
         listed = list(entries)
         self._any_public = ANY_PUBLIC_HOST in listed
         self._grants = [_Grant.parse(entry) for entry in listed if entry != ANY_PUBLIC_HOST]

@@ -1,6 +1,7 @@
 """A session's surfaces as HTML, with enough history to bring an open page up to date."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -38,7 +39,7 @@ class View:
         self.stage = Stage(limits, salt, locale)
         self.trees: dict[str, Tree] = {}
         self.revision = 0
-        self._media_hosts = media_hosts
+        self.media_hosts = media_hosts
         self._strings = strings
         self._history: deque[dict[str, Shell]] = deque()
         self._shells_kept = 0
@@ -47,7 +48,7 @@ class View:
         self._arrange()
 
     def add(self, surface: Surface, kit: Kit) -> Tree:
-        painter = Painter(kit, self._media_hosts, self._strings)
+        painter = Painter(kit, self.media_hosts, self._strings)
         self.trees[surface.id] = tree = Tree(surface, self.stage, painter, CONTAINER)
         self._arrange()
         return tree
@@ -59,7 +60,12 @@ class View:
     def set_locale(self, locale: Locale) -> None:
         self.stage.locale = locale
         for tree in self.trees.values():
-            tree.invalidate_locale()
+            tree.invalidate_where(lambda instance: instance.localized)
+
+    def set_media_hosts(self, entries: Iterable[str]) -> None:
+        self.media_hosts.replace(entries)
+        for tree in self.trees.values():
+            tree.invalidate_where(lambda instance: True)
 
     def start_at(self, revision: int) -> None:
         """Take the present state as that revision, with no history before it."""

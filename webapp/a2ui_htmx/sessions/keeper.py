@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -11,12 +11,14 @@ from typing import TypeVar
 import msgspec
 
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
-from ..render.kit import Kit
+from ..protocol.messages import CreateSurface
 from ..render.strings import Strings
+from ..stores.base import Commit, Conflict, Store
+from ..stores.sealing import Sealer
+from ..tenants.directory import Directory
+from ..tenants.models import NotFound
 from .records import Snapshot, Terms
-from .sealing import Sealer
-from .session import Session, Uncommitted
-from .store import Commit, Conflict, Store
+from .session import Session, Uncommitted, read_journal
 
 T = TypeVar("T")
 
@@ -26,6 +28,10 @@ _SMALLEST_COMPACTED_JOURNAL = 64 * 1024
 
 
 class NoSuchSession(Exception):
+    pass
+
+
+class QuotaReached(Exception):
     pass
 
 
@@ -48,12 +54,10 @@ class Seat:
 
 
 class Keeper:
-    def __init__(
-        self, store: Store, sealer: Sealer, kits: Mapping[str, Kit], strings: Strings
-    ) -> None:
+    def __init__(self, store: Store, sealer: Sealer, tenants: Directory, strings: Strings) -> None:
         self.store = store
         self.sealer = sealer
-        self.kits = kits
+        self.tenants = tenants
         self.strings = strings
         self._seats: dict[str, Seat] = {}
         self._idle: OrderedDict[str, None] = OrderedDict()
@@ -62,26 +66,37 @@ class Keeper:
         session_id = secrets.token_hex(16)
         locale = (terms.language or DEFAULT_LANGUAGE, terms.timezone or DEFAULT_TIMEZONE)
         snapshot = msgspec.json.encode(Snapshot(terms, secrets.token_bytes(16), locale))
-        await self.store.create(session_id, terms.tenant, self.sealer.seal(snapshot, session_id))
+        sealed = self.sealer.seal(snapshot, session_id)
+        most = (await self.tenants.get(terms.tenant)).settings.quotas.sessions
+        if not await self.store.create(session_id, terms.tenant, sealed, most):
+            raise QuotaReached(f"The tenant's quota 'sessions' is {most}; delete one first.")
         return session_id
 
     async def delete(self, session_id: str) -> None:
-        with self.seat(session_id) as seat:
-            async with seat.lock:
-                await self.store.delete(session_id)
-                seat.session = None
-                seat.announce()
+        await self.store.delete(session_id)
+        await self._forget(session_id)
+
+    async def delete_tenant(self, name: str) -> None:
+        for session_id in await self.tenants.delete(name):
+            await self._forget(session_id)
 
     async def use(self, session_id: str, work: Callable[[Session], T]) -> T:
         """Run `work` alone on a session, and commit what it changed. It may be run again."""
         with self.seat(session_id) as seat:
             async with seat.lock:
                 while True:
-                    session = seat.session or await self._load(session_id, seat)
+                    try:
+                        session = seat.session or await self._load(session_id, seat)
+                        tenant = await self.tenants.get(session.terms.tenant)
+                    except NotFound:
+                        raise NoSuchSession from None
                     # Until the commit is through, this copy may be ahead of the store.
                     seat.session = None
-                    result = work(session)
+                    session.follow(tenant.kits, tenant.settings.media_hosts)
                     try:
+                        # Apart, so that work which only reads sees a committed revision.
+                        await self._commit(session, seat)
+                        result = work(session)
                         await self._commit(session, seat)
                     except Conflict:
                         continue
@@ -105,13 +120,24 @@ class Keeper:
                 if len(self._idle) > _IDLE_SESSIONS_KEPT:
                     del self._seats[self._idle.popitem(last=False)[0]]
 
+    async def _forget(self, session_id: str) -> None:
+        with self.seat(session_id) as seat:
+            async with seat.lock:
+                seat.session = None
+                seat.announce()
+
     async def _load(self, session_id: str, seat: Seat) -> Session:
         stored = await self.store.load(session_id)
         if stored is None:
             raise NoSuchSession
         snapshot = msgspec.json.decode(self.sealer.open(stored.snapshot, session_id), type=Snapshot)
-        session = Session(session_id, snapshot, self.kits, self.strings)
-        session.resume([self.sealer.open(e, session_id) for e in stored.journal], stored.revision)
+        journal = read_journal(self.sealer.open(entry, session_id) for entry in stored.journal)
+        creations = (*(surface.creation for surface in snapshot.surfaces), *journal)
+        versions = {one.kit for one in creations if isinstance(one, CreateSurface)}
+        await self.tenants.get(snapshot.terms.tenant)
+        kits = {one: await self.tenants.kit(snapshot.terms.tenant, one) for one in versions}
+        session = Session(session_id, snapshot, kits, self.strings)
+        session.resume(journal, stored.revision)
         seat.snapshot_bytes, seat.journal_bytes = (
             len(stored.snapshot),
             sum(map(len, stored.journal)),

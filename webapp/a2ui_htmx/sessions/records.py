@@ -25,7 +25,8 @@ class Terms(Struct, frozen=True, kw_only=True):
     """What the host application settled when it opened the session."""
 
     tenant: str
-    actions: tuple[str, ...] = ()
+    actions: tuple[str, ...] | None = None
+    """None leaves the grants to the tenant's rules."""
     media_hosts: tuple[str, ...] = ()
     user: User | None = None
     language: str | None = None
@@ -58,7 +59,13 @@ class Localize(Struct, tag="localize"):
     timezone: str
 
 
-Change: TypeAlias = Message | Edit | Touch | Pressed | Localize
+class GrantMedia(Struct, tag="media"):
+    """The tenant's media hosts changed."""
+
+    hosts: tuple[str, ...]
+
+
+Change: TypeAlias = Message | Edit | Touch | Pressed | Localize | GrantMedia
 
 
 class Snapshot(Struct):
@@ -68,6 +75,7 @@ class Snapshot(Struct):
     surfaces_created: int = 0
     surfaces: list[SurfaceRecord] = []
     presses: list[str] = []
+    tenant_media_hosts: tuple[str, ...] = ()
 
 
 class Event(Struct):

@@ -11,9 +11,10 @@ import msgspec
 
 from ..protocol.faults import Fault
 from ..protocol.values import Json
+from ..tenants.tenant import Tenant
 from .keeper import Keeper
 from .messages import Report, end_turn, receive
-from .policy import HostCheck, decide
+from .policy import Policy
 from .posts import Attempt, Outcome, Post, conclude, take_post
 from .records import Localize, Terms
 from .session import Session
@@ -25,9 +26,9 @@ logger = logging.getLogger(__name__)
 
 
 class Sessions:
-    def __init__(self, keeper: Keeper, host_check: HostCheck | None = None) -> None:
+    def __init__(self, keeper: Keeper, policy: Policy) -> None:
         self.keeper = keeper
-        self._host_check = host_check
+        self._policy = policy
 
     async def open(self, terms: Terms) -> str:
         return await self.keeper.create(terms)
@@ -37,6 +38,10 @@ class Sessions:
 
     async def terms(self, session_id: str) -> Terms:
         return await self.keeper.use(session_id, lambda session: session.terms)
+
+    async def standing(self, session_id: str) -> tuple[Terms, Tenant]:
+        terms = await self.terms(session_id)
+        return terms, await self.keeper.tenants.get(terms.tenant)
 
     async def send(self, session_id: str, envelopes: Sequence[Json | Fault]) -> Report:
         """Apply a whole turn of an agent's messages."""
@@ -134,7 +139,8 @@ class Sessions:
 
     async def _authorize(self, attempt: Attempt) -> Outcome:
         request = attempt.request
-        decision = await decide(request, await self.terms(request.session_id), self._host_check)
+        terms, tenant = await self.standing(request.session_id)
+        decision = await self._policy.decide(request, terms, tenant.settings)
         logger.log(
             logging.INFO if decision.allowed else logging.WARNING,
             "%s action %r in session %s: %s",

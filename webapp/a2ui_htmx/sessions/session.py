@@ -1,6 +1,6 @@
 """One session's state. Every change, live or replayed from the journal, goes through `apply`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -16,12 +16,12 @@ from ..render.view import View
 from ..surface.state import Surface
 from ..surface.tree import Damage, Tree
 from ..surface.undo import Undo
-from .records import AuditEntry, Change, Edit, Event, Localize, Pressed, Snapshot, Touch
+from .records import AuditEntry, Change, Edit, Event, GrantMedia, Localize, Pressed, Snapshot, Touch
 
 _PRESSES_REMEMBERED = 256
 
-_decode_change = msgspec.json.Decoder(Change).decode
 _decode_entry = msgspec.json.Decoder(list[Change]).decode
+_decode_change = msgspec.json.Decoder(Change).decode
 
 
 @dataclass(slots=True)
@@ -39,30 +39,43 @@ class Uncommitted:
         return b"[%b]" % b",".join(self.changes)
 
 
+def read_journal(entries: Iterable[bytes]) -> list[Change]:
+    return [change for entry in entries for change in _decode_entry(entry)]
+
+
 class Session:
     def __init__(
         self, session_id: str, snapshot: Snapshot, kits: Mapping[str, Kit], strings: Strings
     ) -> None:
+        """`kits` holds, by version, each kit that the snapshot or the journal uses."""
         self.id = session_id
         self.terms = snapshot.terms
-        self.kits = kits
-        self.media_hosts = MediaHosts(self.terms.media_hosts)
+        self.kits = dict(kits)
+        self.offered: Mapping[str, Kit] = {}
+        """By catalog id, the kits that a new surface may use."""
+        self._tenant_media_hosts = snapshot.tenant_media_hosts
+        media_hosts = MediaHosts(self.terms.media_hosts + self._tenant_media_hosts)
         self.presses = dict.fromkeys(snapshot.presses)
         self.uncommitted = Uncommitted([], [], [])
         self._surfaces_created = snapshot.surfaces_created
         limits, locale = self.terms.limits, locale_for(*snapshot.locale)
-        self.view = View(limits, snapshot.salt, locale, self.media_hosts, strings)
+        self.view = View(limits, snapshot.salt, locale, media_hosts, strings)
         for record in snapshot.surfaces:
-            kit = kits[record.creation.catalog_id]
+            kit = kits[record.creation.kit]
             self.view.add(Surface.restore(record, kit.catalog, limits), kit)
 
-    def resume(self, journal: list[bytes], revision: int) -> None:
+    def resume(self, journal: list[Change], revision: int) -> None:
         """Replay the entries that follow the snapshot, then draw once."""
-        for entry in journal:
-            for change in _decode_entry(entry):
-                self._mutate(change, Undo(), [], Damage())
+        for change in journal:
+            self._mutate(change, Undo(), [], Damage())
         self._redraw_all()
         self.view.start_at(revision)
+
+    def follow(self, kits: Mapping[str, Kit], media_hosts: tuple[str, ...]) -> None:
+        """Take up what the tenant now offers."""
+        self.offered = kits
+        if media_hosts != self._tenant_media_hosts:
+            self.apply(GrantMedia(media_hosts), [])
 
     def snapshot(self) -> Snapshot:
         stage = self.view.stage
@@ -73,10 +86,13 @@ class Session:
             self._surfaces_created,
             [tree.surface.record() for tree in self.view.trees.values()],
             list(self.presses),
+            self._tenant_media_hosts,
         )
 
     def apply(self, change: Change, faults: list[Fault]) -> None:
         """Make a change and redraw what it affects, or raise `Refusal` and change nothing."""
+        if isinstance(change, CreateSurface):
+            change = self._pin_kit(change)
         # Applying the stored form makes replay exact, and shares nothing with the caller.
         encoded = msgspec.json.encode(change)
         undo, damage, tree = Undo(), Damage(), None
@@ -84,7 +100,7 @@ class Session:
             tree = self._mutate(_decode_change(encoded), undo, faults, damage)
             if faults and self.terms.strict:
                 raise Refusal(*faults)
-            if isinstance(change, Localize):
+            if isinstance(change, Localize | GrantMedia):
                 self._redraw_all()
             elif tree is not None:
                 self.view.stage.begin(enforce_limits=True)
@@ -133,6 +149,10 @@ class Session:
             case Localize(language, timezone):
                 self.view.set_locale(locale_for(language, timezone))
                 return None
+            case GrantMedia(hosts):
+                self._tenant_media_hosts = hosts
+                self.view.set_media_hosts(self.terms.media_hosts + hosts)
+                return None
             case Pressed(token):
                 self.presses[token] = None
                 if len(self.presses) > _PRESSES_REMEMBERED:
@@ -140,16 +160,21 @@ class Session:
                 return None
         return tree
 
+    def _pin_kit(self, creation: CreateSurface) -> CreateSurface:
+        kit = self.offered.get(creation.catalog_id)
+        if kit is None:
+            known = ", ".join(dict.fromkeys(kit.catalog.id for kit in self.offered.values()))
+            problem = f"The catalog {quote(creation.catalog_id)} is not supported. Use: {known}"
+            raise Refusal(invalid(("catalogId",), problem))
+        self.kits[kit.version] = kit
+        return msgspec.structs.replace(creation, kit=kit.version)
+
     def _create(self, creation: CreateSurface, undo: Undo, faults: list[Fault]) -> Tree:
         limits = self.terms.limits
         if creation.surface_id in self.view.trees:
             problem = f"The surface {quote(creation.surface_id)} already exists."
             raise Refusal(invalid(("surfaceId",), f"{problem} Update it, or delete it first."))
-        kit = self.kits.get(creation.catalog_id)
-        if kit is None:
-            known = ", ".join(dict.fromkeys(kit.catalog.id for kit in self.kits.values()))
-            problem = f"The catalog {quote(creation.catalog_id)} is not supported. Use: {known}"
-            raise Refusal(invalid(("catalogId",), problem))
+        kit = self.kits[creation.kit]
         if len(self.view.trees) >= limits.surfaces:
             raise LimitPassed(limits, "surfaces", "The session has too many surfaces")
         undo.later(setattr, self, "_surfaces_created", self._surfaces_created)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..sessions.store import Commit, Conflict, Stored, StoreUnavailable
+from .base import Commit, Conflict, Stored, StoreUnavailable
 
 FORMAT_VERSION = 1
 
@@ -14,6 +14,7 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (
     id TEXT PRIMARY KEY, tenant TEXT NOT NULL, revision INTEGER NOT NULL
 ) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS sessions_by_tenant ON sessions (tenant);
 CREATE TABLE IF NOT EXISTS journal (
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     revision INTEGER NOT NULL, entry BLOB NOT NULL, PRIMARY KEY (session, revision)
@@ -50,10 +51,19 @@ class SqliteStore:
         if version < FORMAT_VERSION:
             self._db.executescript(_SCHEMA)
 
-    async def create(self, session_id: str, tenant: str, snapshot: bytes) -> None:
+    async def create(self, session_id: str, tenant: str, snapshot: bytes, most: int | None) -> bool:
         with self._transaction("IMMEDIATE") as db:
+            count = "SELECT count(*) FROM sessions WHERE tenant = ?"
+            if most is not None and db.execute(count, (tenant,)).fetchone()[0] >= most:
+                return False
             db.execute("INSERT INTO sessions VALUES (?, ?, 0)", (session_id, tenant))
             db.execute("INSERT INTO journal VALUES (?, 0, ?)", (session_id, snapshot))
+            return True
+
+    async def owner(self, session_id: str) -> str | None:
+        with self._transaction() as db:
+            row = db.execute("SELECT tenant FROM sessions WHERE id = ?", (session_id,)).fetchone()
+        return row[0] if row else None
 
     async def load(self, session_id: str) -> Stored | None:
         with self._transaction() as db:
@@ -87,6 +97,13 @@ class SqliteStore:
         with self._transaction("IMMEDIATE") as db:
             db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
 
+    async def delete_tenant(self, tenant: str, record_keys: list[str]) -> list[str]:
+        with self._transaction("IMMEDIATE") as db:
+            db.executemany("DELETE FROM records WHERE key = ?", [(key,) for key in record_keys])
+            db.execute("DELETE FROM audit WHERE tenant = ?", (tenant,))
+            gone = db.execute("DELETE FROM sessions WHERE tenant = ? RETURNING id", (tenant,))
+            return [session_id for (session_id,) in gone]
+
     async def events(self, session_id: str, after: int, limit: int) -> list[tuple[int, bytes]]:
         with self._transaction() as db:
             query = "SELECT id, event FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT ?"
@@ -106,6 +123,11 @@ class SqliteStore:
     async def read_record(self, key: str) -> bytes | None:
         with self._transaction():
             return self._record(key)
+
+    async def record_keys(self, prefix: str) -> list[str]:
+        with self._transaction() as db:
+            query = "SELECT key FROM records WHERE key >= ? AND key < ? ORDER BY key"
+            return [key for (key,) in db.execute(query, (prefix, f"{prefix}\U0010ffff"))]
 
     async def swap_record(self, key: str, old: bytes | None, new: bytes | None) -> bool:
         with self._transaction("IMMEDIATE") as db:

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-from ..catalog.catalog import Definition
+from ..catalog.definition import Definition, owner_of
 from ..protocol.faults import Place, Refusal, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
-
-ROOT = "root"
 
 
 def check_graph(
@@ -46,5 +44,5 @@ def check_graph(
 
 def _cycle(members: list[str], changed: Mapping[str, Place]) -> Refusal:
     place = next((changed[one] for one in reversed(members) if one in changed), ("components",))
-    route = " -> ".join(map(quote, [*members, members[0]]))
+    route = " -> ".join(quote(owner_of(one)) for one in [*members, members[0]])
     return Refusal(invalid(place, f"The components form a cycle: {route}. None may hold itself."))

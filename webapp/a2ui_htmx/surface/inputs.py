@@ -41,6 +41,8 @@ class TextInput:
 
 @dataclass(slots=True)
 class NumberInput:
+    always: bool = False
+
     def show(self, value: Json) -> list[str]:
         text = to_text(value).strip()
         return [text if _HTML_NUMBER.fullmatch(text) else ""]
@@ -49,7 +51,7 @@ class NumberInput:
         (text,) = texts
         number = _number(text) if text else None
         # The catalog calls the value a string, but an agent that sent a number expects one back.
-        return number if kind_of(seed) == "number" else text
+        return number if self.always or kind_of(seed) == "number" else text
 
 
 @dataclass(slots=True)
@@ -75,6 +77,20 @@ class Choices:
         if not set(texts) <= set(self.options) or (len(texts) > 1 and not self.many):
             raise ValueError("not among the options")
         return list(dict.fromkeys(texts))
+
+
+@dataclass(slots=True)
+class OneOf:
+    """A single value from a list, which keeps its JSON type."""
+
+    options: list[Json]
+
+    def show(self, value: Json) -> list[str]:
+        return [text] if (text := to_text(value)) in map(to_text, self.options) else []
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        (text,) = texts
+        return self.options[list(map(to_text, self.options)).index(text)]
 
 
 @dataclass(slots=True)

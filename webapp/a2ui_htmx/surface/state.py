@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from ..catalog.catalog import Catalog, Definition
+from ..catalog.catalog import Catalog
+from ..catalog.definition import PART_MARK, Definition
 from ..protocol.faults import Fault, Place, deviation, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.messages import CreateSurface
@@ -101,18 +102,19 @@ class Surface:
             if not isinstance(raw, dict) or not isinstance(component_id := raw.get("id"), str):
                 faults.append(invalid((*place, "id"), "A component needs a string 'id'."))
                 continue
+            if PART_MARK in component_id:
+                faults.append(invalid((*place, "id"), "An id may not hold a null character."))
+                continue
             if component_id in places:
                 problem = f"The id {quote(component_id)} is used twice; the later one stands."
                 faults.append(deviation((*place, "id"), problem))
             places[component_id] = place
             old = self.definitions.get(component_id)
             if old is None or old.type is None or not identical(old.raw, raw):
-                new = self.catalog.define(raw, place, self.limits, faults)
-                undo.assign(self.definitions, component_id, new)
-                changed.append(component_id)
+                changed += self._define(raw, place, undo, faults)
             if len(self.definitions) > self.limits.components:
                 raise LimitPassed(self.limits, "components", "The surface has too many components")
-        check_graph(self.definitions, {c: places[c] for c in changed}, self.limits)
+        check_graph(self.definitions, {c: places[c] for c in changed if c in places}, self.limits)
         return changed
 
     def update_data(self, path: Path, value: Json, undo: Undo) -> list[Path]:
@@ -158,11 +160,15 @@ class Surface:
                 undo.remove(self.touched, path)
         return paths
 
+    def components(self) -> list[Json]:
+        """As the agent sent them."""
+        return [one.raw for one in self.definitions.values() if one.raw is not None]
+
     def record(self) -> SurfaceRecord:
         return SurfaceRecord(
             self.creation,
             self.serial,
-            [definition.raw for definition in self.definitions.values()],
+            self.components(),
             self.data,
             list(self.drafts.items()),
             list(self.touched),
@@ -173,12 +179,23 @@ class Surface:
     @classmethod
     def restore(cls, record: SurfaceRecord, catalog: Catalog, limits: Limits) -> "Surface":
         surface = cls(record.creation, record.serial, catalog, limits, [])
-        surface.definitions = {
-            raw["id"]: catalog.define(raw, (), limits, []) for raw in record.components
-        }
+        for raw in record.components:
+            surface._define(raw, (), Undo(), [])
         surface.data = record.data
         surface.drafts = PathMap(record.drafts)
         surface.touched = PathMap((path, True) for path in record.touched)
         surface.generations = dict(record.generations)
         surface.resets = dict(record.resets)
         return surface
+
+    def _define(self, raw: Json, place: Place, undo: Undo, faults: list[Fault]) -> list[str]:
+        """Returns the ids that it gave a new meaning: its own, and its parts' if it is composed."""
+        old, new = (
+            self.definitions.get(raw["id"]),
+            self.catalog.define(raw, place, self.limits, faults),
+        )
+        for part in old.parts if old else ():
+            undo.remove(self.definitions, part.id)
+        for definition in (new, *new.parts):
+            undo.assign(self.definitions, definition.id, definition)
+        return [definition.id for definition in (new, *new.parts)]

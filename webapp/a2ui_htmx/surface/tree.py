@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import Struct
 
+from ..catalog.definition import owner_of
 from ..catalog.expressions import Children, Rows
 from ..protocol.faults import Fault, quote
 from ..protocol.limits import LimitPassed
@@ -62,9 +63,9 @@ class Tree:
             self._mark(instances)
             self._mark(parent for parent in parents if parent.inspects_children)
 
-    def invalidate_locale(self) -> None:
+    def invalidate_where(self, is_stale: Callable[[Instance], bool]) -> None:
         for instances in self._by_component.values():
-            self._mark(instance for instance in instances if instance.localized)
+            self._mark(filter(is_stale, instances))
 
     def refresh(self, faults: list[Fault]) -> None:
         """Redraw what is stale. After `LimitPassed` the rest stays stale, and the tree sound."""
@@ -109,7 +110,7 @@ class Tree:
         )
         # A fault may quote what it read, and the agent must not learn what is being typed.
         if reading.faults and not self._reads_typing(instance, reading):
-            where = f"In {quote(instance.component_id or 'theme')}: "
+            where = f"In {quote(owner_of(instance.component_id or 'theme'))}: "
             faults.extend(replace(f, message=where + f.message) for f in reading.faults)
         if stage.enforces_limits:
             self._allow_instances(len(stage.instances))

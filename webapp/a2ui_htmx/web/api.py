@@ -11,11 +11,12 @@ from sse_starlette import ServerSentEvent
 
 from ..catalog.locales import known_language, known_timezone
 from ..protocol.reader import MessageReader
-from ..render.urls import MediaHosts
 from ..sessions.records import Terms, User
 from ..sessions.session import Session
-from .bodies import Body, Json, read_json
-from .credentials import AgentOfSession, Host, HostOfSession
+from ..tenants.models import Model
+from ..tenants.settings import MediaHostList
+from .bodies import Json, documented, read_json
+from .credentials import AGENT_OF_SESSION, HOST_OF_SESSION, Host
 from .services import base_url, services_of
 from .streams import event, event_stream
 
@@ -25,11 +26,6 @@ _LARGEST_ID = 2**63 - 1
 router = APIRouter(prefix="/api")
 
 After = Annotated[int, Query(ge=0, le=_LARGEST_ID)]
-
-
-def _media_hosts(entries: tuple[str, ...]) -> tuple[str, ...]:
-    MediaHosts(entries)
-    return entries
 
 
 def _language(tag: str) -> str:
@@ -44,23 +40,21 @@ def _timezone(name: str) -> str:
     raise ValueError("not a known IANA time zone, such as Europe/Vienna")
 
 
-class UserBody(Body):
+class UserBody(Model):
     id: str
     roles: tuple[str, ...] = ()
 
 
-class SessionBody(Body):
-    actions: tuple[str, ...] = ()
-    media_hosts: Annotated[
-        tuple[str, ...], Field(max_length=100), AfterValidator(_media_hosts)
-    ] = ()
+class SessionBody(Model):
+    actions: tuple[str, ...] | None = None
+    media_hosts: MediaHostList = ()
     user: UserBody | None = None
     locale: Annotated[str, AfterValidator(_language)] | None = None
     timezone: Annotated[str, AfterValidator(_timezone)] | None = None
     strict: bool = False
 
 
-class LinkBody(Body):
+class LinkBody(Model):
     expires_in: int | None = Field(None, gt=0, le=_LONGEST_LINK_SECONDS)
 
 
@@ -73,28 +67,29 @@ def links(request: Request, session_id: str, seconds: int | None = None) -> dict
     }
 
 
-@router.post("/sessions", status_code=201, openapi_extra=SessionBody.documented())
+@router.post("/sessions", status_code=201, openapi_extra=documented(SessionBody))
 async def open_session(request: Request, tenant: Host) -> Json:
     services, body = services_of(request), await read_json(request, SessionBody)
     terms = Terms(
-        tenant=tenant,
+        tenant=tenant.name,
         actions=body.actions,
         media_hosts=body.media_hosts,
         user=User(body.user.id, body.user.roles) if body.user else None,
         language=body.locale,
         timezone=body.timezone,
         strict=body.strict,
-        limits=services.settings.limits,
+        limits=tenant.settings.limits(services.settings.limits),
     )
     session_id = await services.sessions.open(terms)
     token = services.tokens.issue("agent", session_id)
     return Json({"id": session_id, **links(request, session_id), "agentToken": token}, 201)
 
 
-@router.post("/sessions/{session_id}/messages")
-async def send_messages(request: Request, session_id: str, terms: AgentOfSession) -> Json:
+@router.post("/sessions/{session_id}/messages", dependencies=AGENT_OF_SESSION)
+async def send_messages(request: Request, session_id: str) -> Json:
     """Takes one message, an array, `{"messages": [...]}` or JSON Lines."""
-    reader = MessageReader(terms.limits)
+    sessions = services_of(request).sessions
+    reader = MessageReader((await sessions.terms(session_id)).limits)
 
     async def batches() -> AsyncGenerator[list[Any]]:
         async for chunk in request.stream():
@@ -105,21 +100,21 @@ async def send_messages(request: Request, session_id: str, terms: AgentOfSession
         if batch := list(reader.close()):
             yield batch
 
-    report = await services_of(request).sessions.send_batches(session_id, batches())
+    report = await sessions.send_batches(session_id, batches())
     answer = {"accepted": report.accepted, "errors": report.errors, "warnings": report.warnings}
     return Json(answer, 413 if reader.overflowed else 200 if reader.read_any else 400)
 
 
-@router.get("/sessions/{session_id}/events")
+@router.get("/sessions/{session_id}/events", dependencies=AGENT_OF_SESSION)
 async def read_events(
     request: Request,
     session_id: str,
-    _: AgentOfSession,
     after: After = 0,
     last_event_id: Annotated[int, Header(ge=0, le=_LARGEST_ID)] = 0,
 ) -> Response:
     """Actions and errors, oldest first. With `Accept: text/event-stream`, they keep coming."""
     sessions, after = services_of(request).sessions, max(after, last_event_id)
+    await sessions.terms(session_id)
     if "text/event-stream" not in request.headers.get("accept", ""):
         return Json({"events": await sessions.events(session_id, after)})
 
@@ -131,13 +126,15 @@ async def read_events(
     return event_stream(events())
 
 
-@router.post("/sessions/{session_id}/links", openapi_extra=LinkBody.documented())
-async def make_links(request: Request, session_id: str, _: HostOfSession) -> Json:
+@router.post(
+    "/sessions/{session_id}/links", openapi_extra=documented(LinkBody), dependencies=HOST_OF_SESSION
+)
+async def make_links(request: Request, session_id: str) -> Json:
     return Json(links(request, session_id, (await read_json(request, LinkBody)).expires_in))
 
 
-@router.get("/sessions/{session_id}")
-async def read_session(request: Request, session_id: str, _: AgentOfSession) -> Json:
+@router.get("/sessions/{session_id}", dependencies=AGENT_OF_SESSION)
+async def read_session(request: Request, session_id: str) -> Json:
     """The surfaces as the agent wrote them, without what the viewer has typed."""
 
     def describe(session: Session) -> Json:
@@ -147,7 +144,7 @@ async def read_session(request: Request, session_id: str, _: AgentOfSession) -> 
                 "catalogId": surface.creation.catalog_id,
                 "theme": surface.creation.theme,
                 "sendDataModel": surface.creation.send_data_model,
-                "components": [definition.raw for definition in surface.definitions.values()],
+                "components": surface.components(),
                 "dataModel": surface.data,
             }
             for surface in (tree.surface for tree in session.view.trees.values())
@@ -157,8 +154,8 @@ async def read_session(request: Request, session_id: str, _: AgentOfSession) -> 
     return await services_of(request).sessions.keeper.use(session_id, describe)
 
 
-@router.delete("/sessions/{session_id}", status_code=204)
-async def delete_session(request: Request, session_id: str, _: HostOfSession) -> None:
+@router.delete("/sessions/{session_id}", status_code=204, dependencies=HOST_OF_SESSION)
+async def delete_session(request: Request, session_id: str) -> None:
     await services_of(request).sessions.delete(session_id)
 
 
@@ -167,9 +164,4 @@ async def read_audit(
     request: Request, tenant: Host, session: str | None = None, after: After = 0
 ) -> Json:
     """Each decision on an action, oldest first."""
-    return Json({"entries": await services_of(request).sessions.audit(tenant, session, after)})
-
-
-@router.get("/catalogs")
-async def list_catalogs(request: Request, _: Host) -> Json:
-    return Json({"supportedCatalogIds": list(services_of(request).sessions.keeper.kits)})
+    return Json({"entries": await services_of(request).sessions.audit(tenant.name, session, after)})

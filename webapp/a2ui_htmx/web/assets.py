@@ -7,6 +7,8 @@ from importlib.resources import files
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
+from ..render.kit import basic_kit
+from ..render.theme import base_css
 from .compression import compress, encoding_for
 
 _STATIC = files("a2ui_htmx.static")
@@ -30,19 +32,25 @@ def version() -> str:
 
 
 @cache
-def base_css() -> str:
-    return (_STATIC / "base.css").read_text("utf-8")
-
-
-@cache
-def squeeze(css: str) -> str:
-    """Drop the comments and indentation of our own CSS, which travels inside every page."""
-    return re.sub(r"\n\s*", "", re.sub(r"(?s)/\*.*?\*/", "", css).replace(",\n", ", \n"))
+def built_in_css(*, with_components: bool) -> str:
+    """Squeezed, since it travels in every page, and in a layer, so that any tenant's CSS wins."""
+    css = base_css() + (basic_kit().css if with_components else "")
+    css = re.sub(r"(?s)/\*.*?\*/", "", css).replace(",\n", ", \n")
+    return "@layer a2ui{" + re.sub(r"\n\s*", "", css) + "}"
 
 
 @cache
 def _encoded(name: str, encoding: str | None) -> bytes:
     return compress(scripts()[name], encoding, once=True)
+
+
+@router.get("/embed.js")
+async def widget(request: Request) -> Response:
+    """Host pages name it by this one address, so it is cached only briefly."""
+    response = await script(request, "", "embed.js")
+    response.headers["Cache-Control"] = "public, max-age=600"
+    response.headers["Access-Control-Allow-Origin"] = "*"
+    return response
 
 
 @router.get("/static/{asked_version}/{name:path}")

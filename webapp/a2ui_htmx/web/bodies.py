@@ -1,32 +1,17 @@
 """Reading request bodies within a limit, and writing JSON answers."""
 
-import codecs
 from typing import Any, TypeVar
 
 import msgspec
 from fastapi import HTTPException, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.alias_generators import to_camel
+
+from ..tenants.models import Model
 
 _MOST_SETTINGS_BYTES = 1024 * 1024
 
 
-class Body(BaseModel):
-    """An unknown key is refused: it is most likely a misspelt grant."""
-
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True)
-
-    @classmethod
-    def documented(cls) -> dict[str, Any]:
-        """For a route's `openapi_extra`, since `read_json` is not a parameter FastAPI sees."""
-        schema = cls.model_json_schema()
-        return {
-            "requestBody": {"content": {"application/json": {"schema": _inline(schema, schema)}}}
-        }
-
-
-B = TypeVar("B", bound=Body)
+M = TypeVar("M", bound=Model)
 
 
 class Json(JSONResponse):
@@ -43,20 +28,15 @@ async def read_bytes(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-async def read_json(request: Request, model: type[B]) -> B:
-    """Whatever the content type, since `curl -d` sends the wrong one. No body means `{}`."""
-    body = (await read_bytes(request, _MOST_SETTINGS_BYTES)).removeprefix(codecs.BOM_UTF8)
-    try:
-        return model.model_validate_json(body.strip() or b"{}")
-    except ValidationError as error:
-        raise HTTPException(422, describe(error)) from error
+async def read_json(request: Request, model: type[M]) -> M:
+    """Whatever the content type, since `curl -d` sends the wrong one."""
+    return model.read(await read_bytes(request, _MOST_SETTINGS_BYTES))
 
 
-def describe(error: ValidationError) -> str:
-    faults = ((".".join(map(str, one["loc"])), one["msg"]) for one in error.errors()[:10])
-    return "; ".join(
-        f"{place or 'body'}: {text.removeprefix('Value error, ')}" for place, text in faults
-    )
+def documented(model: type[Model]) -> dict[str, Any]:
+    """For a route's `openapi_extra`, since `read_json` is not a parameter that FastAPI sees."""
+    schema = model.model_json_schema()
+    return {"requestBody": {"content": {"application/json": {"schema": _inline(schema, schema)}}}}
 
 
 def _inline(part: Any, schema: dict[str, Any]) -> Any:

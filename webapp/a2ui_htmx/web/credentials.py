@@ -1,46 +1,63 @@
 """Who is calling the API, as dependencies for its routes."""
 
+import hmac
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import SecretStr
 
 from ..sessions.keeper import NoSuchSession
-from ..sessions.records import Terms
+from ..tenants.tenant import DEFAULT_TENANT, Tenant, hash_key
 from .services import services_of
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def _host(request: Request, bearer: _Bearer) -> str:
-    tenant = bearer and await services_of(request).api_keys.tenant_of(bearer.credentials)
-    if tenant:
-        return tenant
-    problem = "Send a valid API key as 'Authorization: Bearer <key>'."
-    if bearer and bearer.credentials.startswith("agent."):
-        raise HTTPException(403, f"This agent token does not allow that. {problem}")
-    raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+def _is(bearer: HTTPAuthorizationCredentials | None, key: SecretStr | None) -> bool:
+    if bearer is None or key is None:
+        return False
+    return hmac.compare_digest(hash_key(bearer.credentials), hash_key(key.get_secret_value()))
 
 
-async def _host_of_session(request: Request, session_id: str, bearer: _Bearer) -> Terms:
-    tenant = await _host(request, bearer)
-    terms = await services_of(request).sessions.terms(session_id)
-    if terms.tenant != tenant:
-        raise NoSuchSession
-    return terms
+def _unauthorized(what: str) -> HTTPException:
+    problem = f"Send {what} as 'Authorization: Bearer <key>'."
+    return HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
 
 
-async def _agent_of_session(request: Request, session_id: str, bearer: _Bearer) -> Terms:
+async def _operator(request: Request, bearer: _Bearer) -> None:
+    if not _is(bearer, services_of(request).settings.admin_key):
+        raise _unauthorized("the server's A2UI_ADMIN_KEY")
+
+
+async def _host(request: Request, bearer: _Bearer) -> Tenant:
     services = services_of(request)
-    if bearer and services.tokens.is_valid(bearer.credentials, "agent", session_id):
-        return await services.sessions.terms(session_id)
-    return await _host_of_session(request, session_id, bearer)
+    if _is(bearer, services.settings.api_key):
+        return await services.tenants.get(DEFAULT_TENANT)
+    if bearer and bearer.credentials.startswith("agent."):
+        raise HTTPException(403, "This agent token does not allow that.")
+    if bearer and (tenant := await services.tenants.authenticate(bearer.credentials)):
+        return tenant
+    raise _unauthorized("a valid API key")
 
 
-Host = Annotated[str, Depends(_host)]
-"""The name of the tenant whose API key was sent."""
+async def _host_of_session(request: Request, session_id: str, bearer: _Bearer) -> None:
+    tenant = await _host(request, bearer)
+    if await services_of(request).sessions.keeper.store.owner(session_id) != tenant.name:
+        raise NoSuchSession
 
-HostOfSession = Annotated[Terms, Depends(_host_of_session)]
 
-AgentOfSession = Annotated[Terms, Depends(_agent_of_session)]
+async def _agent_of_session(request: Request, session_id: str, bearer: _Bearer) -> None:
+    if not (
+        bearer and services_of(request).tokens.is_valid(bearer.credentials, "agent", session_id)
+    ):
+        await _host_of_session(request, session_id, bearer)
+
+
+Host = Annotated[Tenant, Depends(_host)]
+"""The tenant whose API key was sent."""
+
+OPERATOR = [Depends(_operator)]
+HOST_OF_SESSION = [Depends(_host_of_session)]
+AGENT_OF_SESSION = [Depends(_agent_of_session)]
 """The session's agent, or its host, who may do all that the agent may."""

@@ -1,6 +1,8 @@
 """Whole HTML documents: a session's page, and the page that says why there is none."""
 
 import secrets
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from babel import Locale
@@ -8,13 +10,20 @@ from fastapi import Request, Response
 from markupsafe import Markup
 
 from ..catalog.locales import DEFAULT_LANGUAGE, known_language
-from ..render.kit import templates
+from ..render.partials import templates
 from ..sessions.posts import Outcome
 from ..sessions.session import Session
+from ..stores.base import StoreUnavailable
+from ..tenants.models import NotFound
+from ..tenants.tenant import Tenant
 from . import assets
 from .compression import compress, encoding_for
 from .headers import page_policy
 from .services import services_of
+
+
+def is_embedded(request: Request) -> bool:
+    return bool(request.scope["route"].path.startswith("/embed/"))
 
 
 def browser_language(request: Request) -> str | None:
@@ -31,12 +40,13 @@ def notice_html(request: Request, language: str, outcome: Outcome) -> Markup:
 
 
 def session_page(
-    request: Request, session: Session, *, embedded: bool, outcome: Outcome | None, status: int
+    request: Request, session: Session, *, tenant: Tenant, outcome: Outcome | None, status: int
 ) -> Response:
     services, view = services_of(request), session.view
     rendering, locale = view.render(), view.stage.locale
-    kit_css = "".join(dict.fromkeys(kit.css for kit in session.kits.values()))
-    css = assets.squeeze(assets.base_css() + kit_css) + rendering.css
+    css = assets.built_in_css(with_components=True) + tenant.css + rendering.css
+    embedded = is_embedded(request)
+    framers = tenant.settings.embed_origins if embedded else ()
     viewer_pass = services.tokens.issue("pass", session.id, services.settings.viewer_seconds)
     html = (
         templates()
@@ -52,17 +62,18 @@ def session_page(
             viewer_pass=viewer_pass,
             once=secrets.token_urlsafe(12),
             embedded=embedded,
+            framers=framers,
             opened_by_link="t" in request.query_params and not embedded,
             notice=outcome and outcome.notice and notice_html(request, locale.language, outcome),
         )
     )
-    return _html(request, html, status, page_policy(css, session.media_hosts.csp_sources()))
+    return _html(request, html, status, page_policy(css, view.media_hosts.csp_sources(), framers))
 
 
-def problem_page(request: Request, problem: str, status: int) -> Response:
+async def problem_page(request: Request, problem: str, status: int) -> Response:
     """`problem` is the key of two strings: what happened, and with `_advice`, what to do."""
     language = browser_language(request) or DEFAULT_LANGUAGE
-    css = assets.squeeze(assets.base_css())
+    css, framers = assets.built_in_css(with_components=False), await _framers_of_problem(request)
     html = (
         templates()
         .get_template("problem.html")
@@ -72,10 +83,23 @@ def problem_page(request: Request, problem: str, status: int) -> Response:
             say=partial(services_of(request).strings.say, language),
             css=Markup(css),
             problem=problem,
+            scripts=f"../../static/{assets.version()}",
+            framers=framers,
+            embedded=is_embedded(request),
         )
     )
-    # It holds nothing to steal or press, so it may show in any frame.
-    return _html(request, html, status, page_policy(css, framers=["*"]))
+    return _html(request, html, status, page_policy(css, framers=framers))
+
+
+async def _framers_of_problem(request: Request) -> Sequence[str]:
+    if not is_embedded(request):
+        return ()
+    services = services_of(request)
+    with suppress(NotFound, StoreUnavailable):
+        if tenant := await services.sessions.keeper.store.owner(request.path_params["session_id"]):
+            return (await services.tenants.get(tenant)).settings.embed_origins
+    # With the session gone there is no tenant to ask, and the page holds nothing to steal or press.
+    return ("*",)
 
 
 def _html(request: Request, html: str, status: int, policy: str) -> Response:

@@ -5,10 +5,20 @@ import logging
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
-from ..sessions.keeper import NoSuchSession
-from ..sessions.store import StoreUnavailable
+from ..render.bundle import CatalogError
+from ..sessions.keeper import NoSuchSession, QuotaReached
+from ..stores.base import StoreUnavailable
+from ..tenants.models import BadSettings, NotAllowed, NotFound
 from .bodies import Json
 from .documents import problem_page
+
+_STATUSES: dict[type[Exception], int] = {
+    NotFound: 404,
+    NotAllowed: 409,
+    BadSettings: 422,
+    CatalogError: 422,
+    QuotaReached: 429,
+}
 
 logger = logging.getLogger(__name__)
 
@@ -17,15 +27,21 @@ def handle_failures(app: FastAPI) -> None:
     app.add_exception_handler(NoSuchSession, _no_session)
     app.add_exception_handler(StoreUnavailable, _unavailable)
     app.add_exception_handler(ClientDisconnect, _gone)
+    for kind in _STATUSES:
+        app.add_exception_handler(kind, _refused)
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    return Json({"detail": str(error)}, _STATUSES[type(error)])
 
 
 async def _no_session(request: Request, _: Exception) -> Response:
-    return _answer(request, 404, "There is no such session.", "session_ended")
+    return await _answer(request, 404, "There is no such session.", "session_ended")
 
 
 async def _unavailable(request: Request, error: Exception) -> Response:
     logger.error("The store is unavailable: %s", error)
-    response = _answer(request, 503, "The store is unavailable; try again.", "service_down")
+    response = await _answer(request, 503, "The store is unavailable; try again.", "service_down")
     response.headers["Retry-After"] = "1"
     return response
 
@@ -34,7 +50,7 @@ async def _gone(request: Request, _: Exception) -> Response:
     return Response(status_code=400)
 
 
-def _answer(request: Request, status: int, detail: str, problem: str) -> Response:
+async def _answer(request: Request, status: int, detail: str, problem: str) -> Response:
     if request.scope["route"].path.startswith("/api/"):
         return Json({"detail": detail}, status)
-    return problem_page(request, problem, status)
+    return await problem_page(request, problem, status)

@@ -25,6 +25,7 @@ def page_policy(css: str, media: Sequence[str] = (), framers: Sequence[str] = ()
         "script-src": ["'self'"],
         "style-src": [f"'sha256-{digest}'"],
         "img-src": ["data:", *media],
+        "font-src": ["data:"],
         "media-src": media,
         "connect-src": ["'self'"],
         "form-action": ["'self'"],

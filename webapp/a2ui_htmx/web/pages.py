@@ -1,18 +1,21 @@
 """What a viewer's browser calls: the page, its stream of patches, and its form posts."""
 
+import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
 from typing import Annotated
 
+import msgspec
 from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from sse_starlette import ServerSentEvent
 
 from ..catalog.locales import known_timezone
+from ..render.theme import declarations
 from ..sessions.posts import Outcome
 from .bodies import read_bytes
-from .documents import browser_language, notice_html, problem_page, session_page
+from .documents import browser_language, is_embedded, notice_html, problem_page, session_page
 from .form_data import first, parse_form, to_post
 from .headers import is_cross_site
 from .services import base_url, services_of
@@ -33,7 +36,7 @@ async def show_page(request: Request, session_id: str, t: str = "") -> Response:
         services.tokens.is_valid(t, "link", session_id)
         or services.tokens.is_valid(request.cookies.get(_COOKIE), "pass", session_id)
     ):
-        return problem_page(request, "link_expired", 401)
+        return await problem_page(request, "link_expired", 401)
     # A mail scanner that opens the link must not change the language of a page being read.
     language = browser_language(request)
     await services.sessions.adopt_locale(session_id, language, None, unwatched=True)
@@ -50,7 +53,7 @@ async def stream_patches(
 ) -> Response:
     services, headers = services_of(request), request.headers
     if not services.tokens.is_valid(headers.get("a2ui-pass"), "pass", session_id):
-        return problem_page(request, "link_expired", 401)
+        return await problem_page(request, "link_expired", 401)
     language, zone = browser_language(request), known_timezone(headers.get("a2ui-timezone", ""))
     await services.sessions.adopt_locale(session_id, language, zone, unwatched=False)
 
@@ -74,11 +77,11 @@ async def take_post(request: Request, session_id: str) -> Response:
     form = parse_form(await read_bytes(request, services.settings.limits.form_bytes))
     # The pass comes from the page and never from the cookie, which a forged post would carry.
     if not services.tokens.is_valid(first(form, "pass"), "pass", session_id):
-        return problem_page(request, "link_expired", 401)
+        return await problem_page(request, "link_expired", 401)
     outcome, revision = await services.sessions.post(session_id, to_post(form))
     status = _STATUS_BY_NOTICE.get(outcome.notice, 403) if outcome.notice else 200
     if "hx-request" in request.headers:
-        headers = {"A2UI-Revision": str(revision)}
+        headers = {"A2UI-Revision": str(revision), "A2UI-Outcome": _describe(outcome)}
         if outcome.notice is None:
             return Response(status_code=204, headers=headers)
         keeper = services.sessions.keeper
@@ -92,13 +95,34 @@ async def take_post(request: Request, session_id: str) -> Response:
     return await _page(request, session_id, outcome, status)
 
 
+@router.get("/embed/{session_id}/theme")
+async def host_theme(request: Request, session_id: str, tokens: str) -> Response:
+    """CSS for the tokens that a host page hands its widget."""
+    if not services_of(request).tokens.is_valid(
+        request.headers.get("a2ui-pass"), "pass", session_id
+    ):
+        raise HTTPException(401)
+    try:
+        css = declarations(msgspec.json.decode(tokens, type=dict[str, object]))
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise HTTPException(422, str(error)) from error
+    # Doubled, so that the host's choice also wins over a catalog's and an agent's.
+    return Response(f":root:root,:root [lang].a2-surface{{{css}}}", media_type="text/css")
+
+
+def _describe(outcome: Outcome) -> str:
+    """For the widget's events. It holds no value that the viewer entered."""
+    return json.dumps({"name": (outcome.action or "")[:200], "code": outcome.notice})
+
+
 async def _page(
     request: Request, session_id: str, outcome: Outcome | None = None, status: int = 200
 ) -> Response:
-    services, embedded = services_of(request), request.url.path.endswith(f"/embed/{session_id}/")
-    draw = partial(session_page, request, embedded=embedded, outcome=outcome, status=status)
+    services = services_of(request)
+    _, tenant = await services.sessions.standing(session_id)
+    draw = partial(session_page, request, tenant=tenant, outcome=outcome, status=status)
     response = await services.sessions.keeper.use(session_id, draw)
-    if not embedded:
+    if not is_embedded(request):
         seconds = services.settings.viewer_seconds
         response.set_cookie(
             _COOKIE,

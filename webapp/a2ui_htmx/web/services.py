@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from starlette.requests import HTTPConnection
 
 from ..render.strings import Strings
-from ..sessions.keys import ApiKeys
 from ..sessions.service import Sessions
 from ..settings import Settings
+from ..tenants.directory import Directory
 from .tokens import Tokens
 
 
@@ -15,7 +15,7 @@ from .tokens import Tokens
 class Services:
     settings: Settings
     sessions: Sessions
-    api_keys: ApiKeys
+    tenants: Directory
     tokens: Tokens
     strings: Strings
 

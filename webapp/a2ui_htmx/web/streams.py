@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from ..sessions.keeper import NoSuchSession
-from ..sessions.store import StoreUnavailable
+from ..stores.base import StoreUnavailable
 
 # hx-sse takes a chunk that ends between CR and LF for the end of an event.
 _LINE_END = "\n"

@@ -35,8 +35,11 @@ class Commit:
 
 
 class Store(Protocol):
-    async def create(self, session_id: str, tenant: str, snapshot: bytes) -> None:
-        """Start a session at revision 0."""
+    async def create(self, session_id: str, tenant: str, snapshot: bytes, most: int | None) -> bool:
+        """Start a session at revision 0, unless the tenant already has `most`."""
+
+    async def owner(self, session_id: str) -> str | None:
+        """The tenant of a session."""
 
     async def load(self, session_id: str) -> Stored | None: ...
 
@@ -45,6 +48,9 @@ class Store(Protocol):
 
     async def delete(self, session_id: str) -> None:
         """Remove a session with its journal and events. Its audit entries stay."""
+
+    async def delete_tenant(self, tenant: str, record_keys: list[str]) -> list[str]:
+        """Remove its sessions, its audit trail and these records. Returns the sessions' ids."""
 
     async def events(self, session_id: str, after: int, limit: int) -> list[tuple[int, bytes]]:
         """Ids count up from 1 in each session."""
@@ -56,6 +62,8 @@ class Store(Protocol):
 
     async def read_record(self, key: str) -> bytes | None:
         """Records hold what belongs to no session."""
+
+    async def record_keys(self, prefix: str) -> list[str]: ...
 
     async def swap_record(self, key: str, old: bytes | None, new: bytes | None) -> bool:
         """Set or remove a record, if it still is `old`."""

@@ -1,0 +1,46 @@
+// The widget's side of the conversation with embed.js. It tells the host no form values.
+
+const { body } = document;
+const hosts = body.dataset.hosts.split(" ");
+const sheet = new CSSStyleSheet();
+let host;
+
+const tell = (type, detail) => host && parent.postMessage({ a2ui: type, detail }, host);
+
+// An open dialog takes no room in the page, yet the frame must be tall enough for it.
+function measure() {
+  const dialogs = [...document.querySelectorAll("dialog:modal")].map((d) => d.scrollHeight + 32);
+  tell("height", Math.ceil(Math.max(body.getBoundingClientRect().height, ...dialogs)));
+}
+
+async function dress({ scheme, theme, floating }) {
+  document.documentElement.style.colorScheme = scheme;
+  body.toggleAttribute("data-floating", floating);
+  const pass = document.getElementById("pass")?.value;
+  if (!(theme && pass)) return sheet.replaceSync("");
+  const answer = await fetch(`theme?tokens=${encodeURIComponent(theme)}`, { headers: { "A2UI-Pass": pass } });
+  if (answer.ok) sheet.replaceSync(await answer.text());
+  else tell("error", { code: "bad_theme", message: (await answer.json()).detail });
+}
+
+addEventListener("message", async ({ source, origin, data }) => {
+  if (source !== parent || data?.a2ui !== "host" || !(hosts.includes(origin) || hosts[0] === "*")) return;
+  const isFirst = !host;
+  host = origin;
+  await dress(data).catch(() => {});
+  // Last, so that it wins over the styles that patches add.
+  document.adoptedStyleSheets = [...document.adoptedStyleSheets.filter((s) => s !== sheet), sheet];
+  measure();
+  const { problem } = body.dataset;
+  if (isFirst) tell({ undefined: "ready", link_expired: "expired" }[problem] ?? "error", { code: problem });
+});
+
+addEventListener("a2ui:expired", () => tell("expired"));
+addEventListener("a2ui:status", ({ detail: { name, code } }) => {
+  if (code) tell("error", { code, name });
+  else if (name) tell("action", { name });
+  setTimeout(() => document.querySelector(".a2-toast")?.scrollIntoView({ block: "nearest" }), 100);
+});
+addEventListener("toggle", measure, true);
+addEventListener("a2ui:patched", measure);
+new ResizeObserver(measure).observe(body);

@@ -1,0 +1,82 @@
+"""A catalog's source as one value, whether it came from a folder or an upload.
+
+Bundles are stored, so that a surface keeps the catalog that it was created with.
+"""
+
+import hashlib
+from importlib.resources.abc import Traversable
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from ..protocol.faults import with_line
+from ..protocol.values import Json
+
+T = TypeVar("T")
+
+
+class CatalogError(Exception):
+    """A catalog is refused. The text names the file and the place."""
+
+    def __init__(self, file: str, problem: object) -> None:
+        super().__init__(f"{file}: {problem}")
+
+
+class Options(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A folder's folder.json."""
+
+    extends: Literal["basic"] | None = None
+    drop: list[str] = []
+    aliases: list[str] = []
+    theme: dict[str, Any] = {}
+
+
+class Bundle(Options, kw_only=True):
+    catalog: Json
+    compositions: dict[str, Json] = {}
+    css: str = ""
+    from_folder: bool = False
+    """Only the operator's folders may bring the code below, or CSS that loads anything."""
+    partials: dict[str, str] = {}
+    functions: str = ""
+
+    @property
+    def version(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:24]
+
+
+def read_folder(folder: Traversable) -> Bundle:
+    """Raises `CatalogError`."""
+    if not (folder / "catalog.json").is_file():
+        raise CatalogError("catalog.json", "The file is missing.")
+    components = folder / "components"
+    files = sorted(file.name for file in components.iterdir()) if components.is_dir() else []
+    return Bundle(
+        **msgspec.structs.asdict(_read_json(folder, "folder.json", Options)),
+        catalog=_read_json(folder, "catalog.json", dict[str, Any]),
+        compositions=_read_json(folder, "compositions.json", dict[str, Any]),
+        css=_read(folder, "style.css"),
+        from_folder=True,
+        partials={
+            name.removesuffix(".html"): _read(components, name)
+            for name in files
+            if name.endswith(".html") and not name.startswith(".")
+        },
+        functions=_read(folder, "functions.py"),
+    )
+
+
+def _read(folder: Traversable, name: str) -> str:
+    try:
+        return (folder / name).read_text("utf-8-sig") if (folder / name).is_file() else ""
+    except UnicodeDecodeError as error:
+        raise CatalogError(name, "Save it as UTF-8.") from error
+
+
+def _read_json(folder: Traversable, name: str, kind: type[T]) -> T:
+    text = _read(folder, name).rstrip().encode() or b"{}"
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.DecodeError as error:
+        raise CatalogError(name, with_line(error, text)) from error

@@ -1,0 +1,77 @@
+"""The system prompt and the client capabilities for a set of kits: what will render, no more."""
+
+from collections.abc import Iterable, Sequence
+
+from ..catalog.compiler import FORMAT_STRING
+from ..catalog.links import Action, CheckList, ChildId, ChildList
+from ..catalog.shapes import Choice, Either, Items, Record, Shape
+from ..protocol.values import Json, to_text
+from .kit import Kit
+from .partials import templates
+
+_NAMED_SHAPES = {ChildList: "Children", ChildId: "Id", Action: "Action", CheckList: "Check[]"}
+
+
+def system_prompt(
+    kits: Iterable[Kit], media_hosts: Sequence[str] | None = None, actions: Sequence[str] = ()
+) -> str:
+    """With `media_hosts` None, the prompt says nothing of where media may come from."""
+    catalogs = [_outline(kit) for kit in {kit.version: kit for kit in kits}.values()]
+    template = templates().get_template("prompt.txt")
+    return template.render(catalogs=catalogs, media_hosts=media_hosts, actions=actions)
+
+
+def client_capabilities(catalog_ids: Iterable[str]) -> Json:
+    return {"v0.9": {"supportedCatalogIds": list(catalog_ids)}}
+
+
+def _outline(kit: Kit) -> Json:
+    components = {n: shape for n, shape in kit.catalog.components.items() if kit.can_draw(n)}
+    lines = {name: _properties(shape) for name, shape in components.items()}
+    first, *others = list(lines.values()) or [[]]
+    shared = [line for line in first if others and all(line in other for other in others)]
+    return {
+        "id": kit.catalog.id,
+        "theme": _properties(kit.catalog.theme),
+        "shared": shared,
+        "components": [
+            (name, shape.description, [line for line in lines[name] if line not in shared])
+            for name, shape in components.items()
+        ],
+        "functions": [
+            (f"{name} -> {function.returns}", function.description, _properties(function.arguments))
+            for name, function in kit.catalog.functions.items()
+            if (function.run or name == FORMAT_STRING) and isinstance(function.arguments, Record)
+        ],
+    }
+
+
+def _properties(record: Record) -> list[str]:
+    lines = []
+    for name, shape in record.fields.items():
+        default = "" if shape.default is None else f" = {to_text(shape.default)}"
+        note = f"  // {' '.join(shape.description.split())}" if shape.description else ""
+        lines.append(f"{_field(record, name)}{default}{note}")
+    return lines
+
+
+def _field(record: Record, name: str) -> str:
+    return f"{name}{'' if name in record.required else '?'}: {_type(record.fields[name])}"
+
+
+def _type(shape: Shape) -> str:
+    match shape:
+        case _ if type(shape) in _NAMED_SHAPES:
+            return _NAMED_SHAPES[type(shape)]
+        case Choice():
+            written = " | ".join(f'"{option}"' for option in shape.options)
+        case Either():
+            written = " | ".join(map(_type, shape.options))
+        case Items():
+            item = _type(shape.item)
+            written = f"({item})[]" if " | " in item else f"{item}[]"
+        case Record():
+            written = f"{{{', '.join(_field(shape, name) for name in shape.fields)}}}"
+        case _:
+            written = shape.kind or "any"
+    return f"Dynamic<{written}>" if shape.bindable else written

@@ -1,0 +1,1 @@
+"""Tenants: their settings, API keys and catalogs."""

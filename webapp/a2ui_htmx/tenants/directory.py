@@ -1,0 +1,181 @@
+"""Reads and changes tenants. They live in the store, so that every process sees the same."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+
+from ..protocol.faults import quote
+from ..render.bundle import Bundle
+from ..render.kit import BASIC, Kit, basic_kit, build_kit
+from ..render.theme import declarations
+from ..stores.base import Store
+from ..stores.sealing import Sealer
+from .models import BadSettings, NotAllowed, NotFound
+from .settings import TenantSettings
+from .tenant import (
+    DEFAULT_TENANT,
+    NAME_PATTERN,
+    CatalogEntry,
+    Tenant,
+    TenantRecord,
+    tenant_named_by,
+)
+
+T = TypeVar("T")
+
+FRESH_SECONDS = 1
+"""How long another process's change to a tenant can go unseen."""
+
+
+class Directory:
+    def __init__(self, store: Store, sealer: Sealer) -> None:
+        self._store = store
+        self._sealer = sealer
+        self._cache: dict[str, tuple[float, bytes, Tenant]] = {}
+
+    async def names(self) -> list[str]:
+        return [key.removeprefix("tenant/") for key in await self._store.record_keys("tenant/")]
+
+    async def get(self, name: str, *, fresh: bool = False) -> Tenant:
+        read_at, cached, tenant = self._cache.get(name, (0, b"", None))
+        if tenant and not fresh and time.monotonic() - read_at < FRESH_SECONDS:
+            return tenant
+        sealed = await self._store.read_record(f"tenant/{name}")
+        if sealed is None:
+            self._cache.pop(name, None)
+            raise NotFound(f"There is no tenant {quote(name)}.")
+        if tenant is None or sealed != cached:
+            tenant = await self._assemble(name, self._open_record(name, sealed))
+        self._cache[name] = (time.monotonic(), sealed, tenant)
+        return tenant
+
+    async def authenticate(self, key: str) -> Tenant | None:
+        try:
+            tenant = await self.get(tenant_named_by(key), fresh=True)
+        except NotFound:
+            return None
+        return tenant if tenant.accepts(key) else None
+
+    async def kit(self, name: str, version: str) -> Kit:
+        """Any version that the tenant ever had, since a surface may still be drawn with it."""
+        in_force = self._cache[name][2].kits.values() if name in self._cache else ()
+        for kit in (basic_kit(), *in_force):
+            if kit.version == version:
+                return kit
+        key = f"catalog/{name}/{version}"
+        sealed = await self._store.read_record(key)
+        if sealed is None:
+            raise NotFound(f"There is no tenant {quote(name)}.")
+        bundle = msgspec.json.decode(self._sealer.open(sealed, key), type=Bundle)
+        return await asyncio.to_thread(build_kit, bundle, version)
+
+    async def change(
+        self, name: str, edit: Callable[[TenantRecord], T], *, create: bool = False
+    ) -> T:
+        """`edit` changes the record in place, and is run again if another writer came first."""
+        if create and not re.fullmatch(NAME_PATTERN, name):
+            raise BadSettings(f"{quote(name)} cannot name a tenant; use letters, digits, - and _.")
+        key = f"tenant/{name}"
+        while True:
+            old = await self._store.read_record(key)
+            if old is None and not create:
+                raise NotFound(f"There is no tenant {quote(name)}.")
+            record = TenantRecord({}) if old is None else self._open_record(name, old)
+            result = edit(record)
+            new = self._sealer.seal(msgspec.json.encode(record), key)
+            if await self._store.swap_record(key, old, new):
+                await self.get(name, fresh=True)
+                return result
+
+    async def put(self, name: str, settings: TenantSettings) -> str | None:
+        """Replace a tenant's settings. Returns its first API key, if it has had none."""
+
+        def replace(record: TenantRecord) -> str | None:
+            if record.from_folder:
+                raise NotAllowed(f"The settings of {quote(name)} come from its tenant.json.")
+            record.settings = settings.as_json()
+            return None if record.ever_had_key else record.issue_key(name)
+
+        return await self.change(name, replace, create=True)
+
+    async def issue_key(self, name: str, *, revoke_others: bool) -> str:
+        def issue(record: TenantRecord) -> str:
+            if revoke_others:
+                record.keys.clear()
+            return record.issue_key(name)
+
+        return await self.change(name, issue)
+
+    async def revoke_key(self, name: str, key_id: str) -> None:
+        def revoke(record: TenantRecord) -> None:
+            if all(key.id != key_id for key in record.keys):
+                raise NotFound(f"The tenant has no key {quote(key_id)}.")
+            record.keys = [key for key in record.keys if key.id != key_id]
+
+        await self.change(name, revoke)
+
+    async def add_catalog(self, name: str, bundle: Bundle) -> Kit:
+        """Raises `CatalogError` for a bad catalog, and the old one stays in force."""
+        kit = await asyncio.to_thread(build_kit, bundle, bundle.version)
+        tenant = await self.get(name, fresh=True)
+
+        def register(record: TenantRecord) -> None:
+            if not bundle.from_folder:
+                _check_upload(record, tenant, kit)
+            record.catalogs[kit.catalog.id] = CatalogEntry(kit.version, bundle.from_folder)
+
+        if not bundle.from_folder:
+            _check_upload(tenant.record, tenant, kit)  # Before anything is stored.
+        key = f"catalog/{name}/{kit.version}"
+        await self._store.swap_record(
+            key, None, self._sealer.seal(msgspec.json.encode(bundle), key)
+        )
+        await self.change(name, register)
+        return kit
+
+    async def remove_catalog(self, name: str, catalog_id: str) -> None:
+        def remove(record: TenantRecord) -> None:
+            if catalog_id not in record.catalogs:
+                raise NotFound(f"The tenant has no catalog {quote(catalog_id)}.")
+            if record.catalogs.pop(catalog_id).from_folder:
+                raise NotAllowed("That catalog comes from the operator's folder.")
+
+        await self.change(name, remove)
+
+    async def delete(self, name: str) -> list[str]:
+        """Remove a tenant and all that it has. Returns the ids of its sessions."""
+        if name == DEFAULT_TENANT:
+            raise NotAllowed("The default tenant cannot be deleted.")
+        await self.get(name, fresh=True)
+        del self._cache[name]
+        catalogs = await self._store.record_keys(f"catalog/{name}/")
+        return await self._store.delete_tenant(name, [f"tenant/{name}", *catalogs])
+
+    def _open_record(self, name: str, sealed: bytes) -> TenantRecord:
+        return msgspec.json.decode(self._sealer.open(sealed, f"tenant/{name}"), type=TenantRecord)
+
+    async def _assemble(self, name: str, record: TenantRecord) -> Tenant:
+        settings = TenantSettings.read(msgspec.json.encode(record.settings))
+        kits: dict[str, Kit] = {}
+        for version in (*(entry.version for entry in record.catalogs.values()), BASIC):
+            kit = await self.kit(name, version)
+            for catalog_id in kit.ids:
+                kits.setdefault(catalog_id, kit)
+        css = f":root{{{declarations(settings.theme)}}}" if settings.theme else ""
+        return Tenant(name, record, settings, kits, css)
+
+
+def _check_upload(record: TenantRecord, tenant: Tenant, kit: Kit) -> None:
+    old = record.catalogs.get(kit.catalog.id)
+    if old and old.from_folder:
+        raise NotAllowed("A catalog with that id comes from the operator's folder.")
+    if old is None and len(record.catalogs) >= tenant.settings.quotas.catalogs:
+        raise NotAllowed(f"The tenant's quota 'catalogs' is {tenant.settings.quotas.catalogs}.")
+    for catalog_id in kit.ids:
+        other = tenant.kits.get(catalog_id)
+        if other and other.version != BASIC and other.catalog.id != kit.catalog.id:
+            raise NotAllowed(f"{quote(catalog_id)} already names {quote(other.catalog.id)}.")

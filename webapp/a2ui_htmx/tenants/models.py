@@ -1,0 +1,44 @@
+"""The base of everything that people configure in JSON, through the API or in a file."""
+
+import codecs
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+
+class BadSettings(Exception):
+    """The text names each setting that is wrong."""
+
+
+class NotFound(Exception):
+    pass
+
+
+class NotAllowed(Exception):
+    """A change conflicts with a quota, or with what the operator's folders say."""
+
+
+class Model(BaseModel):
+    """An unknown key is refused: it is most likely a misspelt grant."""
+
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True, frozen=True)
+
+    @classmethod
+    def read(cls, text: bytes) -> Self:
+        """No text at all means `{}`. Raises `BadSettings`."""
+        try:
+            return cls.model_validate_json(text.removeprefix(codecs.BOM_UTF8).rstrip() or b"{}")
+        except ValidationError as error:
+            raise BadSettings(describe(error)) from error
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+
+def describe(error: ValidationError) -> str:
+    faults = ((".".join(map(str, one["loc"])), one["msg"]) for one in error.errors()[:10])
+    return "; ".join(
+        f"{place}{': ' if place else ''}{text.removeprefix('Value error, ')}"
+        for place, text in faults
+    )

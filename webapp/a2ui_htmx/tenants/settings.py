@@ -1,0 +1,78 @@
+"""What the operator sets for a tenant. docs/tenants.md explains each."""
+
+import re
+from dataclasses import fields, replace
+from typing import Annotated, Any
+
+from ada_url import parse_url
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, NonNegativeInt, PositiveInt
+
+from ..protocol.faults import quote, suggest
+from ..protocol.limits import Limits
+from ..render.theme import declarations
+from ..render.urls import MediaHosts
+from .models import Model
+
+_ORIGIN = re.compile(r"https?://[\w.-]+(?::[0-9]{1,5})?/?", re.IGNORECASE)
+
+
+def _origin(text: str) -> str:
+    if not _ORIGIN.fullmatch(text):
+        raise ValueError(f"{quote(text)} is not an origin, such as https://shop.example.com")
+    return parse_url(text, ["origin"])["origin"]
+
+
+def _media_hosts(entries: tuple[str, ...]) -> tuple[str, ...]:
+    MediaHosts(entries)
+    return entries
+
+
+def _theme(tokens: dict[str, Any]) -> dict[str, Any]:
+    declarations(tokens)
+    return tokens
+
+
+def _limit_name(name: str) -> str:
+    names = [field.name for field in fields(Limits)]
+    if name not in names:
+        raise ValueError(f"There is no such limit.{suggest(name, names)}")
+    return name
+
+
+MediaHostList = Annotated[tuple[str, ...], Field(max_length=100), AfterValidator(_media_hosts)]
+
+
+class ActionRule(Model):
+    name: str
+    roles: list[str] | None = None
+    """The viewer needs one of these."""
+    deny: bool = False
+
+
+class Webhook(Model):
+    url: HttpUrl
+    secret: str | None = None
+
+
+class Quotas(Model):
+    sessions: NonNegativeInt | None = None
+    catalogs: NonNegativeInt = 20
+    limits: dict[Annotated[str, AfterValidator(_limit_name)], PositiveInt] = {}
+
+
+def _shorthand(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+class TenantSettings(Model):
+    embed_origins: Annotated[
+        tuple[Annotated[str, AfterValidator(_origin)], ...], Field(max_length=100)
+    ] = ()
+    media_hosts: MediaHostList = ()
+    theme: Annotated[dict[str, Any], AfterValidator(_theme)] = {}
+    actions: tuple[Annotated[ActionRule, _shorthand("name")], ...] = ()
+    webhook: Annotated[Webhook | None, _shorthand("url")] = None
+    quotas: Quotas = Quotas()
+
+    def limits(self, defaults: Limits) -> Limits:
+        return replace(defaults, **self.quotas.limits)

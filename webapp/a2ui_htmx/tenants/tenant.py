@@ -1,0 +1,86 @@
+"""A tenant as it is stored, and as sessions use it."""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from ..protocol.faults import quote
+from ..protocol.values import Json
+from ..render.kit import Kit
+from .models import NotFound
+from .settings import TenantSettings
+
+DEFAULT_TENANT = "default"
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$"
+
+
+class ApiKey(Struct):
+    id: str
+    hash: bytes
+    created: str
+
+
+class CatalogEntry(Struct):
+    version: str
+    from_folder: bool
+
+
+class TenantRecord(Struct):
+    """Part of the stored format."""
+
+    settings: Json
+    keys: list[ApiKey] = []
+    ever_had_key: bool = False
+    catalogs: dict[str, CatalogEntry] = {}
+    from_folder: bool = False
+
+    def issue_key(self, tenant: str) -> str:
+        """The key names its tenant, so that no index of keys has to be kept in step."""
+        key_id = secrets.token_hex(4)
+        key = f"a2ui_{tenant}.{key_id}.{secrets.token_urlsafe(32)}"
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        self.keys.append(ApiKey(key_id, hash_key(key), created))
+        self.ever_had_key = True
+        return key
+
+
+@dataclass(frozen=True, slots=True)
+class Tenant:
+    name: str
+    record: TenantRecord
+    settings: TenantSettings
+    kits: Mapping[str, Kit]
+    """By every catalog id that an agent may name, the tenant's own first."""
+    css: str
+
+    def accepts(self, key: str) -> bool:
+        return any(hmac.compare_digest(known.hash, hash_key(key)) for known in self.record.keys)
+
+    def offering(self, catalog_id: str | None) -> Mapping[str, Kit]:
+        """All its kits, or just one."""
+        if catalog_id is None:
+            return self.kits
+        if catalog_id not in self.kits:
+            raise NotFound(f"The tenant has no catalog {quote(catalog_id)}.")
+        return {catalog_id: self.kits[catalog_id]}
+
+    def summary(self) -> Json:
+        """The settings, without secrets, and what the tenant has."""
+        settings = self.settings.as_json()
+        if settings["webhook"]:
+            del settings["webhook"]["secret"]
+        keys = [{"id": key.id, "created": key.created} for key in self.record.keys]
+        return {"name": self.name, **settings, "keys": keys, "catalogs": list(self.record.catalogs)}
+
+
+def hash_key(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()
+
+
+def tenant_named_by(key: str) -> str:
+    return key.removeprefix("a2ui_").partition(".")[0]

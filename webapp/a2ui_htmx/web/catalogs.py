@@ -1,0 +1,68 @@
+"""The API for a tenant's catalogs, and the prompt that describes them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request
+
+from ..render.bundle import Bundle
+from ..render.kit import Kit
+from ..render.prompt import client_capabilities, system_prompt
+from ..sessions.policy import grants
+from ..tenants.models import Model
+from .bodies import Json, documented, read_json
+from .credentials import AGENT_OF_SESSION, Host
+from .services import services_of
+
+router = APIRouter(prefix="/api")
+
+
+class Upload(Model):
+    """Data only: there is no place here for a template or a script."""
+
+    catalog: dict[str, Any]
+    compositions: dict[str, Any] = {}
+    theme: dict[str, Any] = {}
+    css: str = ""
+    extends: Literal["basic"] | None = None
+    drop: list[str] = []
+    aliases: list[str] = []
+
+
+@router.get("/catalogs")
+async def list_catalogs(tenant: Host) -> Json:
+    return Json({"supportedCatalogIds": list(tenant.kits)})
+
+
+@router.post("/catalogs", status_code=201, openapi_extra=documented(Upload))
+async def upload_catalog(request: Request, tenant: Host) -> Json:
+    """Adds a catalog, or replaces the one with its id for the surfaces created from now on."""
+    bundle = Bundle(**dict(await read_json(request, Upload)))
+    kit = await services_of(request).tenants.add_catalog(tenant.name, bundle)
+    undrawn = [name for name in kit.catalog.components if not kit.can_draw(name)]
+    return Json({"catalogId": kit.catalog.id, "placeholders": undrawn}, 201)
+
+
+@router.delete("/catalogs", status_code=204)
+async def remove_catalog(request: Request, tenant: Host, catalog: str) -> None:
+    await services_of(request).tenants.remove_catalog(tenant.name, catalog)
+
+
+@router.get("/prompt")
+async def tenant_prompt(tenant: Host, catalog: str | None = None) -> Json:
+    return _prompt(tenant.offering(catalog))
+
+
+@router.get("/sessions/{session_id}/prompt", dependencies=AGENT_OF_SESSION)
+async def session_prompt(request: Request, session_id: str, catalog: str | None = None) -> Json:
+    """Also tells the model which actions and media hosts the session was granted."""
+    terms, tenant = await services_of(request).sessions.standing(session_id)
+    media_hosts = [*terms.media_hosts, *tenant.settings.media_hosts]
+    return _prompt(tenant.offering(catalog), media_hosts, grants(terms, tenant.settings))
+
+
+def _prompt(
+    kits: Mapping[str, Kit], media_hosts: Sequence[str] | None = None, actions: Sequence[str] = ()
+) -> Json:
+    prompt = system_prompt(kits.values(), media_hosts, actions)
+    return Json({"prompt": prompt, "a2uiClientCapabilities": client_capabilities(kits)})
