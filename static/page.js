@@ -7,7 +7,7 @@ import { prepare, select } from "./widgets.js";
 
 const form = document.getElementById("form");
 const notice = document.getElementById("notice");
-let pause, blocked;
+let pause, blocked, pointerDownAt, clickedAt;
 
 function leave(input) {
   clearTimeout(pause);
@@ -42,8 +42,14 @@ form.addEventListener("focusout", ({ target, relatedTarget }) => {
   setTimeout(() => markerOf(target) && sync(markerOf(target)));
 });
 
+form.addEventListener("pointerdown", ({ timeStamp }) => (pointerDownAt = timeStamp));
 form.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("[name=press]")) event.preventDefault();
+  if (!event.detail || !event.target.closest("[name=press]")) return;
+  // The second click of a pair never counts; later ones do, if they are not part of a flurry.
+  const isRepeat = event.detail === 2 || (event.detail > 2 && event.timeStamp - clickedAt < 300);
+  // Pressing the button made the viewer leave a field, and that edit was refused.
+  if (isRepeat || connection.refusedAt > pointerDownAt) event.preventDefault();
+  clickedAt = event.timeStamp;
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -55,6 +61,11 @@ form.addEventListener("submit", (event) => {
 
 form.addEventListener("keydown", (event) => {
   const { target } = event;
+  // A saved password is only dots in an empty field, so deleting it makes no input event.
+  if (/Backspace|Delete/.test(event.key) && target.matches("[type=password]:placeholder-shown")) {
+    noteEdit(target);
+    send();
+  }
   if (event.key !== "Enter" || event.isComposing || !target.matches("input, button")) return;
   if (event.repeat || target.matches("input")) event.preventDefault();
   if (event.repeat || !markerOf(target)) return;

@@ -1,12 +1,12 @@
 // Applies the server's patches: morph, insert, remove and style.
 
-import { digestOf, sync } from "./fields.js";
+import { digestOf, markerOf, sync } from "./fields.js";
 import { belongsToViewer, placeToasts, prepare } from "./widgets.js";
 
 const byId = (id) => document.getElementById(id);
 const styles = new Set();
 const markers = new Set();
-let api;
+let api, abandoned;
 
 // The policy forbids inline styles, but not the CSS object model.
 const addSheet = () => document.adoptedStyleSheets[document.adoptedStyleSheets.push(new CSSStyleSheet()) - 1];
@@ -16,6 +16,18 @@ function place(patch, put) {
   elements.forEach((element) => element.querySelectorAll('[name^="was:"]').forEach((m) => markers.add(m.id)));
   put();
   elements.forEach((element) => prepare(byId(element.id)));
+}
+
+// The element now stands for other data, so the next key or click must not go to it.
+function letGo(element) {
+  const dialogs = element.querySelectorAll("dialog[open]");
+  const wasInUse = dialogs.length || (element.contains(document.activeElement) && markerOf(document.activeElement));
+  dialogs.forEach((dialog) => dialog.close());
+  if (element.contains(document.activeElement)) {
+    abandoned = true;
+    document.activeElement.blur();
+  }
+  if (wasInUse) byId("notice").replaceChildren(byId("stale").content.cloneNode(true));
 }
 
 htmx.registerExtension("a2ui", {
@@ -33,6 +45,9 @@ htmx.registerExtension("a2ui", {
   // Morphing leaves values alone; fields.js decides whose they are.
   htmx_before_morph_node(element, { newNode }) {
     if (element.tagName === "TEXTAREA") newNode.defaultValue = element.defaultValue;
+    const isOtherRow = element.dataset.generation !== newNode.dataset.generation;
+    const isOtherField = markerOf(element) && element.name !== newNode.name;
+    if (isOtherRow || isOtherField) letGo(element);
   },
   htmx_before_morph_attr(element, { attrName }) {
     const isValue = attrName === "value" ? element.matches("input:not([type=hidden], [type=checkbox], [type=radio])") : attrName === "checked";
@@ -46,6 +61,7 @@ export function beginPatch() {
   const { selectionStart, selectionEnd, name, value } = focused;
   const around = [];
   for (let element = focused; element; element = element.parentElement) around.push(element);
+  abandoned = false;
   return () => {
     for (const id of markers) if (byId(id)) sync(byId(id));
     markers.clear();
@@ -53,7 +69,8 @@ export function beginPatch() {
     if (document.activeElement !== document.body || focused === document.body) return;
     // The patch took the focused element: go to the same control elsewhere, or to what held it.
     const same = name === "press" ? `button[value="${value}"]` : `[name$=":${digestOf(name ?? "")}"]`;
-    const heir = document.querySelector(same) ?? around.map((e) => byId(e.id)).find(Boolean);
+    const heir = (!abandoned && document.querySelector(same)) || around.slice(1).map((e) => byId(e.id)).find((e) => e?.checkVisibility());
+    if (heir.type === "password") heir.value = value;
     if (heir.tabIndex < 0) {
       heir.tabIndex = -1;
       heir.addEventListener("blur", () => heir.removeAttribute("tabindex"), { once: true });

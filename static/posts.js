@@ -66,20 +66,24 @@ form.addEventListener("htmx:after:request", (event) => {
 
 form.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const status = ctx.response?.status ?? 503;
-  htmx.trigger(form, "a2ui:status", { status, ...JSON.parse(ctx.response?.headers.get("A2UI-Outcome") ?? "{}") });
+  const { name, code } = JSON.parse(ctx.response?.headers.get("A2UI-Outcome") ?? "{}");
+  htmx.trigger(form, "a2ui:status", { status, name, code });
   if (status >= 500 || status === 429) {
     return setTimeout(() => htmx.trigger(form, "a2ui:post"), Math.min(250 * 2 ** failures++, 4000));
   }
   failures = 0;
   const post = queue.shift();
   const revision = status === 413 ? null : ctx.response.headers.get("A2UI-Revision");
-  // What the server would not take stays in its field, and no press goes out without it.
-  for (const { edits, button } of revision ? [post] : [post, ...queue.splice(0)]) {
-    for (const edit of edits) Object.assign(edit, revision ? { revision: +revision } : { sent: false });
+  // What is too large stays in its field. After any refused edit, the presses behind it are off.
+  for (const edit of post.edits) Object.assign(edit, revision ? { revision: +revision } : { sent: false });
+  const editRefused = !post.button && status >= 400;
+  if (editRefused) connection.refusedAt = performance.now();
+  for (const { body, button } of editRefused ? queue : [post]) {
+    body.delete("press");
     if (button) button.ariaBusy = null;
   }
   release(connection.revision);
-  if (status === 422 && post.button) htmx.trigger(form, "a2ui:blocked", { button: post.button, revision });
+  if (code === "checks_failed") htmx.trigger(form, "a2ui:blocked", { button: post.button, revision });
   if (queue.length) {
     queue.at(-1).more ||= post.more;
     htmx.trigger(form, "a2ui:post");

@@ -17,7 +17,7 @@ export const belongsToViewer = (element, attribute) => attribute in OWNED && ele
 // Bring what was just drawn into line with the viewer's state.
 export function prepare(root) {
   for (const list of root.querySelectorAll("[role=tablist]")) {
-    select(list.querySelector("[aria-selected=true]") ?? list.firstElementChild);
+    select(list.querySelector("[tabindex='0']") ?? list.firstElementChild);
   }
   root.querySelectorAll("[data-filter]").forEach(filter);
 }

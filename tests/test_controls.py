@@ -2,6 +2,8 @@
 
 import pytest
 
+from a2ui_htmx.sessions.records import Localize
+
 from .support.a2ui import (
     bind,
     button,
@@ -280,3 +282,45 @@ def test_unrelated_updates_and_the_viewers_own_edits_never_cause_a_refusal(updat
     local.send(update)
     assert local.post({old.field(): ["hot"]}, press=old.button("buy")).notice is None
     assert local.context == {"item": "Tea", "price": 3, "note": "hot"}
+
+
+def test_rows_that_share_a_sku_are_told_apart():
+    local = shop([{"sku": "T", "size": "S"}, {"sku": "T", "size": "M"}])
+    old = local.page
+    local.send(data("/items", [{"sku": "T", "size": "M"}]))
+    assert local.post({old.field(): ["x"]}).notice == "stale"
+
+
+@pytest.mark.parametrize("name", ["key", "id"])
+def test_a_write_to_a_sibling_called_id_is_no_change_of_record(name):
+    local = Local(screen(field("f", "/note"), model={name: "old"}))
+    old = local.page
+    local.send(data(f"/{name}", "new"))
+    assert local.post({old.field(): ["x"]}).notice is None
+
+
+def test_an_edit_never_lands_on_another_record():
+    local = Local(screen(field("f", "/customer/note"), model={"customer": {"id": 1}}))
+    old = local.page
+    local.send(data("/customer", {"id": 2}))
+    assert local.post({old.field(): ["x"]}).notice == "stale"
+
+
+@pytest.mark.parametrize("seed", ["2027-03-04T19:00:00", ""])
+def test_a_date_and_a_time_input_share_one_value(seed):
+    day = component("d", "DateTimeInput", value=bind("/v"), enableDate=True)
+    hour = component("h", "DateTimeInput", value=bind("/v"), enableTime=True)
+    local = Local(screen(day, hour, button("go", {"v": bind("/v")}), model={"v": seed}))
+    local.type("20:30", 1)
+    assert local.page.one("[type=date]").attributes["value"] == seed[:10]
+    local.type("2027-03-05", 0)
+    local.press("go")
+    assert local.context == {"v": "2027-03-05T20:30:00"}
+
+
+@pytest.mark.parametrize(("seed", "notice"), [("", None), ("2027-01-01T00:00:00Z", "stale")])
+def test_a_change_of_zone_matters_only_to_an_instant(seed, notice):
+    local = form("DateTimeInput", seed)
+    old = local.page
+    local.session.apply(Localize("en-US", "Asia/Tokyo"), [])
+    assert local.post({old.field(): ["2027-01-01T10:00"]}).notice == notice

@@ -68,13 +68,13 @@ def table(count):
 
 @pytest.fixture
 def draws(monkeypatch):
-    drawn, draw = [], Painter.__call__
+    drawn, draw = [], Painter.draw
 
     def counted(self, instance, reading):
         drawn.append(instance.component_id)
         return draw(self, instance, reading)
 
-    monkeypatch.setattr(Painter, "__call__", counted)
+    monkeypatch.setattr(Painter, "draw", counted)
     return drawn
 
 
@@ -127,3 +127,15 @@ def test_a_large_patch_has_no_long_line():
     local, _ = table(1000)
     assert max(map(len, local.patch.split("\n"))) < 10_000
     assert Page(local.patch).text == local.page.text
+
+
+def test_the_edits_of_one_post_are_drawn_together(draws):
+    save = button("save", {"all": bind("/items")})
+    local = Local(screen(rows("l", "/items", field("f", "v")), save, model={"items": [{}] * 50}))
+    page = local.page
+    draws.clear()
+    local.post({page.field(index): ["x"] for index in range(50)})
+    assert draws.count("save") == 1
+    local.press("save")
+    assert local.context == {"all": [{"v": "x"}] * 50}
+    assert local.view.trees["s"].surface.data == {"items": [{}] * 50}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.render.urls import MediaHosts
 
 from .support.a2ui import (
@@ -179,3 +180,22 @@ def test_a_typed_password_stays_hidden_after_its_field_is_gone():
     assert all("hunter2" not in page.html for page in (local.page, *local.fresh_renders()))
     local.send(data("/login/password", "now plain"))
     assert "now plain" in local.page.text
+
+
+@pytest.mark.parametrize("limit", ["text_chars", "html_chars"])
+def test_whether_a_message_passes_a_limit_never_depends_on_a_password(limit):
+    probe = text("probe", template("${/pad}${regex(value: /password, pattern: '^c')}"))
+
+    def answers(password):
+        surface = screen(field("f", "/password", variant="obscured"), text("probe", ""))
+        local = Local(surface, limits=Limits(**{limit: 1000}))
+        local.type(password)
+        local.send(components(probe))
+        return [local.send(data("/pad", "x" * size)) for size in range(400, 1010)]
+
+    assert answers("cab") == answers("dab")
+
+
+def test_links_cannot_outgrow_the_limit_on_their_text():
+    source = f"[a]: https://x.example/{'x' * 8000}\n\n" + "[a] " * 2000
+    assert "text_chars" in Local(screen(text("t", source))).report.errors[0]["error"]["message"]

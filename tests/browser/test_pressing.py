@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from ..support.a2ui import bind, button, call, check, data, field, rows, screen, text
+from ..support.a2ui import bind, button, call, check, component, data, field, rows, screen, text
 from ..support.relay import relay_to
 from .helpers import contexts, ticking
 
@@ -108,3 +108,31 @@ def test_open_url_opens_a_tab_with_no_referrer_and_tells_the_agent_nothing(serve
         ["", None],
         [],
     )
+
+
+@pytest.mark.parametrize("held", [0, 900])
+def test_a_press_does_not_go_out_behind_an_edit_that_was_refused(server, visit, held):
+    options = [{"label": hour, "value": hour} for hour in ("18:00", "19:00")]
+    picker = component("p", "ChoicePicker", options=bind("/free"), value=bind("/v"))
+    session = server.open(
+        screen(button("book", SENDS), picker, model={"free": options, "v": ["18:00"]})
+    )
+    with relay_to(server, latency=0.6) as relay:
+        page = visit(relay.to(session.url))
+        page.get_by_label("19:00").click()
+        session.send(data("/free", options[:1]))
+        page.get_by_role("button", name="book").click(delay=held)
+        expect(page.get_by_role("alert")).to_contain_text("wasn’t saved")
+        page.wait_for_timeout(700)
+    assert session.actions() == []
+
+
+def test_steady_clicking_keeps_acting(server, visit):
+    session = server.open(screen(button("more")))
+    page = visit(session.url)
+    page.get_by_role("button").hover()
+    for count in range(1, 5):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        page.wait_for_timeout(400)
+    contexts(page, session, 3)

@@ -215,3 +215,43 @@ def test_half_a_date_is_not_written(server, visit):
     page.locator("[type=datetime-local]").press_sequentially("0301")
     page.get_by_role("button", name="go").click()
     assert contexts(page, session, 1) == [{"v": ""}]
+
+
+def test_typing_does_not_carry_on_into_the_row_that_takes_its_place(server, visit):
+    people = [{"id": "bob", "note": ""}]
+    session = server.open(screen(rows("l", "/rows", field("note", "note")), model={"rows": people}))
+    page = visit(session.url)
+    page.get_by_role("textbox").focus()
+    session.send(data("/rows", [{"id": "zed", "note": ""}, *people]))
+    expect(page.get_by_role("alert")).to_contain_text("That changed")
+    page.keyboard.type("allergic")
+    assert [box.input_value() for box in page.get_by_role("textbox").all()] == ["", ""]
+
+
+@pytest.mark.parametrize("path", ["/form", "/"])
+def test_a_reset_of_the_whole_form_reaches_text_that_was_never_sent(server, visit, path):
+    model = {"form": {"a": "seed"}}
+    session = server.open(screen(field("a", "/form/a"), model=model))
+    page = visit(session.url)
+    page.get_by_role("textbox").fill("mine")
+    page.wait_for_timeout(500)
+    session.send(data(path, model if path == "/" else model["form"]))
+    expect(page.get_by_role("textbox")).to_have_value("seed")
+
+
+def test_a_password_moves_with_its_field_and_can_be_cleared_after_a_reload(server, visit):
+    go = button("go", {"p": bind("/p")})
+    session = server.open(screen(field("p", "/p", variant="obscured"), go))
+    page = visit(session.url)
+    page.get_by_label("p", exact=True).press_sequentially("sec")
+    page.keyboard.press("Enter")
+    until(page, lambda: "data-draft" in session.page().html)
+    session.send(components(column("root", component("card", "Card", child="p"), go)))
+    expect(page.locator(".a2-card input").first).to_be_focused()
+    page.keyboard.type("ret")
+    page.get_by_role("button", name="go").click()
+    contexts(page, session, 1)
+    page.reload()
+    page.get_by_label("p", exact=True).press("Backspace")
+    page.get_by_role("button", name="go").click()
+    assert contexts(page, session, 2) == [{"p": "secret"}, {"p": ""}]

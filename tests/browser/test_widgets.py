@@ -174,3 +174,30 @@ def test_errors_dialogs_and_a_pale_accent_are_accessible(server, visit):
     assert violations(page) == []
     page.get_by_role("button", name="Open").click()
     assert violations(page) == []
+
+
+def test_a_dialog_closes_when_another_row_takes_its_place(server, visit):
+    surface = screen(rows("l", "/rows", modal(button("open"))), model={"rows": [{"id": "bob"}]})
+    session = server.open(surface)
+    page = visit(session.url)
+    page.get_by_role("button", name="open").click()
+    session.send(data("/rows", [{"id": "zed"}, {"id": "bob"}]))
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.get_by_role("alert")).to_contain_text("That changed")
+    assert page.locator("button:focus").count() == 0
+
+
+def test_the_chosen_tab_and_its_typing_stay_when_a_tab_is_put_in_front(server, visit):
+    def tabs(*names):
+        return component("tabs", "Tabs", tabs=[{"title": n.upper(), "child": n} for n in names])
+
+    session = server.open(
+        screen([tabs("a", "b"), text("a", "a"), field("b", "/b"), text("z", "z")])
+    )
+    page = visit(session.url)
+    page.get_by_role("tab", name="B").click()
+    page.get_by_role("textbox").press_sequentially("be")
+    session.send(components(tabs("z", "a", "b")))
+    expect(page.get_by_role("tab")).to_have_count(3)
+    page.keyboard.type("fore")
+    expect(page.get_by_role("textbox")).to_have_value("before")

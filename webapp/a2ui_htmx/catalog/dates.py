@@ -27,13 +27,17 @@ def parse_moment(value: Json, zone: tzinfo) -> datetime | None:
                 return None
             return (_EPOCH + timedelta(milliseconds=millis)).astimezone(zone)
         text = value.strip().upper()
-        if _TIME_ALONE.match(text):
+        if is_time_alone(text):
             # With no date there is no knowing the viewer's offset.
             return datetime.combine(date(1970, 1, 1), time.fromisoformat(text), tzinfo=None)
         moment = datetime.fromisoformat(text)
         return moment.astimezone(zone) if moment.tzinfo else moment
     except (ValueError, OverflowError):
         return None
+
+
+def is_time_alone(value: Json) -> bool:
+    return isinstance(value, str) and bool(_TIME_ALONE.match(value))
 
 
 def format_moment(moment: datetime, pattern: str, locale: Locale) -> str:

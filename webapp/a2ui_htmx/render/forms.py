@@ -16,7 +16,17 @@ from ..protocol.values import ABSENT, Json, to_text
 from ..surface.controls import Button, Field
 from ..surface.data import lookup
 from ..surface.difference import ITSELF
-from ..surface.inputs import Choices, Input, Moment, NumberInput, OneOf, Range, TextInput, Toggle
+from ..surface.inputs import (
+    Choices,
+    Input,
+    Moment,
+    NumberInput,
+    OneOf,
+    Range,
+    TextInput,
+    Toggle,
+    is_instant,
+)
 from ..surface.state import private_path
 
 if TYPE_CHECKING:
@@ -169,7 +179,7 @@ class Forms:
     def _field(self, name: str, kind: Input, obscured: bool = False) -> DrawnField:
         ui, surface = self._ui, self._surface
         path, seed = self._binding(name)
-        zone = str(kind.zone) if isinstance(kind, Moment) else None
+        zone = str(kind.zone) if isinstance(kind, Moment) and is_instant(seed) else None
         if path is None:
             digest = self._digest(self._reading.scope, name, type(kind).__name__, zone, seed)
             path = private_path(digest)
@@ -194,7 +204,7 @@ class Forms:
             drafted=path in surface.drafts,
             live=self._reading.wiring.is_watched(path, ui.instance),
             checked=self._has_checks(),
-            resets=surface.resets.get(path, 0),
+            resets=surface.resets_of(path),
             touched=path in surface.touched,
             failures=failures,
         )

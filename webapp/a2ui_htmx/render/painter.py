@@ -30,7 +30,7 @@ class Painter:
     media_hosts: MediaHosts
     strings: Strings
 
-    def __call__(self, instance: Instance, reading: Reading) -> Drawing:
+    def draw(self, instance: Instance, reading: Reading) -> Drawing:
         if instance.component_id is None:
             theme = reading.surface.theme
             return self._draw_part("surface", instance, reading, theme, Children((ROOT,)))
@@ -38,7 +38,7 @@ class Painter:
         if definition is None:
             return self._draw_part("awaited", instance, reading)
         if definition.type is None:
-            return self._draw_part("unavailable", instance, reading)
+            return self.draw_unavailable(instance, reading)
         try:
             ui = Ui(instance, reading, definition, self.kit, self.media_hosts, self.strings)
             partial = self.kit.partials.get(definition.type)
@@ -53,7 +53,10 @@ class Painter:
             reading.report(
                 Fault("RENDER_FAILED", f"The renderer failed on this {definition.type}.")
             )
-            return self._draw_part("unavailable", instance, reading)
+            return self.draw_unavailable(instance, reading)
+
+    def draw_unavailable(self, instance: Instance, reading: Reading) -> Drawing:
+        return self._draw_part("unavailable", instance, reading)
 
     def _draw_part(self, name: str, instance: Instance, reading: Reading, *more: object) -> Drawing:
         ui = Ui(instance, reading, _NO_DEFINITION, self.kit, self.media_hosts, self.strings)

@@ -43,7 +43,7 @@ class Patch(Writer):
             if old == new or self._is_sent(instance):
                 continue
             slots = list(zip(old.slots, new.slots, strict=False))
-            if old.parts == new.parts and all(_can_splice(*pair) for pair in slots):
+            if old.parts == new.parts and _can_splice_all(old.slots, new.slots):
                 for before, after in slots:
                     self._splice(before, after)
             else:
@@ -91,10 +91,14 @@ class Patch(Writer):
         self.pieces.append(f"</hx-{verb}>")
 
 
+def _can_splice_all(before: tuple[Slot, ...], after: tuple[Slot, ...]) -> bool:
+    # A child that moves from one slot to another would be on the page twice for a moment.
+    changed = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
+    return len(changed) <= 1 and all(_can_splice(*pair) for pair in changed)
+
+
 def _can_splice(before: Slot, after: Slot) -> bool:
     """Children can be added and removed around some that stay, if those keep their order."""
-    if before == after:
-        return True
     if isinstance(before, RowIds) and isinstance(after, RowIds):
         return before.prefix == after.prefix and min(before.count, after.count) > 0
     kept = set(before).intersection(after)

@@ -1,5 +1,7 @@
 """`ui`, the helper that every partial is given. docs/catalogs.md describes it for their authors."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +13,9 @@ from ..protocol.faults import Fault, quote
 from ..protocol.paths import Path
 from ..protocol.values import to_number, to_text
 from ..surface.controls import Button, Field
+from ..surface.difference import ITSELF
 from ..surface.reading import Reading
-from ..surface.stage import Instance
+from ..surface.stage import Instance, id_stem
 from .colors import HEX_COLOR, accent_properties
 from .forms import Forms
 from .icons import icon_shapes
@@ -72,6 +75,11 @@ class Ui:
         if self._roots > 1:  # An inherited partial, inside the one that wraps it.
             return Markup(f'id="{self.id}-{self._roots}"')
         attributes = f'id="{self.id}"'
+        if self.instance.is_row:
+            # When this changes, the page's script takes focus and dialogs away from the row.
+            self.sent.append((*self.instance.scope, ITSELF))
+            if generation := self.reading.surface.generation(self.instance.scope):
+                attributes += f' data-generation="{generation}"'
         if hook := self.definition.css_hook:
             attributes += f' {hook[0]}="{escape(hook[1])}"'
         if "weight" in self.props and (weight := to_number(self.props["weight"]) or 0) > 0:
@@ -130,6 +138,14 @@ class Ui:
         self.outlets.append((children, self.within if within is None else within))
         return Markup(f"<!--slot {len(self.outlets) - 1}-->")
 
+    def keys(self, children: Iterable[Children]) -> list[str]:
+        """An id for each child's wrapper that stays with that child when others come and go."""
+        seen, keys = Counter[Children](), []
+        for child in children:
+            seen[child] += 1
+            keys.append(f"{self.id}-{id_stem(seen[child], *child.ids)[:8]}")
+        return keys
+
     def is_control(self, child: Children) -> bool:
         """Whether a child has an action of its own."""
         self.inspects_children = True
@@ -140,7 +156,15 @@ class Ui:
         self.reading.allow_text(len(text))
         if self.within == "label":
             return render_inline(text, lambda url: None)
-        return (render_inline if inline else render_blocks)(text, self.link)
+        linked = 0
+
+        def link(url: str) -> str | None:
+            # One definition can serve many references, so links can outgrow their text.
+            nonlocal linked
+            self.reading.allow_text(linked := linked + len(url))
+            return self.link(url)
+
+        return (render_inline if inline else render_blocks)(text, link)
 
     def link(self, url: str) -> str | None:
         try:

@@ -3,6 +3,7 @@
 The browser only names controls. Paths, checks and context all come from the server's own state.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,8 +12,10 @@ import msgspec
 from ..protocol import v0_9
 from ..protocol.faults import Refusal
 from ..protocol.limits import LimitPassed
-from ..protocol.values import Json, identical
+from ..protocol.paths import Path
+from ..protocol.values import Json
 from ..surface.controls import Button, Field
+from ..surface.inputs import Moment
 from ..surface.state import Draft, private_path
 from ..surface.tree import Tree
 from .policy import ActionRequest, Decision
@@ -54,12 +57,10 @@ _STALE = Outcome("stale")
 def take_post(session: Session, post: Post) -> Outcome | Attempt:
     if post.press and post.token in session.presses:
         return Outcome()
-    refusals = [_edit(session, digest, texts) for digest, texts in post.edits.items()]
-    for digest in post.touches:
-        match _find(session, digest):
-            case (tree, Field() as control):
-                _touch(session, tree, [control])
-    if refused := next(filter(None, refusals), None):
+    refused = _edit(session, post.edits)
+    for tree, touched in _fields_named(session, post.touches).items():
+        _touch(session, tree, [*touched])
+    if refused:
         return refused
     if post.press is None:
         return Outcome()
@@ -115,24 +116,45 @@ def _find(session: Session, digest: str) -> tuple[Tree, Field | Button] | None:
     return None
 
 
-def _edit(session: Session, digest: str, texts: list[str]) -> Outcome | None:
-    tree, control = _find(session, digest) or (None, None)
-    if tree is None or not isinstance(control, Field):
-        return _STALE
-    if sum(map(len, texts)) > session.terms.limits.text_chars:
-        return Outcome("too_large")
-    try:
-        value = control.input.parse(texts, control.seed)
-    except ValueError:
-        return Outcome("not_accepted")
-    draft = Draft(value, secret=bool(tree.reading(()).secrets_at(control.path)))
-    old = tree.surface.drafts.get(control.path)
-    if old is None or not identical(old.value, value):
+def _fields_named(session: Session, digests: Iterable[str]) -> dict[Tree, list[Field]]:
+    found: dict[Tree, list[Field]] = {}
+    for digest in digests:
+        match _find(session, digest):
+            case (tree, Field() as control):
+                found.setdefault(tree, []).append(control)
+    return found
+
+
+def _edit(session: Session, edits: dict[str, list[str]]) -> Outcome | None:
+    """Keeps every edit that it can, and returns the refusal of any other."""
+    named = _fields_named(session, edits)
+    refused = _STALE if sum(map(len, named.values())) < len(edits) else None
+    for tree, fields in named.items():
+        drafts: dict[Path, Draft] = {}
+        for control in fields:
+            try:
+                drafts[control.path] = _draft(tree, control, edits[control.digest], drafts)
+            except ValueError:
+                refused = Outcome("not_accepted")
+            except LimitPassed:
+                refused = Outcome("too_large")
         try:
-            session.apply(Edit(tree.surface.id, control.path, draft), [])
+            if drafts:
+                session.apply(Edit(tree.surface.id, list(drafts.items())), [])
         except LimitPassed:
-            return Outcome("too_large")
-    return None
+            refused = Outcome("too_large")
+    return refused
+
+
+def _draft(tree: Tree, control: Field, texts: list[str], earlier: dict[Path, Draft]) -> Draft:
+    limits, path, kind = tree.surface.limits, control.path, control.input
+    if sum(map(len, texts)) > limits.text_chars:
+        raise LimitPassed(limits, "text_chars", "The value is too long")
+    if isinstance(kind, Moment) and len(tree.wiring.fields[path]) > 1:
+        # A date input and a time input on one path each change their own half of it.
+        now = earlier[path].value if path in earlier else tree.surface.value_at(path)
+        kind, texts = kind.completed(texts, now)
+    return Draft(kind.parse(texts, control.seed), secret=bool(tree.reading(()).secrets_at(path)))
 
 
 def _touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None:

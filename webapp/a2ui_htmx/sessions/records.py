@@ -38,8 +38,7 @@ class Terms(Struct, frozen=True, kw_only=True):
 
 class Edit(Struct, tag="edit"):
     surface_id: str
-    path: Path
-    draft: Draft
+    drafts: list[tuple[Path, Draft]]
 
 
 class Touch(Struct, tag="touch"):

@@ -129,13 +129,14 @@ class Session:
         match change:
             case UpdateDataModel(surface_id, path, value):
                 tree = self.tree(surface_id)
-                damage.paths = tree.surface.update_data(path, value, undo)
+                damage.paths, is_reset = tree.surface.update_data(path, value, undo)
+                damage.reset = path if is_reset else None
             case UpdateComponents(surface_id, components):
                 tree = self.tree(surface_id)
                 damage.components = tree.surface.update_components(components, undo, faults)
-            case Edit(surface_id, path, draft):
+            case Edit(surface_id, drafts):
                 tree = self.tree(surface_id)
-                damage.paths = tree.surface.edit(path, draft, undo)
+                damage.paths = tree.surface.edit(drafts, undo)
             case Touch(surface_id, paths, touched):
                 tree = self.tree(surface_id)
                 damage.paths = tree.surface.touch(paths, touched, undo)

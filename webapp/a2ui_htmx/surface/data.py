@@ -56,17 +56,21 @@ def write(root: Json, path: Path, value: Json, limits: Limits, undo: Undo) -> tu
     return (*path[:depth], str(index)), old
 
 
-def overlay(base: Json, path: Path, value: Json, limits: Limits) -> Json:
-    """A copy of `base` with `value` at `path`, or `base` itself if it has no such place."""
+def overlay(base: Json, path: Path, value: Json, limits: Limits, copies: dict[int, Json]) -> Json:
+    """A copy of `base` with `value` at `path`, or `base` itself if it has no such place.
+
+    `copies` holds the containers made so far, by id, so that many overlays copy each only once.
+    """
     if not path:
         return value
     try:
         if base is ABSENT or base is None:
             return _nest(path, value, limits)
-        inner = overlay(lookup(base, path[:1]), path[1:], value, limits)
+        inner = overlay(lookup(base, path[:1]), path[1:], value, limits, copies)
         if inner is ABSENT or not isinstance(base, list | dict):
             return base
-        copy = base.copy()
+        copy = base if id(base) in copies else base.copy()
+        copies[id(copy)] = copy
         write(copy, path[:1], inner, limits, Undo())
     except Refusal:
         return base

@@ -8,8 +8,10 @@ from ..protocol.values import ABSENT, Json, identical
 ITSELF = ""
 """A last segment that stands for a container apart from its contents: its length and identity."""
 
-_ID_KEYS = ("id", "_id", "uuid", "key", "sku")
-_NAME_KEYS = ("name", "title", "label")
+_ID_KEYS = ("id", "_id", "uuid")
+_NAME_KEYS = ("key", "sku", "name", "title", "label")
+# A write to one row is judged by its neighbours, so that it costs the same in any list.
+_NEIGHBOURS = 16
 
 
 @dataclass(slots=True)
@@ -23,8 +25,15 @@ class Difference:
         if type(parent) is list and old is ABSENT:
             self.changed += [path, (*path[:-1], ITSELF)]
         elif type(parent) is list:
-            self._of_row(path, old, new, _RowKeys(parent))
-        elif path and path[-1] in _ID_KEYS and _is_other_id(old, new):
+            index = int(path[-1])
+            before, after = (
+                parent[max(index - _NEIGHBOURS, 0) : index],
+                parent[index + 1 : index + _NEIGHBOURS],
+            )
+            self._of_row(path, old, new, _RowKeys([*before, old, *after]))
+        elif (
+            len(path) > 1 and path[-1] in _ID_KEYS and path[-2].isdigit() and _is_other_id(old, new)
+        ):
             self._replace(path[:-1])
         else:
             self._of_value(path, old, new)
@@ -87,14 +96,16 @@ class _RowKeys:
             value = old.get(key)
             if key in _ID_KEYS and value is not None:
                 return identical(value, new.get(key))
-            if type(value) is str and self._is_distinct(key):
+            if type(value) in ((str, int) if key in _NAME_KEYS else (str,)) and self._is_distinct(
+                key
+            ):
                 return bool(value == new.get(key))
         return False
 
     def _is_distinct(self, key: str) -> bool:
         if key not in self._distinct:
             cells = [row.get(key) for row in self._rows if type(row) is dict]
-            self._distinct[key] = len({c for c in cells if type(c) is str}) == len(cells)
+            self._distinct[key] = len({c for c in cells if type(c) in (str, int)}) == len(cells)
         return self._distinct[key]
 
 

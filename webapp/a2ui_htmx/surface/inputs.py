@@ -6,7 +6,7 @@ from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
 from typing import Protocol
 
-from ..catalog.dates import parse_moment
+from ..catalog.dates import is_time_alone, parse_moment
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
 
 _HTML_NUMBER = re.compile(r"-?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -128,10 +128,20 @@ class Moment:
 
     def show(self, value: Json) -> list[str]:
         moment = parse_moment(value, self.zone)
-        if moment is None:
+        if moment is None or (self.has_date and is_time_alone(value)):
             return [""]
         day, _, clock = moment.replace(tzinfo=None).isoformat(timespec="minutes").partition("T")
         return ["T".join([day] * self.has_date + [clock] * self.has_time)]
+
+    def completed(self, texts: list[str], current: Json) -> tuple["Moment", list[str]]:
+        """The input and texts that add to this input's half the other half of `current`."""
+        (text,) = texts
+        (other,) = Moment(not self.has_date, not self.has_time, self.zone).show(current)
+        if not (text and other) or (self.has_date and _DAY.fullmatch(to_text(current))):
+            return self, texts
+        return Moment(True, True, self.zone), [
+            f"{text}T{other}" if self.has_date else f"{other}T{text}"
+        ]
 
     def show_latest(self, value: Json) -> str:
         """As an upper bound, a date with no time takes in the whole of that day."""
@@ -150,8 +160,13 @@ class Moment:
             raise ValueError("a date with no time")
         moment = datetime.fromisoformat(text)
         # An instant is answered with an instant, and a wall-clock time with one.
-        is_instant = kind_of(seed) == "number" or _OFFSET.search(to_text(seed)[:64])
-        return moment.replace(tzinfo=self.zone if is_instant else None).isoformat("T", "seconds")
+        return moment.replace(tzinfo=self.zone if is_instant(seed) else None).isoformat(
+            "T", "seconds"
+        )
+
+
+def is_instant(value: Json) -> bool:
+    return kind_of(value) == "number" or (type(value) is str and bool(_OFFSET.search(value[:64])))
 
 
 def _number(text: str) -> int | float:

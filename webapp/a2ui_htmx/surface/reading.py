@@ -50,10 +50,11 @@ class Reading:
         self.paths.append(path)
         value = self.surface.value_at(path)
         if self.hides_secrets and (self.wiring.obscured.entries or self.surface.drafts.entries):
+            copies: dict[int, Json] = {}
             for secret in self.secrets_at(path):
                 inside = secret[len(path) :]
                 if lookup(value, inside) not in (ABSENT, None, ""):
-                    value = overlay(value, inside, MASK, self.stage.limits)
+                    value = overlay(value, inside, MASK, self.stage.limits, copies)
         return value
 
     def count(self, binding: Binding) -> int:
@@ -74,7 +75,11 @@ class Reading:
     def paths_of(self, expression: Expression) -> list[Path]:
         """What an expression reads, without counting it among what the instance shows."""
         shown, self.paths = self.paths, []
-        expression.evaluate(self)
+        try:
+            expression.evaluate(self)
+        except LimitPassed:
+            self.paths += shown
+            raise
         paths, self.paths = self.paths, shown
         return paths
 
@@ -82,7 +87,10 @@ class Reading:
         return bool(self.surface.drafts.entries) and self.is_typed(self.paths_of(expression))
 
     def is_typed(self, paths: list[Path]) -> bool:
-        return any(map(self.surface.drafts_at, paths))
+        drafts = self.surface.drafts
+        return any(
+            drafts.overlaps(path) if path else self.surface.drafts_at(path) for path in paths
+        )
 
     def matches(self, pattern: str, text: str) -> bool:
         try:
@@ -96,7 +104,9 @@ class Reading:
         return False
 
     def allow_text(self, length: int) -> None:
-        if length > self.stage.limits.text_chars and self.stage.enforces_limits:
+        if length <= self.stage.limits.text_chars:
+            return
+        if self.stage.enforces_limits or self.is_typed(self.paths):
             raise LimitPassed(self.stage.limits, "text_chars", "A text is too long")
 
     def report(self, fault: Fault) -> None:

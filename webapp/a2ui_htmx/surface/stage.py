@@ -42,6 +42,10 @@ class RowIds(Struct, frozen=True):
 Slot: TypeAlias = tuple[str, ...] | RowIds
 
 
+def named_children(slots: tuple[Slot, ...]) -> set[str]:
+    return {dom_id for slot in slots if isinstance(slot, tuple) for dom_id in slot}
+
+
 class Shell(Struct, frozen=True):
     """An instance's own HTML, cut where its children go."""
 
@@ -67,12 +71,14 @@ class Instance(Struct, eq=False):
     """What an ancestor said its children are, such as "label"."""
     parent_id: str
     depth: int
+    is_row: bool = False
     shell: Shell = UNDRAWN
     shown: tuple[Path, ...] = ()
     """The paths that decide how it looks."""
     sent: tuple[Path, ...] = ()
     """The paths that only decide what its controls stand for."""
     controls: tuple[Field | Button, ...] = ()
+    shows_typing: bool = False
     localized: bool = False
     inspects_children: bool = False
 
@@ -85,7 +91,8 @@ class Stage:
     instances: dict[str, Instance] = field(default_factory=dict)
     replaced: dict[str, Shell] = field(default_factory=dict)
     """The shells that pages last saw, for the instances changed or removed since."""
-    html_chars: int = 0
+    html_chars: list[int] = field(default_factory=lambda: [0, 0])
+    """Without typing in it, and with: a refusal that hung on a draft would give it away."""
     enforces_limits: bool = True
     _regex_seconds: float = 0
     _digests: dict[int, str] = field(default_factory=dict)
@@ -96,12 +103,12 @@ class Stage:
         self._regex_seconds = self.limits.regex_total_ms / 1000
         self._digests.clear()
 
-    def set_shell(self, instance: Instance, shell: Shell) -> None:
+    def set_shell(self, instance: Instance, shell: Shell, shows_typing: bool = False) -> None:
         if instance.shell is not UNDRAWN:
             self.replaced.setdefault(instance.id, instance.shell)
-            self.html_chars -= sum(map(len, instance.shell.parts))
-        self.html_chars += sum(map(len, shell.parts))
-        instance.shell = shell
+            self.html_chars[instance.shows_typing] -= sum(map(len, instance.shell.parts))
+        self.html_chars[shows_typing] += sum(map(len, shell.parts))
+        instance.shell, instance.shows_typing = shell, shows_typing
 
     def digest(self, *facts: object) -> str:
         # Keyed, or a page would let its viewer guess the hidden values in a context.

@@ -70,18 +70,19 @@ class Surface:
         self.generations: dict[Path, int] = {}
         """How often the row at a path gave way to another."""
         self.resets: dict[Path, int] = {}
-        """How often the agent emptied a value that was already empty."""
+        """How often the agent wrote to a path the value that it already had."""
 
     def value_at(self, path: Path) -> Json:
         """The value as the viewer has it: the agent's, with drafts laid over it."""
         value = lookup(self.data, path)
         if self.drafts.entries:
+            copies: dict[int, Json] = {}
             for drafted in self.drafts_at(path):
                 draft = self.drafts[drafted].value
                 if len(drafted) <= len(path):
                     value = lookup(draft, path[len(drafted) :])
                 else:
-                    value = overlay(value, drafted[len(path) :], draft, self.limits)
+                    value = overlay(value, drafted[len(path) :], draft, self.limits, copies)
         return None if value is ABSENT else value
 
     def drafts_at(self, path: Path) -> list[Path]:
@@ -92,6 +93,13 @@ class Surface:
         """A number that grows whenever a row on the way to `path` gives way to another."""
         counts = self.generations
         return sum([counts.get(path[:n], 0) for n in range(len(path) + 1)]) if counts else 0
+
+    def resets_of(self, path: Path) -> int:
+        """The resets of a field's value. An array that is sent again does not reset its rows."""
+        total = self.resets.get(path, 0)
+        while path and self.resets and not path[-1].isdigit():
+            total += self.resets.get(path := path[:-1], 0)
+        return total
 
     def update_components(self, raws: list[Json], undo: Undo, faults: list[Fault]) -> list[str]:
         """Returns the ids of the components that differ from before."""
@@ -117,8 +125,11 @@ class Surface:
         check_graph(self.definitions, {c: places[c] for c in changed if c in places}, self.limits)
         return changed
 
-    def update_data(self, path: Path, value: Json, undo: Undo) -> list[Path]:
-        """The agent's write replaces any draft in its way. Returns the paths that changed."""
+    def update_data(self, path: Path, value: Json, undo: Undo) -> tuple[list[Path], bool]:
+        """The agent's write replaces any draft in its way.
+
+        Returns the paths that changed, and whether it was a reset.
+        """
         difference = Difference()
         if path:
             written, old = write(self.data, path, value, self.limits, undo)
@@ -132,25 +143,29 @@ class Surface:
         for row in difference.replaced:
             undo.assign(self.generations, row, self.generations.get(row, 0) + 1)
         changed = difference.changed
-        if not changed and value in ("", None, ABSENT) and path:
-            # Emptying an empty value is aimed at text that only the browser has seen so far.
+        if is_reset := not changed:
+            # A write that changes nothing here is aimed at text that only the browser has.
             undo.assign(self.resets, path, self.resets.get(path, 0) + 1)
-            changed.append(path)
         for drafted in self.drafts_at(path):
             undo.remove(self.drafts, drafted)
             changed.append(drafted)
         if self.touched.entries:
             # A form that the agent has filled or cleared starts afresh, with nothing in red.
-            touched = [p for one in changed for p in self.touched.overlapping(one)]
+            touched = [
+                p
+                for one in ([path] if is_reset else changed)
+                for p in self.touched.overlapping(one)
+            ]
             changed += self.touch(touched, False, undo)
-        return changed
+        return changed, is_reset
 
-    def edit(self, path: Path, draft: Draft, undo: Undo) -> list[Path]:
-        for drafted in self.drafts_at(path):
-            if len(drafted) > len(path):
-                undo.remove(self.drafts, drafted)
-        undo.assign(self.drafts, path, draft)
-        return [path]
+    def edit(self, drafts: list[tuple[Path, Draft]], undo: Undo) -> list[Path]:
+        for path, draft in drafts:
+            for drafted in self.drafts_at(path):
+                if len(drafted) > len(path):
+                    undo.remove(self.drafts, drafted)
+            undo.assign(self.drafts, path, draft)
+        return [path for path, _ in drafts]
 
     def touch(self, paths: list[Path], touched: bool, undo: Undo) -> list[Path]:
         for path in paths:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from .controls import Button, Field
 from .reading import Reading
-from .stage import UNDRAWN, Instance, RowIds, Shell, Slot, Stage, id_stem
+from .stage import UNDRAWN, Instance, RowIds, Shell, Slot, Stage, id_stem, named_children
 from .state import Surface
 from .wiring import Wiring
 
@@ -24,6 +25,7 @@ class Damage:
 
     paths: list[Path] = field(default_factory=list)
     components: list[str] = field(default_factory=list)
+    reset: Path | None = None
 
 
 class Drawing(Struct):
@@ -38,15 +40,18 @@ class Drawing(Struct):
     inspects_children: bool
 
 
-Draw = Callable[[Instance, Reading], Drawing]
+class Painter(Protocol):
+    def draw(self, instance: Instance, reading: Reading) -> Drawing: ...
+
+    def draw_unavailable(self, instance: Instance, reading: Reading) -> Drawing: ...
 
 
 class Tree:
-    def __init__(self, surface: Surface, stage: Stage, draw: Draw, parent_id: str) -> None:
+    def __init__(self, surface: Surface, stage: Stage, painter: Painter, parent_id: str) -> None:
         self.surface = surface
         self.wiring = Wiring()
         self._stage = stage
-        self._draw = draw
+        self._painter = painter
         self._by_component: defaultdict[str | None, set[Instance]] = defaultdict(set)
         # By depth, so that parents go first and nothing is drawn only to be removed.
         self._stale: defaultdict[int, dict[Instance, None]] = defaultdict(dict)
@@ -57,6 +62,8 @@ class Tree:
     def invalidate(self, damage: Damage) -> None:
         for path in damage.paths:
             self._mark(self.wiring.readers(path))
+        if damage.reset is not None:
+            self._mark(self.wiring.fields.members(damage.reset))
         for component_id in damage.components:
             instances = self._by_component.get(component_id, ())
             parents = (self._stage.instances[instance.parent_id] for instance in instances)
@@ -96,30 +103,43 @@ class Tree:
     def _redraw(self, instance: Instance, faults: list[Fault]) -> None:
         stage = self._stage
         reading = Reading(self.surface, stage, self.wiring, instance.scope)
-        drawing = self._draw(instance, reading)
+        drawing, shows_typing = self._draw_within_limits(instance, reading)
         slots = self._place_children(instance, drawing.outlets) if drawing.outlets else ()
         if not slots and instance.shell.slots:
             self._remove_all(child for slot in instance.shell.slots for child in slot)
         shell = Shell(drawing.parts, slots, tuple(drawing.styles))
-        if shell != instance.shell:
-            stage.set_shell(instance, shell)
+        if shell != instance.shell or shows_typing != instance.shows_typing:
+            stage.set_shell(instance, shell, shows_typing)
         instance.localized = reading.localized
         instance.inspects_children = drawing.inspects_children
         self.wiring.connect(
             instance, tuple(reading.paths), tuple(drawing.sent), tuple(drawing.controls)
         )
         # A fault may quote what it read, and the agent must not learn what is being typed.
-        if reading.faults and not self._reads_typing(instance, reading):
+        if reading.faults and not shows_typing:
             where = f"In {quote(owner_of(instance.component_id or 'theme'))}: "
             faults.extend(replace(f, message=where + f.message) for f in reading.faults)
         if stage.enforces_limits:
             self._allow_instances(len(stage.instances))
-            if stage.html_chars > stage.limits.html_chars:
+            if stage.html_chars[False] > stage.limits.html_chars:
                 raise LimitPassed(stage.limits, "html_chars", "The page would be too large")
 
-    def _reads_typing(self, instance: Instance, reading: Reading) -> bool:
-        bound = [control.path for control in instance.controls if type(control) is Field]
-        return reading.is_typed([*instance.shown, *instance.sent, *bound])
+    def _draw_within_limits(self, instance: Instance, reading: Reading) -> tuple[Drawing, bool]:
+        """Also says whether it read a draft. If so, a limit gives a placeholder and no refusal."""
+        if not self.surface.drafts.entries:
+            return self._painter.draw(instance, reading), False
+        try:
+            drawing = self._painter.draw(instance, reading)
+        except LimitPassed:
+            if not reading.is_typed(reading.paths):
+                raise
+            return self._painter.draw_unavailable(instance, reading), True
+        bound = [control.path for control in drawing.controls if type(control) is Field]
+        if not reading.is_typed([*reading.paths, *drawing.sent, *bound]):
+            return drawing, False
+        if self._stage.html_chars[True] > self._stage.limits.html_chars and not bound:
+            return self._painter.draw_unavailable(instance, reading), True
+        return drawing, True
 
     def _place_children(
         self, parent: Instance, outlets: list[tuple[Children | Rows, str]]
@@ -129,48 +149,54 @@ class Tree:
             self._allow_instances(sum(o.count for o, _ in outlets if type(o) is Rows))
             if parent.depth > stage.limits.graph_depth:
                 raise LimitPassed(stage.limits, "graph_depth", "Components nest too deeply")
-        old, slots = parent.shell.slots, []
-        for position, (outlet, within) in enumerate(outlets):
-            before = old[position] if position < len(old) else ()
-            if isinstance(outlet, Rows):
-                slots.append(self._place_rows(parent, position, outlet, within, before))
-            else:
-                slots.append(self._place_named(parent, position, outlet, within, before))
-        self._remove_all(child for slot in old[len(outlets) :] for child in slot)
-        return tuple(slots)
+        old = parent.shell.slots
+        seen: dict[str, int] = {}
+        rows_before = {slot.prefix: slot.count for slot in old if isinstance(slot, RowIds)}
+        slots = tuple(
+            self._place_rows(parent, outlet, within, seen, rows_before)
+            if isinstance(outlet, Rows)
+            else self._place_named(parent, outlet, within, seen)
+            for outlet, within in outlets
+        )
+        if old:
+            for prefix, count in rows_before.items():
+                self._remove_all(RowIds(prefix, count))
+            self._remove_all(named_children(old) - named_children(slots))
+        return slots
 
     def _place_named(
-        self, parent: Instance, position: int, children: Children, within: str, before: Slot
+        self, parent: Instance, children: Children, within: str, seen: dict[str, int]
     ) -> Slot:
         indexes = parent.id[len(parent.stem) :]
-        seen: dict[str, int] = {}
         ids = []
         for child in children.ids:
-            seen[child] = repeats = seen.get(child, 0) + 1
-            stem = id_stem(parent.stem, position, within, child, repeats)
+            seen[child] = occurrence = seen.get(child, 0) + 1
+            stem = id_stem(parent.stem, within, child, occurrence)
             ids.append(dom_id := stem + indexes)
             if dom_id not in self._stage.instances:
                 depth = parent.depth + 1
                 self._add(Instance(dom_id, stem, child, parent.scope, within, parent.id, depth))
-        if before:
-            self._remove_all(set(before).difference(ids))
         return tuple(ids)
 
     def _place_rows(
-        self, parent: Instance, position: int, rows: Rows, within: str, before: Slot
+        self,
+        parent: Instance,
+        rows: Rows,
+        within: str,
+        seen: dict[str, int],
+        before: dict[str, int],
     ) -> Slot:
+        """Takes its own entry out of `before`, the row counts by prefix, if it has one."""
         child, array = rows.repeat.component_id, rows.repeat.array
-        stem = id_stem(parent.stem, position, within, child, "rows", array.absolute, *array.path)
+        seen[child] = occurrence = seen.get(child, 0) + 1
+        stem = id_stem(parent.stem, within, child, occurrence, array.absolute, *array.path)
         slot = RowIds(f"{stem}{parent.id[len(parent.stem) :]}-", rows.count)
-        if isinstance(before, RowIds) and before.prefix == slot.prefix:
-            kept = before.count
-            self._remove_all(before.between(rows.count, kept))
-        else:
-            kept = 0
-            self._remove_all(before)
+        kept = before.pop(slot.prefix, 0)
+        self._remove_all(slot.between(rows.count, kept))
         for index, dom_id in enumerate(slot.between(kept, rows.count), kept):
             scope = (*rows.path, str(index))
-            self._add(Instance(dom_id, stem, child, scope, within, parent.id, parent.depth + 1))
+            depth = parent.depth + 1
+            self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, is_row=True))
         return slot
 
     def _allow_instances(self, count: int) -> None:

@@ -64,6 +64,7 @@ def session_page(
             embedded=embedded,
             framers=framers,
             opened_by_link="t" in request.query_params and not embedded,
+            stale_notice=notice_html(request, locale.language, Outcome("stale")),
             notice=outcome and outcome.notice and notice_html(request, locale.language, outcome),
         )
     )
