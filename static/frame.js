@@ -14,13 +14,16 @@ function measure() {
 }
 
 async function dress({ scheme, theme, floating }) {
-  document.documentElement.style.colorScheme = scheme;
   body.toggleAttribute("data-floating", floating);
   const pass = document.getElementById("pass")?.value;
-  if (!(theme && pass)) return sheet.replaceSync("");
-  const answer = await fetch(`theme?tokens=${encodeURIComponent(theme)}`, { headers: { "A2UI-Pass": pass } });
-  if (answer.ok) sheet.replaceSync(await answer.text());
-  else tell("error", { code: "bad_theme", message: (await answer.json()).detail });
+  // In the built-in layer, so that a theme made for one scheme keeps to it.
+  let css = `@layer a2ui{:root{color-scheme:${scheme}}}`;
+  if (theme && pass) {
+    const answer = await fetch(`theme?tokens=${encodeURIComponent(theme)}`, { headers: { "A2UI-Pass": pass } });
+    if (answer.ok) css += await answer.text();
+    else tell("error", { code: "bad_theme", message: (await answer.json()).detail });
+  }
+  sheet.replaceSync(css);
 }
 
 addEventListener("message", async ({ source, origin, data }) => {

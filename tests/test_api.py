@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from .support.a2ui import bind, button, component, components, create, data, field, screen, text
+from .support.local import Page
 from .support.server import bearer, eventually
 
 
@@ -136,7 +137,7 @@ def test_a_page_has_a_strict_policy_that_mirrors_its_media_hosts(server):
 
 def test_all_of_a_pages_scripts_fit_in_22_kb(server):
     session = server.open()
-    nodes = session.page().all("script, [rel=modulepreload]")
+    nodes = Page(server.http.get(session.embed_url).text).all("script, [rel=modulepreload]")
     urls = [node.attributes.get("src") or node.attributes["href"] for node in nodes]
     answers = [
         server.http.get(url.removeprefix("../.."), headers={"Accept-Encoding": "br"})

@@ -2,12 +2,13 @@
 
 import os
 import re
+import secrets
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -20,6 +21,7 @@ from .a2ui import flatten
 from .local import Page
 
 API_KEY = "test-key"
+ADMIN_KEY = "test-admin-key"
 COMMAND = str(Path(sys.executable).parent / "a2ui-htmx")
 
 
@@ -66,10 +68,39 @@ class Remote:
         return self.http.post(f"/s/{self.id}/", data=form, headers=headers)
 
 
+class Client:
+    """Calls with one key, over connections that all of a server's clients share."""
+
+    def __init__(self, pool, key):
+        self._pool, self._key = pool, key
+
+    def __getattr__(self, method):
+        def call(*arguments, headers=None, **options):
+            headers = {**bearer(self._key), **(headers or {})}
+            return getattr(self._pool, method)(*arguments, headers=headers, **options)
+
+        return call
+
+
 class Server:
-    def __init__(self, url, api_key=API_KEY):
-        self.url = url
-        self.http = httpx.Client(base_url=url, headers=bearer(api_key), timeout=30, trust_env=False)
+    """A server, as one tenant's host application sees it."""
+
+    def __init__(self, url, pool, name="default", key=API_KEY):
+        self.url, self.pool, self.name, self.key = url, pool, name, key
+        self.http, self.admin = Client(pool, key), Client(pool, ADMIN_KEY)
+
+    def as_tenant(self, name, key):
+        return Server(self.url, self.pool, name, key)
+
+    def tenant(self, name=None, **settings):
+        name = name or secrets.token_hex(4)
+        answer = self.admin.put(f"/api/tenants/{name}", json=settings).raise_for_status()
+        return self.as_tenant(name, answer.json()["apiKey"])
+
+    def upload(self, body):
+        answer = self.http.post("/api/catalogs", json=body)
+        assert answer.status_code == 201, answer.text
+        return answer.json()
 
     def open(self, *messages, **terms):
         opened = self.http.post("/api/sessions", json={"actions": ["*"], **terms})
@@ -97,13 +128,18 @@ def serving(app):
 
 
 @contextmanager
+def connected(url):
+    with httpx.Client(base_url=url, timeout=30, trust_env=False) as pool:
+        yield Server(url, pool)
+
+
+@contextmanager
 def running(data_dir, authorize=None, **settings):
-    app = create_app(Settings(data_dir=data_dir, api_key=API_KEY, **settings), authorize=authorize)
-    with serving(app) as url:
-        server = Server(url)
-        server.services = app.state.services
-        with server.http:
-            yield server
+    settings = {"data_dir": data_dir, "api_key": API_KEY, "admin_key": ADMIN_KEY, **settings}
+    app = create_app(Settings(**settings), authorize=authorize)
+    with serving(app) as url, connected(url) as server:
+        server.app, server.services = app, app.state.services
+        yield server
 
 
 @contextmanager
@@ -124,10 +160,14 @@ def command(*arguments, program=COMMAND, cwd=None, env=None):
                 line = process.stdout.readline()
                 assert line, banner
                 banner += line
-            server = Server(listening[1])
-            server.process, server.banner = process, banner
-            with server.http:
-                server.http.get("/healthz").raise_for_status()
+            with connected(listening[1]) as server:
+                server.process, server.banner = process, banner
+                eventually(lambda: _answers(server))
                 yield server
         finally:
             process.terminate()
+
+
+def _answers(server):
+    with suppress(httpx.ConnectError):
+        return server.http.get("/healthz") is not None

@@ -13,17 +13,21 @@ from .compression import compress, encoding_for
 
 _STATIC = files("a2ui_htmx.static")
 
+# Left blank as served, so that line numbers still match the source.
+_COMMENT_LINE = re.compile(rb"(?m)^ *//.*")
+
 router = APIRouter(include_in_schema=False)
 
 
 @cache
 def scripts() -> dict[str, bytes]:
-    return {
-        prefix + file.name: file.read_bytes()
-        for prefix, folder in (("", _STATIC), ("vendor/", _STATIC / "vendor"))
-        for file in sorted(folder.iterdir(), key=lambda file: file.name)
-        if file.name.endswith(".js")
-    }
+    own = sorted(file.name for file in _STATIC.iterdir() if file.name.endswith(".js"))
+    # htmx and its extension compress better, and load sooner, as one.
+    vendored = [
+        (_STATIC / "vendor" / name).read_bytes() for name in ("htmx.min.js", "hx-sse.min.js")
+    ]
+    sources = {name: _COMMENT_LINE.sub(b"", (_STATIC / name).read_bytes()) for name in own}
+    return {"htmx.js": b";\n".join(vendored), **sources}
 
 
 @cache
@@ -53,7 +57,7 @@ async def widget(request: Request) -> Response:
     return response
 
 
-@router.get("/static/{asked_version}/{name:path}")
+@router.get("/static/{asked_version}/{name}")
 async def script(request: Request, asked_version: str, name: str) -> Response:
     if name not in scripts():
         raise HTTPException(404)

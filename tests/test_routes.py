@@ -1,0 +1,98 @@
+"""Every route, with every kind of credential, from the right tenant and the wrong one."""
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from .support.server import ADMIN_KEY, bearer
+
+HOST, AGENT = {"host"}, {"host", "agent"}
+ANY_HOST = {"host", "other host"}
+ANYONE = None
+
+WHO_MAY = {
+    "GET /healthz": ANYONE,
+    "GET /openapi.json": ANYONE,
+    "GET /embed.js": ANYONE,
+    "GET /static/{asked_version}/{name}": ANYONE,
+    "POST /api/sessions": ANY_HOST,
+    "GET /api/audit": ANY_HOST,
+    "GET /api/catalogs": ANY_HOST,
+    "POST /api/catalogs": ANY_HOST,
+    "DELETE /api/catalogs": HOST,
+    "GET /api/prompt": ANY_HOST,
+    "GET /api/sessions/{session_id}": AGENT,
+    "DELETE /api/sessions/{session_id}": HOST,
+    "POST /api/sessions/{session_id}/links": HOST,
+    "POST /api/sessions/{session_id}/messages": AGENT,
+    "GET /api/sessions/{session_id}/events": AGENT,
+    "GET /api/sessions/{session_id}/prompt": AGENT,
+    "GET /api/tenants": {"operator"},
+    "GET /api/tenants/{name}": {"operator"},
+    "PUT /api/tenants/{name}": {"operator"},
+    "DELETE /api/tenants/{name}": {"operator"},
+    "POST /api/tenants/{name}/keys": {"operator"},
+    "DELETE /api/tenants/{name}/keys/{key_id}": {"operator"},
+    "GET /s/{session_id}/": {"link", "pass"},
+    "GET /embed/{session_id}/": {"link", "pass"},
+    "POST /s/{session_id}/": {"pass"},
+    "POST /embed/{session_id}/": {"pass"},
+    "GET /s/{session_id}/stream": {"pass"},
+    "GET /embed/{session_id}/stream": {"pass"},
+    "GET /embed/{session_id}/theme": {"pass"},
+}
+
+CATALOG = {"catalog": {"catalogId": "mine"}}
+BODIES = {"POST /api/catalogs": CATALOG, "POST /api/sessions/{session_id}/messages": []}
+
+
+def test_every_route_has_an_entry(server):
+    routes = {
+        f"{method} {route.path}"
+        for route in iter_route_contexts(server.app.routes)
+        for method in getattr(route, "methods", None) or ["WEBSOCKET"]
+        if method != "HEAD"
+    }
+    assert routes == WHO_MAY.keys()
+
+
+def credentials_of(tenant, session):
+    viewer_pass = session.page().one("#pass").attributes["value"]
+    link = session.url.partition("?t=")[2]
+    return {"host": tenant.key, "agent": session.token, "link": link, "pass": viewer_pass}
+
+
+@pytest.mark.parametrize("route", WHO_MAY)
+def test_only_the_right_credentials_pass(server, route):
+    tenant, other = server.tenant(), server.tenant()
+    session = tenant.open()
+    tenant.http.post("/api/catalogs", json=CATALOG)
+    credentials = {
+        "nobody": "",
+        "made up": f"a2ui_{tenant.name}.0.0",
+        "operator": ADMIN_KEY,
+        **credentials_of(tenant, session),
+        **{f"other {k}": v for k, v in credentials_of(other, other.open()).items()},
+        **{
+            f"sibling {k}": v
+            for k, v in credentials_of(tenant, tenant.open()).items()
+            if k != "host"
+        },
+    }
+    method, pattern = route.split()
+    names = {"session_id": session.id, "name": tenant.name, "key_id": tenant.key.split(".")[1]}
+    path = pattern.replace("{asked_version}/{name}", "0/page.js").format(**names)
+
+    def passes(token):
+        """The token goes in every place where any route looks for one."""
+        headers = {"A2UI-Pass": token, "Cookie": f"a2ui-pass={token}"}
+        headers["Authorization"] = bearer(token)["Authorization"].strip()
+        query = {"t": token, "tokens": "{}"} | ({"catalog": "mine"} if method == "DELETE" else {})
+        body = {"json": BODIES.get(route)} if "/api/" in path else {"data": {"pass": token}}
+        with server.http.stream(method, path, params=query, headers=headers, **body) as answer:
+            assert answer.status_code < 400 or answer.status_code in (401, 403, 404)
+            return answer.status_code < 400
+
+    allowed = WHO_MAY[route] or credentials.keys()
+    # Those who may come last, since they may delete the thing.
+    order = sorted(credentials, key=lambda who: who in allowed)
+    assert {who for who in order if passes(credentials[who])} == set(allowed)
