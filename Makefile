@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 demo: .venv/.runtime
 	$(BIN)/a2ui-htmx demo --open
 
-test: lint .venv/.browsers
+test: lint .venv/.browsers .venv/a2a-0.3/.ready .venv/a2a-1/.ready
 	$(BIN)/pytest --quiet --numprocesses 2
 
 lint: .venv/.dev
@@ -38,4 +38,10 @@ $(BIN)/python:
 
 .venv/.browsers: .ci/install-programs | .venv/.dev
 	sh .ci/install-programs
+	touch $@
+
+# The A2A SDKs cannot be installed together, so the tests' agents get an environment for each.
+.venv/%/.ready: tests/environments/%.txt pyproject.toml | .venv/.dev
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(PIP) --python $(@D)/bin/python install --no-compile --requirement $<
 	touch $@

@@ -54,7 +54,7 @@ form.addEventListener("click", (event) => {
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const button = event.submitter;
-  if (button?.name !== "press" || button.ariaBusy) return;
+  if (!button?.name || button.ariaBusy) return;
   notice.textContent = "";
   send(button);
 });

@@ -21,12 +21,12 @@ export function sendSoon() {
   timer = setTimeout(send, Math.min(100, dueAt - performance.now()));
 }
 
-export function send(button) {
+export function send(button, extra) {
   clearTimeout(timer);
   dueAt = undefined;
   // Edits wait for the post under way, and then go together.
   if (queue.length && !button) return void (queue.at(-1).more = true);
-  const post = takeUnsent(button);
+  const post = takeUnsent(button, extra);
   if (post && queue.push(post) === 1) htmx.trigger(form, "a2ui:post");
 }
 
@@ -38,10 +38,10 @@ export function sendLast() {
   fetch("./", { method: "POST", body: post.body, keepalive: true, headers: { "HX-Request": "true" } }).catch(() => {});
 }
 
-function takeUnsent(button) {
+function takeUnsent(button, extra) {
   const unsent = [...edits.values()].filter((edit) => !edit.sent);
   if (!button && !unsent.length && !touches.size) return;
-  const body = new URLSearchParams({ pass: document.getElementById("pass").value });
+  const body = new URLSearchParams({ pass: document.getElementById("pass").value, ...extra });
   for (const edit of unsent) {
     edit.sent = true;
     body.append(`was:${edit.name}`, "");
@@ -50,7 +50,7 @@ function takeUnsent(button) {
   touches.forEach((digest) => body.append("touch", digest));
   touches.clear();
   if (button) {
-    body.append("press", button.value);
+    body.append(button.name, button.value);
     body.append("once", crypto.getRandomValues(new Uint32Array(3)).join("-"));
     button.ariaBusy = "true";
   }
@@ -67,7 +67,7 @@ form.addEventListener("htmx:after:request", (event) => {
 form.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const status = ctx.response?.status ?? 503;
   const { name, code } = JSON.parse(ctx.response?.headers.get("A2UI-Outcome") ?? "{}");
-  htmx.trigger(form, "a2ui:status", { status, name, code });
+  htmx.trigger(form, "a2ui:status", { status, name, code, control: queue[0].button?.value });
   if (status >= 500 || status === 429) {
     return setTimeout(() => htmx.trigger(form, "a2ui:post"), Math.min(250 * 2 ** failures++, 4000));
   }

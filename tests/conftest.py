@@ -1,9 +1,23 @@
 import pytest
 
 from .support.server import running
+from .support.wire import wire
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     with running(tmp_path_factory.mktemp("data")) as server:
         yield server
+
+
+@pytest.fixture
+def agent(_wire):
+    """A scripted agent, with nothing left over from another test."""
+    _wire.__init__()
+    return _wire
+
+
+@pytest.fixture(scope="session")
+def _wire():
+    with wire() as agent:
+        yield agent

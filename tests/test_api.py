@@ -136,7 +136,7 @@ def test_a_page_has_a_strict_policy_that_mirrors_its_media_hosts(server):
 
 
 def test_all_of_a_pages_scripts_fit_in_22_kb(server):
-    session = server.open()
+    session = server.tenant(agent="http://127.0.0.1:1").open()
     nodes = Page(server.http.get(session.embed_url).text).all("script, [rel=modulepreload]")
     urls = [node.attributes.get("src") or node.attributes["href"] for node in nodes]
     answers = [

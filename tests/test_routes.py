@@ -1,7 +1,11 @@
 """Every route, with every kind of credential, from the right tenant and the wrong one."""
 
+from contextlib import suppress
+
 import pytest
 from fastapi.routing import iter_route_contexts
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from .support.server import ADMIN_KEY, bearer
 
@@ -26,6 +30,7 @@ WHO_MAY = {
     "POST /api/sessions/{session_id}/messages": AGENT,
     "GET /api/sessions/{session_id}/events": AGENT,
     "GET /api/sessions/{session_id}/prompt": AGENT,
+    "WEBSOCKET /api/sessions/{session_id}/socket": AGENT,
     "GET /api/tenants": {"operator"},
     "GET /api/tenants/{name}": {"operator"},
     "PUT /api/tenants/{name}": {"operator"},
@@ -86,6 +91,13 @@ def test_only_the_right_credentials_pass(server, route):
         """The token goes in every place where any route looks for one."""
         headers = {"A2UI-Pass": token, "Cookie": f"a2ui-pass={token}"}
         headers["Authorization"] = bearer(token)["Authorization"].strip()
+        if method == "WEBSOCKET":
+            with (
+                suppress(InvalidStatus),
+                connect(f"ws{server.url[4:]}{path}", additional_headers=headers),
+            ):
+                return True
+            return False
         query = {"t": token, "tokens": "{}"} | ({"catalog": "mine"} if method == "DELETE" else {})
         body = {"json": BODIES.get(route)} if "/api/" in path else {"data": {"pass": token}}
         with server.http.stream(method, path, params=query, headers=headers, **body) as answer:

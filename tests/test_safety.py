@@ -196,6 +196,6 @@ def test_whether_a_message_passes_a_limit_never_depends_on_a_password(limit):
     assert answers("cab") == answers("dab")
 
 
-def test_links_cannot_outgrow_the_limit_on_their_text():
+def test_links_cannot_far_outgrow_their_text():
     source = f"[a]: https://x.example/{'x' * 8000}\n\n" + "[a] " * 2000
-    assert "text_chars" in Local(screen(text("t", source))).report.errors[0]["error"]["message"]
+    assert len(Local(screen(text("t", source))).page.html) < 12 * len(source)

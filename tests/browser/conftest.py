@@ -2,8 +2,12 @@ import re
 
 import pytest
 from playwright.sync_api import sync_playwright
+from starlette.applications import Starlette
+from starlette.responses import HTMLResponse
+from starlette.routing import Route
 
 from ..support.chromium import chromium
+from ..support.server import serving
 
 
 @pytest.fixture(scope="package")
@@ -46,3 +50,29 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+LOG_EVENTS = """<script>
+  window.log = []; window.heard = [];
+  addEventListener("message", (event) => heard.push(event.data));
+  for (const type of ["ready", "action", "error", "expired"])
+    document.querySelector("a2ui-frame")?.addEventListener(type, (e) => log.push([type, e.detail]));
+</script>"""
+
+
+@pytest.fixture(scope="module")
+def site(server):
+    """Another site, on localhost. It serves whatever HTML it is given, and renews links."""
+
+    async def page(request):
+        script = f'<script src="{server.url}/embed.js"></script>'
+        return HTMLResponse(f"<!doctype html>{script}{app.state.html}{LOG_EVENTS}")
+
+    def renew(request):
+        session = app.state.session
+        return HTMLResponse(session.http.post(f"{session.path}/links").text)
+
+    app = Starlette(routes=[Route("/", page), Route("/renew", renew, methods=["POST"])])
+    with serving(app) as url:
+        app.state.origin = url.replace("127.0.0.1", "localhost")
+        yield app.state

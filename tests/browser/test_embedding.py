@@ -1,28 +1,18 @@
 """The widget on another site: the host is localhost, and the renderer 127.0.0.1."""
 
-import socket
 import sys
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
-from starlette.applications import Starlette
-from starlette.responses import HTMLResponse
-from starlette.routing import Route
 
 from ..support.a2ui import bind, button, column, component, components, create, field, screen, text
 from ..support.catalogs import CUSTOM, catalog
 from ..support.chromium import chromium
-from ..support.server import command, serving
+from ..support.server import command, free_port
 from .helpers import contexts, until
 
 ROOT = Path(__file__).parents[2]
-LOG_EVENTS = """<script>
-  window.log = []; window.heard = [];
-  addEventListener("message", (event) => heard.push(event.data));
-  for (const type of ["ready", "action", "error", "expired"])
-    document.querySelector("a2ui-frame")?.addEventListener(type, (e) => log.push([type, e.detail]));
-</script>"""
 FORM = screen(field("f", "/f"), button("go", {"f": bind("/f")}, variant="primary"), button("no"))
 
 
@@ -30,24 +20,6 @@ FORM = screen(field("f", "/f"), button("go", {"f": bind("/f")}, variant="primary
 def browser(playwright):
     with chromium(playwright, "--test-third-party-cookie-phaseout") as browser:
         yield browser
-
-
-@pytest.fixture(scope="module")
-def site(server):
-    """Serves whatever HTML it is asked for, and renews links."""
-
-    async def page(request):
-        script = f'<script src="{server.url}/embed.js"></script>'
-        return HTMLResponse(f"<!doctype html>{script}{app.state.html}{LOG_EVENTS}")
-
-    def renew(request):
-        session = app.state.session
-        return HTMLResponse(session.http.post(f"{session.path}/links").text)
-
-    app = Starlette(routes=[Route("/", page), Route("/renew", renew, methods=["POST"])])
-    with serving(app) as url:
-        app.state.origin = url.replace("127.0.0.1", "localhost")
-        yield app.state
 
 
 @pytest.fixture
@@ -183,8 +155,7 @@ def test_the_widgets_script_fits_in_3_kb(server):
 
 
 def test_the_example_shop(visit):
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        ports = {"RENDERER_PORT": str(a.getsockname()[1]), "SHOP_PORT": str(b.getsockname()[1])}
+    ports = {"RENDERER_PORT": str(free_port()), "SHOP_PORT": str(free_port())}
     fonts = set()
     with command(ROOT / "examples/shop/shop.py", program=sys.executable, env=ports) as shop:
         for tenant in ("bloom", "volt"):

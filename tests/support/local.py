@@ -43,6 +43,11 @@ class Page:
         return buttons[index].attributes["value"]
 
     @property
+    def transcript(self):
+        shown = self.all(".a2-remark > .a2-text, .a2-surface, .a2-status.failed > span")
+        return [" ".join(node.text().split()) for node in shown]
+
+    @property
     def errors(self):
         return [node.text() for node in self.all(".a2-errors p")]
 

@@ -58,6 +58,14 @@ class Remote:
     def actions(self):
         return [e["message"]["action"] for e in self.events() if "action" in e["message"]]
 
+    def say(self, text):
+        """Type into the chat, and wait until the agent has finished or failed."""
+        assert self.post({"chat": "say", "say": text}).status_code == 204
+        return self.settled()
+
+    def settled(self):
+        return eventually(lambda: (page := self.page()).all(".a2-dots") == [] and page, 15)
+
     def page(self):
         return Page(self.http.get(self.url).raise_for_status().text)
 
@@ -134,9 +142,9 @@ def connected(url):
 
 
 @contextmanager
-def running(data_dir, authorize=None, **settings):
+def running(data_dir, authorize=None, agent=None, **settings):
     settings = {"data_dir": data_dir, "api_key": API_KEY, "admin_key": ADMIN_KEY, **settings}
-    app = create_app(Settings(**settings), authorize=authorize)
+    app = create_app(Settings(**settings), authorize=authorize, agent=agent)
     with serving(app) as url, connected(url) as server:
         server.app, server.services = app, app.state.services
         yield server
@@ -156,12 +164,16 @@ def command(*arguments, program=COMMAND, cwd=None, env=None):
     ) as process:
         try:
             banner = ""
-            while not (listening := re.search(r"Listening on (\S+)/", banner)):
+            while not (listening := re.search(r"Listening on (http://[^/]+)(\S*)", banner)):
                 line = process.stdout.readline()
                 assert line, banner
                 banner += line
             with connected(listening[1]) as server:
-                server.process, server.banner = process, banner
+                server.process, server.banner, server.home = (
+                    process,
+                    banner,
+                    "".join(listening.groups()),
+                )
                 eventually(lambda: _answers(server))
                 yield server
         finally:
@@ -171,3 +183,8 @@ def command(*arguments, program=COMMAND, cwd=None, env=None):
 def _answers(server):
     with suppress(httpx.ConnectError):
         return server.http.get("/healthz") is not None
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

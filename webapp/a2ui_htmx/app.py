@@ -7,6 +7,9 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from .agents.courier import Courier
+from .agents.roster import Roster
+from .agents.turn import Agent
 from .render.strings import Strings
 from .sessions.keeper import Keeper
 from .sessions.policy import HostCheck, Policy
@@ -16,7 +19,7 @@ from .storage import Storage
 from .tenants.directory import Directory
 from .tenants.folders import load_folders
 from .tenants.tenant import DEFAULT_TENANT, TenantRecord
-from .web import admin, api, assets, catalogs, pages
+from .web import admin, api, assets, catalogs, pages, sockets
 from .web.failures import handle_failures
 from .web.headers import DefaultHeaders
 from .web.services import Services
@@ -36,9 +39,14 @@ def create_app(
     settings: Settings | None = None,
     *,
     authorize: HostCheck | None = None,
-    show_key: ShowKey = _print_key,
+    agent: Agent | None = None,
+    show_key: ShowKey | None = _print_key,
 ) -> FastAPI:
-    """`authorize` is asked about every action that the grants and the tenant's rules allow."""
+    """`authorize` is asked about every action that the grants and the tenant's rules allow.
+
+    `agent` answers for the tenants that have none of their own. With `show_key` None, the default
+    tenant gets no key until one is asked for.
+    """
     settings = settings or Settings()
     try:
         strings = Strings([settings.strings_dir] if settings.strings_dir else [])
@@ -46,13 +54,16 @@ def create_app(
         raise SetupError(f"A file of strings cannot be read: {error}") from error
     storage, policy = Storage(settings), Policy(authorize)
     sessions = Sessions(Keeper(storage.store, storage.sealer, storage.tenants, strings), policy)
+    roster = Roster(agent)
+    courier = Courier(sessions.keeper, roster.agent_for)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with storage:
             await _prepare_tenants(storage.tenants, settings, show_key)
             try:
-                yield
+                async with courier.running():
+                    yield
             finally:
                 await policy.close()
 
@@ -65,10 +76,10 @@ def create_app(
         redoc_url=None,
     )
     tokens = Tokens(storage.secret_key)
-    app.state.services = Services(settings, sessions, storage.tenants, tokens, strings)
+    app.state.services = Services(settings, sessions, storage.tenants, roster, tokens, strings)
     app.add_middleware(DefaultHeaders)
     handle_failures(app)
-    for module in (api, pages, assets, catalogs, admin):
+    for module in (api, pages, assets, catalogs, admin, sockets):
         app.include_router(module.router)
 
     @app.get("/healthz")
@@ -78,15 +89,18 @@ def create_app(
     return app
 
 
-async def _prepare_tenants(tenants: Directory, settings: Settings, show_key: ShowKey) -> None:
+async def _prepare_tenants(
+    tenants: Directory, settings: Settings, show_key: ShowKey | None
+) -> None:
     def first_key(record: TenantRecord) -> str | None:
-        return None if settings.api_key or record.ever_had_key else record.issue_key(DEFAULT_TENANT)
+        is_wanted = show_key and not (settings.api_key or record.ever_had_key)
+        return record.issue_key(DEFAULT_TENANT) if is_wanted else None
 
-    if key := await tenants.change(DEFAULT_TENANT, first_key, create=True):
+    if (key := await tenants.change(DEFAULT_TENANT, first_key, create=True)) and show_key:
         show_key(DEFAULT_TENANT, key)
     if settings.tenants:
         loaded = await load_folders(tenants, settings.tenants)
         for name, key in loaded.new_keys.items():
-            show_key(name, key)
+            (show_key or _print_key)(name, key)
         for problem in loaded.problems:
             logger.error("Refused, so what was loaded before stays in force: %s", problem)

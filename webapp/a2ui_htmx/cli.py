@@ -2,6 +2,7 @@
 
 import click
 
+from .commands.chat import chat
 from .commands.prompt import prompt
 from .commands.serve import demo, serve
 from .commands.tenants import tenants
@@ -13,5 +14,5 @@ def main() -> None:
     """Render A2UI on the server. Each option is also an A2UI_* variable."""
 
 
-for command in (demo, serve, prompt, tenants):
+for command in (demo, serve, chat, prompt, tenants):
     main.add_command(command)

@@ -13,7 +13,7 @@ from . import options
 @options.port
 @options.data_dir
 @options.tenants
-@click.option("--public-url", help="The address that links use, if not the one called.")
+@options.public_url
 def serve(**given: Any) -> None:
     """Serve sessions to host applications, agents and viewers."""
     from ..app import create_app

@@ -25,6 +25,8 @@ def run(
     open_browser: bool = False,
 ) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    # It logs each URL that it calls, and an agent's may hold a key.
+    logging.getLogger("httpx2").setLevel(logging.WARNING)
     # Uvicorn raises a signal again once it has drained; this lets cleanup run for both kinds.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 

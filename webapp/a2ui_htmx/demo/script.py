@@ -5,13 +5,19 @@ from importlib.resources import files
 
 import msgspec
 
+from ..agents.turn import Turn
+from ..protocol.v0_9 import envelope
 from ..protocol.values import Json
 
 # The approval card also has a button for "raise_limit", which is left out so that it is denied.
 GRANTED_ACTIONS = ("choose_restaurant", "book_table", "start_over", "approve_deposit")
 
 
-def opening() -> list[Json]:
+async def agent(turn: Turn) -> None:
+    await turn.send(*(_reply(turn.action.name, turn.action.context) if turn.action else _opening()))
+
+
+def _opening() -> list[Json]:
     return [
         _create("booking", "Table finder"),
         _screen("booking", "restaurants"),
@@ -22,7 +28,7 @@ def opening() -> list[Json]:
     ]
 
 
-def reply(action: str, context: Json) -> list[Json]:
+def _reply(action: str, context: Json) -> list[Json]:
     match action:
         case "choose_restaurant":
             tomorrow = (datetime.now(UTC) + timedelta(days=1)).date()
@@ -39,19 +45,15 @@ def reply(action: str, context: Json) -> list[Json]:
 
 def _create(surface_id: str, agent_name: str) -> Json:
     theme = {"agentDisplayName": agent_name}
-    return _message("createSurface", surface_id, catalogId="basic", theme=theme)
+    return envelope("createSurface", surface_id, catalogId="basic", theme=theme)
 
 
 def _screen(surface_id: str, name: str) -> Json:
-    return _message("updateComponents", surface_id, components=_read(name))
+    return envelope("updateComponents", surface_id, components=_read(name))
 
 
 def _data(surface_id: str, path: str, value: Json) -> Json:
-    return _message("updateDataModel", surface_id, path=path, value=value)
-
-
-def _message(kind: str, surface_id: str, **body: Json) -> Json:
-    return {"version": "v0.9.1", kind: {"surfaceId": surface_id, **body}}
+    return envelope("updateDataModel", surface_id, path=path, value=value)
 
 
 def _read(name: str) -> Json:

@@ -19,6 +19,8 @@ class CreateSurface(Struct, tag="create"):
     send_data_model: bool
     kit: str = ""
     """The version of the catalog that the surface keeps; the session fills it in."""
+    by_connected: bool = False
+    """Whether the session's connected agent made it, rather than one that calls the API."""
 
 
 class UpdateComponents(Struct, tag="components"):

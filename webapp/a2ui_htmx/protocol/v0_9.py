@@ -8,6 +8,7 @@ from .paths import parse_path
 from .values import ABSENT, Json, kind_of
 
 VERSIONS = ("v0.9", "v0.9.1")
+MEDIA_TYPES = ("application/a2ui+json", "application/json+a2ui")
 
 # For each kind of message, the JSON type of each field of its body; None takes any.
 _BODIES: dict[str, dict[str, str | None]] = {
@@ -57,6 +58,10 @@ def sender_of(envelope: Json) -> tuple[str, str]:
         next((surface_id for surface_id in ids if isinstance(surface_id, str)), ""),
         version if version in VERSIONS else VERSIONS[0],
     )
+
+
+def envelope(kind: str, surface_id: str, **body: Json) -> Json:
+    return {"version": VERSIONS[0], kind: {"surfaceId": surface_id, **body}}
 
 
 def error_message(version: str, surface_id: str, fault: Fault) -> Json:

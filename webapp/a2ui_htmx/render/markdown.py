@@ -22,7 +22,7 @@ def render_blocks(text: str, check_link: LinkCheck) -> Markup:
     is_plain = not (_INLINE_SYNTAX.search(text) or _BLOCK_START.match(text))
     if is_plain or _BARE_MARKER.fullmatch(text):
         return escape(text)
-    return Markup(_parser.render(text, {"check_link": check_link}).rstrip("\n"))
+    return Markup(_parser.render(text, _env(text, check_link)).rstrip("\n"))
 
 
 def render_inline(text: str, check_link: LinkCheck) -> Markup:
@@ -31,14 +31,20 @@ def render_inline(text: str, check_link: LinkCheck) -> Markup:
         text = _HEADING_MARKS.sub("", text)
     if not _INLINE_SYNTAX.search(text):
         return escape(text)
-    return Markup(_parser.renderInline(text.strip(), {"check_link": check_link}))
+    return Markup(_parser.renderInline(text.strip(), _env(text, check_link)))
+
+
+def _env(text: str, check_link: LinkCheck) -> dict[str, Any]:
+    # One definition can serve many references, so links could far outgrow their text.
+    return {"check_link": check_link, "open_links": [], "room": 10 * len(text) + 1000}
 
 
 class _Renderer(RendererHTML):
     def link_open(self, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
         # A link inside a link, as an autolink can be, would be torn apart by the browser.
-        outer = env.setdefault("open_links", [])
-        href = None if any(outer) else env["check_link"](str(tokens[index].attrs["href"]))
+        outer, url = env["open_links"], str(tokens[index].attrs["href"])
+        env["room"] -= len(url)
+        href = None if any(outer) or env["room"] < 0 else env["check_link"](url)
         outer.append(href)
         return f'<a href="{escape(href)}" target="_blank" rel="noreferrer">' if href else ""
 

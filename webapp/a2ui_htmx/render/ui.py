@@ -156,15 +156,7 @@ class Ui:
         self.reading.allow_text(len(text))
         if self.within == "label":
             return render_inline(text, lambda url: None)
-        linked = 0
-
-        def link(url: str) -> str | None:
-            # One definition can serve many references, so links can outgrow their text.
-            nonlocal linked
-            self.reading.allow_text(linked := linked + len(url))
-            return self.link(url)
-
-        return (render_inline if inline else render_blocks)(text, link)
+        return (render_inline if inline else render_blocks)(text, self.link)
 
     def link(self, url: str) -> str | None:
         try:

@@ -15,9 +15,11 @@ from .kit import Kit
 from .painter import Painter
 from .patches import Patch, Writer
 from .strings import Strings
+from .transcript import Remark, Status, draw_remark, draw_status
 from .urls import MediaHosts
 
 CONTAINER = "surfaces"
+_STATUS = "status"
 _CONTAINER_PARTS = (f'<div id="{CONTAINER}" class="a2-surfaces" aria-live="polite">', "</div>")
 
 # A page further behind than this is sent the whole current state.
@@ -43,6 +45,10 @@ class View:
         self._strings = strings
         self._history: deque[dict[str, Shell]] = deque()
         self._shells_kept = 0
+        self.remarks: list[Remark] = []
+        self._status: Status | None = None
+        self._order: dict[str, int] = {}
+        """The place of each surface and remark, by DOM id."""
         self._container = Instance(CONTAINER, CONTAINER, None, (), "", "", -1)
         self.stage.instances[CONTAINER] = self._container
         self._arrange()
@@ -50,17 +56,41 @@ class View:
     def add(self, surface: Surface, kit: Kit) -> Tree:
         painter = Painter(kit, self.media_hosts, self._strings)
         self.trees[surface.id] = tree = Tree(surface, self.stage, painter, CONTAINER)
+        self._order[tree.frame.id] = surface.serial
         self._arrange()
         return tree
 
     def remove(self, surface_id: str) -> None:
-        self.trees.pop(surface_id).close()
+        tree = self.trees.pop(surface_id)
+        tree.close()
+        del self._order[tree.frame.id]
+        self._arrange()
+
+    def show_remark(self, remark: Remark) -> None:
+        """A remark with the serial of the last one takes its place."""
+        dom_id = f"remark-{remark.serial}"
+        self._show(dom_id, draw_remark(dom_id, remark, self._say))
+        if dom_id in self._order:
+            self.remarks[-1] = remark
+        else:
+            self.remarks.append(remark)
+            self._order[dom_id] = remark.serial
+            self._arrange()
+
+    def show_status(self, status: Status) -> None:
+        self._status = status
+        self._show(_STATUS, draw_status(_STATUS, status, self._say))
         self._arrange()
 
     def set_locale(self, locale: Locale) -> None:
         self.stage.locale = locale
         for tree in self.trees.values():
             tree.invalidate_where(lambda instance: instance.localized)
+        for remark in self.remarks:
+            dom_id = f"remark-{remark.serial}"
+            self._show(dom_id, draw_remark(dom_id, remark, self._say))
+        if self._status:
+            self.show_status(self._status)
 
     def set_media_hosts(self, entries: Iterable[str]) -> None:
         self.media_hosts.replace(entries)
@@ -101,6 +131,13 @@ class View:
             patch.morph(CONTAINER)
         return patch.text()
 
+    def _say(self, key: str) -> str:
+        return self._strings.say(self.stage.locale.language, key)
+
+    def _show(self, dom_id: str, html: str) -> None:
+        blank = Instance(dom_id, dom_id, None, (), "", CONTAINER, 0)
+        self.stage.set_shell(self.stage.instances.setdefault(dom_id, blank), Shell((html,)))
+
     def _arrange(self) -> None:
-        frames = tuple(tree.frame.id for tree in self.trees.values())
-        self.stage.set_shell(self._container, Shell(_CONTAINER_PARTS, (frames,)))
+        children = sorted(self._order, key=self._order.__getitem__) + [_STATUS] * bool(self._status)
+        self.stage.set_shell(self._container, Shell(_CONTAINER_PARTS, (tuple(children),)))

@@ -59,6 +59,8 @@ class Keeper:
         self.sealer = sealer
         self.tenants = tenants
         self.strings = strings
+        self.on_waiting: Callable[[str], None] = lambda session_id: None
+        """Told of each commit that leaves something to deliver to a connected agent."""
         self._seats: dict[str, Seat] = {}
         self._idle: OrderedDict[str, None] = OrderedDict()
 
@@ -92,7 +94,7 @@ class Keeper:
                         raise NoSuchSession from None
                     # Until the commit is through, this copy may be ahead of the store.
                     seat.session = None
-                    session.follow(tenant.kits, tenant.settings.media_hosts)
+                    session.follow(tenant.kits, tenant.media_hosts)
                     try:
                         # Apart, so that work which only reads sees a committed revision.
                         await self._commit(session, seat)
@@ -164,7 +166,10 @@ class Keeper:
                 compacts,
                 [seal(encode(event), session.id) for event in done.events],
                 [seal(encode(audited), tenant) for audited in done.audit],
+                session.deliveries.is_waiting if session.terms.connected else None,
             )
         )
         session.view.advance()
         seat.announce()
+        if session.deliveries.is_waiting:
+            self.on_waiting(session.id)

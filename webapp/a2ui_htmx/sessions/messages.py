@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..protocol import v0_9
 from ..protocol.faults import Fault, Refusal, deviation, quote
 from ..protocol.limits import LimitPassed
-from ..protocol.messages import UpdateComponents, UpdateDataModel
+from ..protocol.messages import CreateSurface, DeleteSurface, UpdateComponents, UpdateDataModel
 from ..protocol.values import Json, nests_deeper
 from .records import Event
 from .session import Session
@@ -23,6 +23,9 @@ class Report:
     rebuilt: set[str] = field(default_factory=set)
     """The surfaces that were sent components."""
 
+    def as_json(self) -> dict[str, Json]:
+        return {"accepted": self.accepted, "errors": self.errors, "warnings": self.warnings}
+
     def add(self, other: "Report") -> None:
         self.accepted += other.accepted
         self.errors = (self.errors + other.errors)[:MOST_REPORTED]
@@ -30,13 +33,22 @@ class Report:
         self.rebuilt |= other.rebuilt
 
 
-def receive(session: Session, envelopes: Iterable[Json | Fault]) -> Report:
-    """A `Fault` among the envelopes stands for text that could not be read."""
+def receive(
+    session: Session,
+    envelopes: Iterable[Json | Fault],
+    *,
+    connected: bool = False,
+    quiet: bool = False,
+) -> Report:
+    """A `Fault` among the envelopes stands for text that could not be read.
+
+    They are from the `connected` agent, or one that calls the API. `quiet` adds no event.
+    """
     report = Report()
     for envelope in envelopes:
         faults: list[Fault] = []
         try:
-            _apply(session, envelope, faults, report)
+            _apply(session, envelope, faults, report, connected)
         except Refusal as refusal:
             _answer(session, envelope, refusal.faults, report.errors)
             continue
@@ -44,7 +56,8 @@ def receive(session: Session, envelopes: Iterable[Json | Fault]) -> Report:
         if faults:
             _answer(session, envelope, [f for f in faults if not f.harmless], report.errors)
             _answer(session, envelope, [f for f in faults if f.harmless], report.warnings)
-    session.uncommitted.events += map(Event, report.errors)
+    if not quiet:
+        session.uncommitted.events += [Event(one, for_connected=connected) for one in report.errors]
     return report
 
 
@@ -60,7 +73,9 @@ def end_turn(session: Session, surface_ids: Iterable[str]) -> Report:
     return report
 
 
-def _apply(session: Session, envelope: Json | Fault, faults: list[Fault], report: Report) -> None:
+def _apply(
+    session: Session, envelope: Json | Fault, faults: list[Fault], report: Report, connected: bool
+) -> None:
     if isinstance(envelope, Fault):
         raise Refusal(envelope)
     limits = session.terms.limits
@@ -71,6 +86,13 @@ def _apply(session: Session, envelope: Json | Fault, faults: list[Fault], report
         too_deep = room < 0 or nests_deeper(message.value, room)
     if too_deep or message is None:
         raise LimitPassed(limits, "json_depth", "The message nests too deeply")
+    if connected and isinstance(message, CreateSurface):
+        message.by_connected = True
+        # Agents create a surface again after a retry, or in a later turn: the newest stands.
+        old = session.view.trees.get(message.surface_id)
+        is_sound = message.catalog_id in session.offered and not (faults and session.terms.strict)
+        if old and old.surface.creation.by_connected and is_sound:
+            session.apply(DeleteSurface(message.surface_id), [])
     session.apply(message, faults)
     if isinstance(message, UpdateComponents):
         report.rebuilt.add(message.surface_id)

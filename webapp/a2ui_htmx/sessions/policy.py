@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
@@ -18,7 +19,7 @@ from ..tenants.settings import ActionRule, TenantSettings, Webhook
 from .records import Terms, User
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 CHECK_SECONDS = 5
 
@@ -47,6 +48,11 @@ class Decision:
     @property
     def allowed(self) -> bool:
         return self.notice is None
+
+
+def no_cookies() -> CookieJar:
+    """For a client that many sessions share, so that none is taken for another."""
+    return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
 
 
 def grants(terms: Terms, tenant: TenantSettings) -> Sequence[str]:
@@ -86,10 +92,10 @@ class Policy:
             await self._http.aclose()
 
     @cached_property
-    def _http(self) -> "httpx.AsyncClient":
-        import httpx  # It takes long to import, and most servers call no webhook.
+    def _http(self) -> "httpx2.AsyncClient":
+        import httpx2  # It takes long to import, and most servers call no webhook.
 
-        return httpx.AsyncClient(timeout=None)
+        return httpx2.AsyncClient(timeout=None, cookies=no_cookies())
 
     async def _ask(self, webhook: Webhook, request: ActionRequest) -> bool:
         body, headers = msgspec.json.encode(request), {"Content-Type": "application/json"}

@@ -18,8 +18,9 @@ from ..surface.controls import Button, Field
 from ..surface.inputs import Moment
 from ..surface.state import Draft, private_path
 from ..surface.tree import Tree
+from .conversation import is_backed_up, post_event, retry, stop
 from .policy import ActionRequest, Decision
-from .records import AuditEntry, Edit, Event, Pressed, Touch
+from .records import AuditEntry, Edit, Event, Pressed, Say, Touch, User
 from .session import Session
 
 
@@ -31,6 +32,11 @@ class Post:
     press: str | None = None
     token: str = ""
     """The same in a retry of a press, and different in a new press."""
+    command: str = ""
+    """For the chat: "say", or "stop:" or "retry:" and a delivery's id."""
+    text: str = ""
+    user: User | None = None
+    """Who is signed in, where the application has a login of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +61,13 @@ _STALE = Outcome("stale")
 
 
 def take_post(session: Session, post: Post) -> Outcome | Attempt:
-    if post.press and post.token in session.presses:
+    if (post.press or post.command) and post.token in session.presses:
         return Outcome()
     refused = _edit(session, post.edits)
     for tree, touched in _fields_named(session, post.touches).items():
         _touch(session, tree, [*touched])
+    if post.command and session.terms.connected:
+        return _command(session, post)
     if refused:
         return refused
     if post.press is None:
@@ -105,8 +113,30 @@ def conclude(session: Session, attempt: Attempt, decision: Decision, now: dateti
         is_quiet = isinstance(button, Button) and button.opens_dialog
         return Outcome() if is_quiet else Outcome(decision.notice, request.name)
     session.apply(Pressed(post.token), [])
-    session.uncommitted.events.append(Event(message, msgspec.Raw(attempt.metadata), request.user))
+    connected = tree.surface.creation.by_connected
+    post_event(
+        session, Event(message, msgspec.Raw(attempt.metadata), request.user, None, connected)
+    )
     return Outcome(None, request.name)
+
+
+def _command(session: Session, post: Post) -> Outcome:
+    verb, _, delivery_id = post.command.partition(":")
+    if verb == "stop":
+        stop(session, delivery_id)
+    elif verb == "retry":
+        retry(session, delivery_id)
+    elif session.terms.chat and post.text.strip():
+        if is_backed_up(session):
+            return Outcome("agent_busy")
+        try:
+            session.apply(Say("viewer", post.text), [])
+        except LimitPassed:
+            return Outcome("too_large")
+        metadata = _metadata(session, connected=True)
+        post_event(session, Event(None, metadata, post.user or session.terms.user, post.text, True))
+    session.apply(Pressed(post.token), [])
+    return Outcome()
 
 
 def _find(session: Session, digest: str) -> tuple[Tree, Field | Button] | None:
@@ -177,6 +207,9 @@ def _press(session: Session, tree: Tree, button: Button, post: Post) -> Outcome 
         _touch(session, tree, [*failing])
     elif (tried := private_path(button.digest)) in tree.surface.touched:
         session.apply(Touch(tree.surface.id, [tried], touched=False), [])
+    creation = tree.surface.creation
+    if creation.by_connected and is_backed_up(session):
+        return Outcome("agent_busy")
     reading = tree.reading(button.scope)
     reading.hides_secrets = False
     session.view.stage.begin(enforce_limits=False)
@@ -184,13 +217,14 @@ def _press(session: Session, tree: Tree, button: Button, post: Post) -> Outcome 
     request = ActionRequest(
         session.terms.tenant,
         session.id,
-        session.terms.user,
+        post.user or session.terms.user,
         tree.surface.id,
         button.component_id,
         button.event.name,
         msgspec.json.decode(context),
     )
-    return Attempt(request, post, context, msgspec.json.encode(_metadata(session, tree)))
+    metadata = _metadata(session, creation.version, connected=creation.by_connected)
+    return Attempt(request, post, context, msgspec.json.encode(metadata))
 
 
 def _fields_behind(tree: Tree, button: Button) -> list[Field]:
@@ -206,7 +240,14 @@ def _fields_behind(tree: Tree, button: Button) -> list[Field]:
     ]
 
 
-def _metadata(session: Session, source: Tree) -> Json:
-    surfaces = (tree.surface for tree in session.view.trees.values())
-    models = {s.id: s.value_at(()) for s in surfaces if s.creation.send_data_model}
-    return v0_9.data_model_metadata(source.surface.creation.version, models)
+def _metadata(session: Session, version: str | None = None, *, connected: bool) -> Json:
+    """The data of the surfaces that asked to send it, for the agent that created them alone."""
+    surfaces = [
+        tree.surface
+        for tree in session.view.trees.values()
+        if tree.surface.creation.send_data_model and tree.surface.creation.by_connected == connected
+    ]
+    if not surfaces:
+        return {}
+    models = {surface.id: surface.value_at(()) for surface in surfaces}
+    return v0_9.data_model_metadata(version or surfaces[-1].creation.version, models)

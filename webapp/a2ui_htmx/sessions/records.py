@@ -4,15 +4,16 @@ Whatever a release stored must open in every later one, so fields may be added h
 default, but not renamed or removed.
 """
 
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
 from ..protocol.limits import Limits
 from ..protocol.messages import Message
 from ..protocol.paths import Path
 from ..protocol.values import Json
+from ..render.transcript import Remark
 from ..surface.state import Draft, SurfaceRecord
 
 
@@ -32,8 +33,53 @@ class Terms(Struct, frozen=True, kw_only=True):
     language: str | None = None
     timezone: str | None = None
     strict: bool = False
+    connected: bool = False
+    """Whether this server calls an agent for the session."""
+    chat: bool = False
     limits: Limits = Limits()
     """Kept with the session, so that lowering a limit cannot make a stored one unreadable."""
+
+
+class Event(Struct):
+    """An entry of the outbox, less the id that the store gives it."""
+
+    message: Json
+    metadata: Json = {}
+    user: User | None = None
+    text: str | None = None
+    """What the viewer typed into the chat."""
+    for_connected: bool = False
+    errors: list[Json] = []
+
+
+class Delivery(Struct):
+    id: str
+    event: Event
+    retries: int = 0
+    """How many turns of errors have led to this one."""
+
+
+class Deliveries(Struct, tag="deliveries"):
+    """The queue for the connected agent, and how the first of it stands."""
+
+    queue: list[Delivery] = []
+    started: bool = False
+    """Whether the agent may already have acted on it."""
+    failure: str | None = None
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.queue) and self.failure is None
+
+
+class Say(Struct, tag="say"):
+    speaker: Literal["viewer", "agent", "note"]
+    text: str
+    continues: bool = False
+
+
+class Remember(Struct, tag="remember"):
+    memory: bytes
 
 
 class Edit(Struct, tag="edit"):
@@ -64,25 +110,22 @@ class GrantMedia(Struct, tag="media"):
     hosts: tuple[str, ...]
 
 
-Change: TypeAlias = Message | Edit | Touch | Pressed | Localize | GrantMedia
+Change: TypeAlias = (
+    Message | Edit | Touch | Pressed | Localize | GrantMedia | Deliveries | Say | Remember
+)
 
 
 class Snapshot(Struct):
     terms: Terms
     salt: bytes
     locale: tuple[str, str] = (DEFAULT_LANGUAGE, DEFAULT_TIMEZONE)
-    surfaces_created: int = 0
+    last_serial: int = 0
     surfaces: list[SurfaceRecord] = []
     presses: list[str] = []
     tenant_media_hosts: tuple[str, ...] = ()
-
-
-class Event(Struct):
-    """An entry of the outbox, less the id that the store gives it."""
-
-    message: Json
-    metadata: Json = {}
-    user: User | None = None
+    remarks: list[Remark] = []
+    deliveries: Deliveries = field(default_factory=Deliveries)
+    memory: bytes = b"{}"
 
 
 class AuditEntry(Struct, rename="camel"):

@@ -12,11 +12,12 @@ import msgspec
 from ..protocol.faults import Fault
 from ..protocol.values import Json
 from ..tenants.tenant import Tenant
+from .conversation import post_event
 from .keeper import Keeper
 from .messages import Report, end_turn, receive
 from .policy import Policy
 from .posts import Attempt, Outcome, Post, conclude, take_post
-from .records import Localize, Terms
+from .records import Event, Localize, Terms
 from .session import Session
 
 PAGE_SIZE = 1000
@@ -30,8 +31,16 @@ class Sessions:
         self.keeper = keeper
         self._policy = policy
 
-    async def open(self, terms: Terms) -> str:
-        return await self.keeper.create(terms)
+    async def open(self, terms: Terms, opening: str | None = None) -> str:
+        """`opening` goes to the connected agent as if the viewer had typed it, but is not shown."""
+        session_id = await self.keeper.create(terms)
+        agent = (await self.keeper.tenants.get(terms.tenant)).settings.agent
+        if opening is None and agent:
+            opening = agent.opening_prompt
+        if terms.connected and opening is not None:
+            event = Event(None, user=terms.user, text=opening, for_connected=True)
+            await self.keeper.use(session_id, partial(post_event, event=event))
+        return session_id
 
     async def delete(self, session_id: str) -> None:
         await self.keeper.delete(session_id)
@@ -108,25 +117,38 @@ class Sessions:
                 seat.pages -= 1
 
     async def await_reply(self, session_id: str, revision: int, seconds: float) -> None:
-        """Wait a little for the session to move past a revision, and then to settle."""
+        """Wait a little for the agent to answer what was posted at a revision, and to finish."""
+
+        def is_awaited(session: Session) -> bool:
+            if session.terms.connected:
+                return session.deliveries.is_waiting
+            return session.view.revision == revision
+
         with self.keeper.seat(session_id) as seat, suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 moved = seat.moved
-                if await self.keeper.use(session_id, lambda s: s.view.revision == revision):
+                while await self.keeper.use(session_id, is_awaited):
                     await moved.wait()
+                    moved = seat.moved
                 while True:
                     await asyncio.wait_for(seat.moved.wait(), seconds / 20)
 
-    async def events(self, session_id: str, after: int) -> list[dict[str, Json]]:
-        rows = await self.keeper.store.events(session_id, after, PAGE_SIZE)
-        return self._unseal(rows, session_id)
+    async def events(self, session_id: str, after: int, as_host: bool) -> list[dict[str, Json]]:
+        """An agent that calls the API does not see what is meant for the connected one."""
+        while rows := await self.keeper.store.events(session_id, after, PAGE_SIZE):
+            after, opened = rows[-1][0], self._unseal(rows, session_id)
+            if events := [_public(one) for one in opened if as_host or not one["for_connected"]]:
+                return events
+        return []
 
-    async def follow_events(self, session_id: str, after: int) -> AsyncGenerator[dict[str, Json]]:
+    async def follow_events(
+        self, session_id: str, after: int, as_host: bool
+    ) -> AsyncGenerator[dict[str, Json]]:
         with self.keeper.seat(session_id) as seat:
             while True:
                 moved = seat.moved
                 await self.terms(session_id)
-                events = await self.events(session_id, after)
+                events = await self.events(session_id, after, as_host)
                 for event in events:
                     after = event["id"]
                     yield event
@@ -155,3 +177,8 @@ class Sessions:
     def _unseal(self, rows: list[tuple[int, bytes]], owner: str) -> list[dict[str, Json]]:
         opened = ((number, self.keeper.sealer.open(sealed, owner)) for number, sealed in rows)
         return [{"id": number, **msgspec.json.decode(plain)} for number, plain in opened]
+
+
+def _public(event: dict[str, Json]) -> dict[str, Json]:
+    shown = ("id", "message", "metadata", "user", *["text"] * (event["text"] is not None))
+    return {name: event[name] for name in shown}

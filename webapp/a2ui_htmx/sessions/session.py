@@ -11,12 +11,26 @@ from ..protocol.limits import LimitPassed
 from ..protocol.messages import CreateSurface, DeleteSurface, UpdateComponents, UpdateDataModel
 from ..render.kit import Kit
 from ..render.strings import Strings
+from ..render.transcript import Remark, Status
 from ..render.urls import MediaHosts
 from ..render.view import View
 from ..surface.state import Surface
 from ..surface.tree import Damage, Tree
 from ..surface.undo import Undo
-from .records import AuditEntry, Change, Edit, Event, GrantMedia, Localize, Pressed, Snapshot, Touch
+from .records import (
+    AuditEntry,
+    Change,
+    Deliveries,
+    Edit,
+    Event,
+    GrantMedia,
+    Localize,
+    Pressed,
+    Remember,
+    Say,
+    Snapshot,
+    Touch,
+)
 
 _PRESSES_REMEMBERED = 256
 
@@ -57,12 +71,18 @@ class Session:
         media_hosts = MediaHosts(self.terms.media_hosts + self._tenant_media_hosts)
         self.presses = dict.fromkeys(snapshot.presses)
         self.uncommitted = Uncommitted([], [], [])
-        self._surfaces_created = snapshot.surfaces_created
+        self._last_serial = snapshot.last_serial
         limits, locale = self.terms.limits, locale_for(*snapshot.locale)
         self.view = View(limits, snapshot.salt, locale, media_hosts, strings)
         for record in snapshot.surfaces:
             kit = kits[record.creation.kit]
             self.view.add(Surface.restore(record, kit.catalog, limits), kit)
+        for remark in snapshot.remarks:
+            self.view.show_remark(remark)
+        self.memory = snapshot.memory
+        self.deliveries = snapshot.deliveries
+        if self.terms.connected:
+            self._set_deliveries(self.deliveries)
 
     def resume(self, journal: list[Change], revision: int) -> None:
         """Replay the entries that follow the snapshot, then draw once."""
@@ -83,16 +103,24 @@ class Session:
             self.terms,
             stage.salt,
             (stage.locale.language, stage.locale.zone.key),
-            self._surfaces_created,
+            self._last_serial,
             [tree.surface.record() for tree in self.view.trees.values()],
             list(self.presses),
             self._tenant_media_hosts,
+            self.view.remarks,
+            self.deliveries,
+            self.memory,
         )
 
     def apply(self, change: Change, faults: list[Fault]) -> None:
         """Make a change and redraw what it affects, or raise `Refusal` and change nothing."""
         if isinstance(change, CreateSurface):
             change = self._pin_kit(change)
+        if (
+            isinstance(change, Say)
+            and self.view.stage.html_chars[False] > self.terms.limits.html_chars
+        ):
+            raise LimitPassed(self.terms.limits, "html_chars", "The conversation is too long")
         # Applying the stored form makes replay exact, and shares nothing with the caller.
         encoded = msgspec.json.encode(change)
         undo, damage, tree = Undo(), Damage(), None
@@ -154,12 +182,43 @@ class Session:
                 self._tenant_media_hosts = hosts
                 self.view.set_media_hosts(self.terms.media_hosts + hosts)
                 return None
+            case Say():
+                self._say(change)
+                return None
+            case Deliveries():
+                self._set_deliveries(change)
+                return None
+            case Remember(memory):
+                self.memory = memory
+                return None
             case Pressed(token):
                 self.presses[token] = None
                 if len(self.presses) > _PRESSES_REMEMBERED:
                     del self.presses[next(iter(self.presses))]
                 return None
         return tree
+
+    def _say(self, said: Say) -> None:
+        limits, last = self.terms.limits, self.view.remarks[-1] if self.view.remarks else None
+        if (
+            said.continues
+            and last
+            and (last.serial, last.speaker) == (self._last_serial, said.speaker)
+        ):
+            remark = Remark(last.serial, last.speaker, last.text + said.text)
+        elif said.text.strip():
+            remark = Remark(self._last_serial + 1, said.speaker, said.text.lstrip("\n"))
+        else:
+            return
+        if len(remark.text) > limits.text_chars:
+            raise LimitPassed(limits, "text_chars", "The remark is too long")
+        self._last_serial = remark.serial
+        self.view.show_remark(remark)
+
+    def _set_deliveries(self, deliveries: Deliveries) -> None:
+        self.deliveries = deliveries
+        current = deliveries.queue[0].id if deliveries.queue else ""
+        self.view.show_status(Status(current, deliveries.failure))
 
     def _pin_kit(self, creation: CreateSurface) -> CreateSurface:
         kit = self.offered.get(creation.catalog_id)
@@ -178,9 +237,9 @@ class Session:
         kit = self.kits[creation.kit]
         if len(self.view.trees) >= limits.surfaces:
             raise LimitPassed(limits, "surfaces", "The session has too many surfaces")
-        undo.later(setattr, self, "_surfaces_created", self._surfaces_created)
-        self._surfaces_created += 1
-        surface = Surface(creation, self._surfaces_created, kit.catalog, limits, faults)
+        undo.later(setattr, self, "_last_serial", self._last_serial)
+        self._last_serial += 1
+        surface = Surface(creation, self._last_serial, kit.catalog, limits, faults)
         tree = self.view.add(surface, kit)
         undo.later(self.view.remove, surface.id)
         return tree

@@ -32,6 +32,8 @@ class Commit:
     """Whether `entry` replaces the snapshot and the journal, instead of joining the journal."""
     events: list[bytes]
     audit: list[bytes]
+    is_waiting: bool | None = None
+    """Whether it has something to deliver; None for a session with no connected agent."""
 
 
 class Store(Protocol):
@@ -59,6 +61,12 @@ class Store(Protocol):
         self, tenant: str, session_id: str | None, after: int, limit: int
     ) -> list[tuple[int, bytes]]:
         """Ids count up from 1 in each tenant."""
+
+    async def claim(self, session_id: str, holder: str, seconds: float) -> bool:
+        """Take or renew the sole right to make a waiting session's deliveries."""
+
+    async def unclaimed(self) -> list[str]:
+        """The waiting sessions that no one holds."""
 
     async def read_record(self, key: str) -> bytes | None:
         """Records hold what belongs to no session."""

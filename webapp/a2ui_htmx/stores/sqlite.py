@@ -1,6 +1,7 @@
 """The embedded store. A commit takes microseconds, so it runs on the event loop."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,10 @@ CREATE TABLE IF NOT EXISTS journal (
 CREATE TABLE IF NOT EXISTS events (
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     id INTEGER NOT NULL, event BLOB NOT NULL, PRIMARY KEY (session, id)
+);
+CREATE TABLE IF NOT EXISTS waiting (
+    session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    holder TEXT NOT NULL DEFAULT '', held_until REAL NOT NULL DEFAULT 0
 );
 CREATE TABLE IF NOT EXISTS audit (
     tenant TEXT NOT NULL, id INTEGER NOT NULL, session TEXT NOT NULL, entry BLOB NOT NULL,
@@ -80,6 +85,10 @@ class SqliteStore:
             if commit.is_snapshot:
                 db.execute("DELETE FROM journal WHERE session = ?", (session,))
             db.execute("INSERT INTO journal VALUES (?, ?, ?)", (session, revision, commit.entry))
+            if commit.is_waiting:
+                db.execute("INSERT OR IGNORE INTO waiting (session) VALUES (?)", (session,))
+            elif commit.is_waiting is not None:
+                db.execute("DELETE FROM waiting WHERE session = ?", (session,))
             for event in commit.events:
                 db.execute(
                     "INSERT INTO events SELECT :session, coalesce(max(id), 0) + 1, :event"
@@ -119,6 +128,20 @@ class SqliteStore:
                 " ORDER BY id LIMIT :limit",
                 {"tenant": tenant, "session": session_id, "after": after, "limit": limit},
             ).fetchall()
+
+    async def claim(self, session_id: str, holder: str, seconds: float) -> bool:
+        with self._transaction("IMMEDIATE") as db:
+            taken = db.execute(
+                "UPDATE waiting SET holder = :holder, held_until = :now + :seconds"
+                " WHERE session = :session AND (holder = :holder OR held_until <= :now)",
+                {"holder": holder, "now": time.time(), "seconds": seconds, "session": session_id},
+            )
+            return bool(taken.rowcount)
+
+    async def unclaimed(self) -> list[str]:
+        with self._transaction() as db:
+            rows = db.execute("SELECT session FROM waiting WHERE held_until <= ?", (time.time(),))
+            return [session_id for (session_id,) in rows]
 
     async def read_record(self, key: str) -> bytes | None:
         with self._transaction():

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import fields, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from ada_url import parse_url
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, NonNegativeInt, PositiveInt
@@ -32,6 +32,12 @@ def _theme(tokens: dict[str, Any]) -> dict[str, Any]:
     return tokens
 
 
+def _without_credentials(url: HttpUrl) -> HttpUrl:
+    if url.username or url.password:
+        raise ValueError("put credentials in 'headers', not in the URL")
+    return url
+
+
 def _limit_name(name: str) -> str:
     names = [field.name for field in fields(Limits)]
     if name not in names:
@@ -54,6 +60,28 @@ class Webhook(Model):
     secret: str | None = None
 
 
+class AgentSettings(Model):
+    url: Annotated[HttpUrl, AfterValidator(_without_credentials)]
+    transport: Literal["a2a", "agui", "mcp", "openai"] | None = None
+    headers: dict[str, Annotated[str, Field(pattern=r"^[ -~]*$")]] = {}
+    opening: str | None = None
+    capabilities: Literal["merged", "versioned", "bare"] = "merged"
+    start: str | None = None
+    model: str | None = None
+    api_key: str | None = None
+    instructions: str | None = None
+
+    @property
+    def opening_prompt(self) -> str | None:
+        """An MCP server with a start has something to show before anything is typed."""
+        return "" if self.opening is None and self.start else self.opening
+
+    @property
+    def secrets(self) -> list[str]:
+        values = [*self.headers.values(), self.api_key or "", self.url.query or ""]
+        return [word for value in values for word in re.split("[ =&]", value) if len(word) > 6]
+
+
 class Quotas(Model):
     sessions: NonNegativeInt | None = None
     catalogs: NonNegativeInt = 20
@@ -72,6 +100,7 @@ class TenantSettings(Model):
     theme: Annotated[dict[str, Any], AfterValidator(_theme)] = {}
     actions: tuple[Annotated[ActionRule, _shorthand("name")], ...] = ()
     webhook: Annotated[Webhook | None, _shorthand("url")] = None
+    agent: Annotated[AgentSettings | None, _shorthand("url")] = None
     quotas: Quotas = Quotas()
 
     def limits(self, defaults: Limits) -> Limits:

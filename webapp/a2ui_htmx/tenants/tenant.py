@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -49,7 +50,7 @@ class TenantRecord(Struct):
         return key
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tenant:
     name: str
     record: TenantRecord
@@ -57,6 +58,23 @@ class Tenant:
     kits: Mapping[str, Kit]
     """By every catalog id that an agent may name, the tenant's own first."""
     css: str
+
+    @cached_property
+    def media_hosts(self) -> tuple[str, ...]:
+        """Those that it lists, and its agent's own origin."""
+        agent = self.settings.agent
+        if agent is None or agent.url.host is None or agent.url.host.startswith("["):
+            return self.settings.media_hosts
+        return (
+            *self.settings.media_hosts,
+            f"{agent.url.scheme}://{agent.url.host}:{agent.url.port}",
+        )
+
+    def scrub(self, text: str) -> str:
+        """An agent's error may quote the credentials that it was called with."""
+        for secret in self.settings.agent.secrets if self.settings.agent else ():
+            text = text.replace(secret, "[hidden]")
+        return text
 
     def accepts(self, key: str) -> bool:
         return any(hmac.compare_digest(known.hash, hash_key(key)) for known in self.record.keys)
@@ -74,6 +92,9 @@ class Tenant:
         settings = self.settings.as_json()
         if settings["webhook"]:
             del settings["webhook"]["secret"]
+        if agent := settings["agent"]:
+            del agent["headers"], agent["apiKey"]
+            agent["url"] = agent["url"].partition("?")[0]
         keys = [{"id": key.id, "created": key.created} for key in self.record.keys]
         return {"name": self.name, **settings, "keys": keys, "catalogs": list(self.record.catalogs)}
 

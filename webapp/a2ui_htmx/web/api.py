@@ -13,10 +13,10 @@ from ..catalog.locales import known_language, known_timezone
 from ..protocol.reader import MessageReader
 from ..sessions.records import Terms, User
 from ..sessions.session import Session
-from ..tenants.models import Model
+from ..tenants.models import BadSettings, Model
 from ..tenants.settings import MediaHostList
 from .bodies import Json, documented, read_json
-from .credentials import AGENT_OF_SESSION, HOST_OF_SESSION, Host
+from .credentials import AGENT_OF_SESSION, HOST_OF_SESSION, Caller, Host
 from .services import base_url, services_of
 from .streams import event, event_stream
 
@@ -52,6 +52,8 @@ class SessionBody(Model):
     locale: Annotated[str, AfterValidator(_language)] | None = None
     timezone: Annotated[str, AfterValidator(_timezone)] | None = None
     strict: bool = False
+    chat: bool | None = None
+    opening: str | None = None
 
 
 class LinkBody(Model):
@@ -70,6 +72,9 @@ def links(request: Request, session_id: str, seconds: int | None = None) -> dict
 @router.post("/sessions", status_code=201, openapi_extra=documented(SessionBody))
 async def open_session(request: Request, tenant: Host) -> Json:
     services, body = services_of(request), await read_json(request, SessionBody)
+    connected = services.roster.has_agent(tenant)
+    if not connected and (body.chat or body.opening is not None):
+        raise BadSettings("chat and opening need an agent, which the operator sets for the tenant")
     terms = Terms(
         tenant=tenant.name,
         actions=body.actions,
@@ -78,9 +83,11 @@ async def open_session(request: Request, tenant: Host) -> Json:
         language=body.locale,
         timezone=body.timezone,
         strict=body.strict,
+        connected=connected,
+        chat=connected and body.chat is not False,
         limits=tenant.settings.limits(services.settings.limits),
     )
-    session_id = await services.sessions.open(terms)
+    session_id = await services.sessions.open(terms, body.opening)
     token = services.tokens.issue("agent", session_id)
     return Json({"id": session_id, **links(request, session_id), "agentToken": token}, 201)
 
@@ -101,14 +108,14 @@ async def send_messages(request: Request, session_id: str) -> Json:
             yield batch
 
     report = await sessions.send_batches(session_id, batches())
-    answer = {"accepted": report.accepted, "errors": report.errors, "warnings": report.warnings}
-    return Json(answer, 413 if reader.overflowed else 200 if reader.read_any else 400)
+    return Json(report.as_json(), 413 if reader.overflowed else 200 if reader.read_any else 400)
 
 
-@router.get("/sessions/{session_id}/events", dependencies=AGENT_OF_SESSION)
+@router.get("/sessions/{session_id}/events")
 async def read_events(
     request: Request,
     session_id: str,
+    caller: Caller,
     after: After = 0,
     last_event_id: Annotated[int, Header(ge=0, le=_LARGEST_ID)] = 0,
 ) -> Response:
@@ -116,10 +123,12 @@ async def read_events(
     sessions, after = services_of(request).sessions, max(after, last_event_id)
     await sessions.terms(session_id)
     if "text/event-stream" not in request.headers.get("accept", ""):
-        return Json({"events": await sessions.events(session_id, after)})
+        return Json({"events": await sessions.events(session_id, after, caller == "host")})
 
     async def events() -> AsyncGenerator[ServerSentEvent]:
-        async with aclosing(sessions.follow_events(session_id, after)) as followed:
+        async with aclosing(
+            sessions.follow_events(session_id, after, caller == "host")
+        ) as followed:
             async for one in followed:
                 yield event(msgspec.json.encode(one).decode(), one["id"])
 
@@ -133,8 +142,8 @@ async def make_links(request: Request, session_id: str) -> Json:
     return Json(links(request, session_id, (await read_json(request, LinkBody)).expires_in))
 
 
-@router.get("/sessions/{session_id}", dependencies=AGENT_OF_SESSION)
-async def read_session(request: Request, session_id: str) -> Json:
+@router.get("/sessions/{session_id}")
+async def read_session(request: Request, session_id: str, caller: Caller) -> Json:
     """The surfaces as the agent wrote them, without what the viewer has typed."""
 
     def describe(session: Session) -> Json:
@@ -148,6 +157,7 @@ async def read_session(request: Request, session_id: str) -> Json:
                 "dataModel": surface.data,
             }
             for surface in (tree.surface for tree in session.view.trees.values())
+            if caller == "host" or not surface.creation.by_connected
         ]
         return Json({"id": session_id, "surfaces": surfaces})
 

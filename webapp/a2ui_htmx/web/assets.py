@@ -7,8 +7,6 @@ from importlib.resources import files
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from ..render.kit import basic_kit
-from ..render.theme import base_css
 from .compression import compress, encoding_for
 
 _STATIC = files("a2ui_htmx.static")
@@ -33,14 +31,6 @@ def scripts() -> dict[str, bytes]:
 @cache
 def version() -> str:
     return hashlib.sha256(b"".join(scripts().values())).hexdigest()[:10]
-
-
-@cache
-def built_in_css(*, with_components: bool) -> str:
-    """Squeezed, since it travels in every page, and in a layer, so that any tenant's CSS wins."""
-    css = base_css() + (basic_kit().css if with_components else "")
-    css = re.sub(r"(?s)/\*.*?\*/", "", css).replace(",\n", ", \n")
-    return "@layer a2ui{" + re.sub(r"\n\s*", "", css) + "}"
 
 
 @cache

@@ -57,7 +57,7 @@ async def tenant_prompt(tenant: Host, catalog: str | None = None) -> Json:
 async def session_prompt(request: Request, session_id: str, catalog: str | None = None) -> Json:
     """Also tells the model which actions and media hosts the session was granted."""
     terms, tenant = await services_of(request).sessions.standing(session_id)
-    media_hosts = [*terms.media_hosts, *tenant.settings.media_hosts]
+    media_hosts = [*terms.media_hosts, *tenant.media_hosts]
     return _prompt(tenant.offering(catalog), media_hosts, grants(terms, tenant.settings))
 
 

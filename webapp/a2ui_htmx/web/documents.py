@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from ..catalog.locales import DEFAULT_LANGUAGE, known_language
 from ..render.partials import templates
+from ..render.styles import built_in_css, page_policy
 from ..sessions.posts import Outcome
 from ..sessions.session import Session
 from ..stores.base import StoreUnavailable
@@ -18,8 +19,9 @@ from ..tenants.models import NotFound
 from ..tenants.tenant import Tenant
 from . import assets
 from .compression import compress, encoding_for
-from .headers import page_policy
 from .services import services_of
+
+FRONT_DOOR_COOKIE = "a2ui-chat"
 
 
 def is_embedded(request: Request) -> bool:
@@ -44,7 +46,7 @@ def session_page(
 ) -> Response:
     services, view = services_of(request), session.view
     rendering, locale = view.render(), view.stage.locale
-    css = assets.built_in_css(with_components=True) + tenant.css + rendering.css
+    css = built_in_css(chat=session.terms.connected) + tenant.css + rendering.css
     embedded = is_embedded(request)
     framers = tenant.settings.embed_origins if embedded else ()
     viewer_pass = services.tokens.issue("pass", session.id, services.settings.viewer_seconds)
@@ -63,6 +65,8 @@ def session_page(
             once=secrets.token_urlsafe(12),
             embedded=embedded,
             framers=framers,
+            terms=session.terms,
+            has_front_door=not embedded and FRONT_DOOR_COOKIE in request.cookies,
             opened_by_link="t" in request.query_params and not embedded,
             stale_notice=notice_html(request, locale.language, Outcome("stale")),
             notice=outcome and outcome.notice and notice_html(request, locale.language, outcome),
@@ -74,7 +78,7 @@ def session_page(
 async def problem_page(request: Request, problem: str, status: int) -> Response:
     """`problem` is the key of two strings: what happened, and with `_advice`, what to do."""
     language = browser_language(request) or DEFAULT_LANGUAGE
-    css, framers = assets.built_in_css(with_components=False), await _framers_of_problem(request)
+    css, framers = built_in_css(components=False), await _framers_of_problem(request)
     html = (
         templates()
         .get_template("problem.html")

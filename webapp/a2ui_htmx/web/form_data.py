@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 import msgspec
 
 from ..sessions.posts import Post
+from ..sessions.records import User
 from ..surface.inputs import normalize_lines
 
 _LONGEST_TOKEN = 100
@@ -25,10 +26,11 @@ def first(form: Form, name: str) -> str:
     return form.get(name, [""])[0]
 
 
-def to_post(form: Form) -> Post:
-    press = first(form, "press")
-    post = Post(touches=form.get("touch", []), press=press or None)
-    post.token = f"{first(form, 'once')}:{press}"[:_LONGEST_TOKEN]
+def to_post(form: Form, user: User | None) -> Post:
+    press, command = first(form, "press"), first(form, "chat")
+    token = f"{first(form, 'once')}:{press or command}"[:_LONGEST_TOKEN]
+    text = normalize_lines(first(form, "say"))
+    post = Post({}, form.get("touch", []), press or None, token, command, text, user)
     for key, (drawn, *_) in form.items():
         if key.startswith("was:"):
             texts = [normalize_lines(text) for text in form.get(key.removeprefix("was:"), ())]

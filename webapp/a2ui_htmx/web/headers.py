@@ -1,9 +1,5 @@
 """Security headers: the policy of a page, and safe defaults for every other answer."""
 
-import base64
-import hashlib
-from collections.abc import Sequence
-
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -15,25 +11,6 @@ _DEFAULTS = {
     # Looking up a link's host name would send out whatever was put into it.
     b"x-dns-prefetch-control": b"off",
 }
-
-
-def page_policy(css: str, media: Sequence[str] = (), framers: Sequence[str] = ()) -> str:
-    """`css` is the page's one style element, allowed by its hash."""
-    digest = base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()
-    directives = {
-        "default-src": [],
-        "script-src": ["'self'"],
-        "style-src": [f"'sha256-{digest}'"],
-        "img-src": ["data:", *media],
-        "font-src": ["data:"],
-        "media-src": media,
-        "connect-src": ["'self'"],
-        "form-action": ["'self'"],
-        "base-uri": [],
-        "frame-ancestors": framers,
-    }
-    none = "'none'"
-    return "; ".join(f"{name} {' '.join(sources) or none}" for name, sources in directives.items())
 
 
 def is_cross_site(request: Request, own_origin: str) -> bool:

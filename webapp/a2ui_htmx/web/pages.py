@@ -18,14 +18,21 @@ from .bodies import read_bytes
 from .documents import browser_language, is_embedded, notice_html, problem_page, session_page
 from .form_data import first, parse_form, to_post
 from .headers import is_cross_site
+from .login import ITS_OWN_USER, Viewer
 from .services import base_url, services_of
 from .streams import event, event_stream
 
 _COOKIE = "a2ui-pass"
 _REPLY_SECONDS = 3
-_STATUS_BY_NOTICE = {"stale": 409, "too_large": 413, "not_accepted": 422, "checks_failed": 422}
+_STATUS_BY_NOTICE = {
+    "stale": 409,
+    "agent_busy": 409,
+    "too_large": 413,
+    "not_accepted": 422,
+    "checks_failed": 422,
+}
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter(include_in_schema=False, dependencies=ITS_OWN_USER)
 
 
 @router.get("/s/{session_id}/")
@@ -70,7 +77,7 @@ async def stream_patches(
 
 @router.post("/s/{session_id}/")
 @router.post("/embed/{session_id}/")
-async def take_post(request: Request, session_id: str) -> Response:
+async def take_post(request: Request, session_id: str, viewer: Viewer) -> Response:
     services = services_of(request)
     if is_cross_site(request, base_url(request)):
         raise HTTPException(403, "Another site may not post to this page.")
@@ -78,7 +85,8 @@ async def take_post(request: Request, session_id: str) -> Response:
     # The pass comes from the page and never from the cookie, which a forged post would carry.
     if not services.tokens.is_valid(first(form, "pass"), "pass", session_id):
         return await problem_page(request, "link_expired", 401)
-    outcome, revision = await services.sessions.post(session_id, to_post(form))
+    post = to_post(form, viewer)
+    outcome, revision = await services.sessions.post(session_id, post)
     status = _STATUS_BY_NOTICE.get(outcome.notice, 403) if outcome.notice else 200
     if "hx-request" in request.headers:
         headers = {"A2UI-Revision": str(revision), "A2UI-Outcome": _describe(outcome)}
@@ -87,7 +95,7 @@ async def take_post(request: Request, session_id: str) -> Response:
         keeper = services.sessions.keeper
         language = await keeper.use(session_id, lambda session: session.view.stage.locale.language)
         return HTMLResponse(notice_html(request, language, outcome), status, headers)
-    if outcome.action and not outcome.notice:
+    if (outcome.action or post.command) and not outcome.notice:
         # With no script there is no stream, so the answer to this post has to carry the reply.
         await services.sessions.await_reply(session_id, revision, _REPLY_SECONDS)
     if outcome.notice is None and _COOKIE in request.cookies:

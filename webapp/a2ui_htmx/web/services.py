@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from starlette.requests import HTTPConnection
 
+from ..agents.roster import Roster
 from ..render.strings import Strings
 from ..sessions.service import Sessions
 from ..settings import Settings
@@ -16,6 +17,7 @@ class Services:
     settings: Settings
     sessions: Sessions
     tenants: Directory
+    roster: Roster
     tokens: Tokens
     strings: Strings
 

@@ -1,0 +1,1 @@
+"""Agents that this server calls: in-process, A2A, AG-UI, MCP and plain models."""

@@ -1,0 +1,97 @@
+"""A2A 0.3 and 1.0, as JSON-RPC. The SDKs pin each other's versions, so none is used here."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+import httpx2
+
+from ..protocol import v0_9
+from ..protocol.values import Json
+from ..tenants.settings import AgentSettings
+from .a2a_card import Card
+from .a2a_reply import ONGOING, Reply
+from .http import documents, request
+from .turn import AgentFailed, Turn
+
+_POLL_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+class A2aAgent:
+    def __init__(self, settings: AgentSettings, http: httpx2.AsyncClient, card: Card) -> None:
+        self._settings, self._http, self._card = settings, http, card
+
+    async def __call__(self, turn: Turn) -> None:
+        card = self._card
+        if card.problem and "contextId" not in turn.memory:
+            logger.warning(card.problem)
+            await turn.note("text_only")
+        reply, params = Reply(turn), {"message": self._message(turn, card)}
+        methods = (
+            ("SendStreamingMessage", "message/stream")
+            if card.streams
+            else ("SendMessage", "message/send")
+        )
+        try:
+            await self._call(card, methods, params, reply)
+            while not card.streams and reply.state in ONGOING:
+                await asyncio.sleep(_POLL_SECONDS)
+                await self._call(card, ("GetTask", "tasks/get"), {"id": reply.task_id}, reply)
+        except asyncio.CancelledError:
+            await self._cancel(card, reply.task_id)
+            raise
+        await reply.end()
+
+    def _message(self, turn: Turn, card: Card) -> Json:
+        data = [turn.message] if turn.message else turn.errors
+        # One object to a part: 0.3 has no place for a list.
+        parts = [{"data": one, "metadata": {"mimeType": _media_type(one)}} for one in data]
+        parts += [] if turn.text is None else [{"text": turn.text}]
+        bare = turn.capabilities["v0.9"]
+        forms = {"merged": bare | turn.capabilities, "versioned": turn.capabilities, "bare": bare}
+        message = {
+            "messageId": turn.id,
+            "contextId": turn.memory.setdefault("contextId", turn.session_id),
+            "role": "ROLE_USER" if card.is_1_0 else "user",
+            "parts": parts if card.is_1_0 else [{"kind": next(iter(p)), **p} for p in parts],
+            "extensions": [card.extension] if card.extension else [],
+            "metadata": {
+                "a2uiClientCapabilities": forms[self._settings.capabilities],
+                **turn.metadata,
+            },
+        }
+        if task_id := turn.memory.pop("taskId", None):
+            message["taskId"] = task_id
+        return message if card.is_1_0 else {"kind": "message", **message}
+
+    async def _call(
+        self, card: Card, methods: tuple[str, str], params: Json, reply: Reply | None
+    ) -> None:
+        """`methods` holds the name in 1.0, then in 0.3."""
+        headers = {"Accept": "text/event-stream, application/json", **self._settings.headers}
+        if card.extension:
+            headers["A2A-Extensions" if card.is_1_0 else "X-A2A-Extensions"] = card.extension
+        if card.is_1_0:
+            headers["A2A-Version"] = "1.0"
+        body = {"jsonrpc": "2.0", "id": 1, "method": methods[not card.is_1_0], "params": params}
+        async with request(self._http, "POST", card.endpoint, headers, body) as response:
+            async for answer in documents(response):
+                if error := answer.get("error"):
+                    raise AgentFailed(
+                        f"the agent answered {error.get('code')}: {error.get('message')}"
+                    )
+                if reply:
+                    await reply.take(answer["result"])
+
+    async def _cancel(self, card: Card, task_id: str | None) -> None:
+        if task_id:
+            with suppress(AgentFailed, TimeoutError):
+                async with asyncio.timeout(1):
+                    await self._call(card, ("CancelTask", "tasks/cancel"), {"id": task_id}, None)
+
+
+def _media_type(message: Json) -> str:
+    """Agents of v0.9 know only the older spelling."""
+    return v0_9.MEDIA_TYPES[message["version"] == "v0.9"]

@@ -1,0 +1,83 @@
+"""Finds an A2A agent's card, and reads from it how to call the agent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import httpx2
+import msgspec
+
+from ..protocol import v0_9
+from ..protocol.values import Json
+from .http import read, request
+
+_WELL_KNOWN = ("/.well-known/agent-card.json", "/.well-known/agent.json")
+_EXTENSION = "https://a2ui.org/a2a-extension/a2ui/"
+_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    endpoint: str
+    is_1_0: bool
+    streams: bool
+    extension: str | None
+    """The A2UI extension's URI exactly as the card has it; with another, agents answer in text."""
+    other_extensions: list[str]
+
+    @property
+    def problem(self) -> str | None:
+        if self.extension:
+            return None
+        offered = ", ".join(self.other_extensions) or "no A2UI extension"
+        return f"A2UI will not activate: the agent's card offers {offered}, and not v0.9 or v0.9.1."
+
+
+async def find_card(http: httpx2.AsyncClient, url: str, headers: Mapping[str, str]) -> Card | None:
+    given = httpx2.URL(url)
+    bases = dict.fromkeys([given.path.rstrip("/"), ""])
+    paths = (
+        [given.path]
+        if given.path.endswith(".json")
+        else [b + w for b in bases for w in _WELL_KNOWN]
+    )
+    for path in paths:
+        async with request(http, "GET", str(given.copy_with(path=path)), headers) as response:
+            if not response.is_success or "json" not in response.headers.get("content-type", ""):
+                continue
+            try:
+                return _read_card(msgspec.json.decode(await read(response)), given)
+            except (msgspec.DecodeError, LookupError, TypeError, AttributeError):
+                continue
+    return None
+
+
+def _read_card(card: Json, given: httpx2.URL) -> Card:
+    interfaces = [
+        (str(one.get("protocolVersion", "1")).startswith("1"), one["url"])
+        for one in card.get("supportedInterfaces", ())
+        if one.get("protocolBinding", "JSONRPC") == "JSONRPC"
+    ]
+    is_1_0, endpoint = (
+        max(interfaces, key=lambda one: one[0]) if interfaces else (False, card["url"])
+    )
+    capabilities = card.get("capabilities") or {}
+    offered = [
+        e["uri"] for e in capabilities.get("extensions") or () if e["uri"].startswith(_EXTENSION)
+    ]
+    usable = [uri for uri in offered if uri.removeprefix(_EXTENSION) in v0_9.VERSIONS]
+    streams = bool(capabilities.get("streaming"))
+    return Card(
+        _on_given_host(given.join(endpoint), given),
+        is_1_0,
+        streams,
+        max(usable, default=None),
+        offered,
+    )
+
+
+def _on_given_host(named: httpx2.URL, given: httpx2.URL) -> str:
+    """A card cannot send calls, and their credentials, to a host that the operator did not name."""
+    is_same = named.host == given.host or {named.host, given.host} <= _LOOPBACK
+    if is_same and named.scheme == given.scheme:
+        return str(named.copy_with(host=given.host))
+    return str(given.copy_with(path=named.path))

@@ -1,0 +1,76 @@
+"""Calls to an agent over HTTP, with each way of failing turned into `AgentFailed`."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+import httpx2
+import msgspec
+
+from ..protocol.limits import Limits
+from ..protocol.values import Json
+from .turn import AgentFailed
+
+# Agents think for minutes between bytes.
+TIMEOUT = httpx2.Timeout(300, connect=5)
+LARGEST_ANSWER = Limits().message_bytes
+
+_NOT_ACTED_ON = (429, 503)
+
+
+@asynccontextmanager
+async def request(
+    http: httpx2.AsyncClient,
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    body: Json = None,
+) -> AsyncIterator[httpx2.Response]:
+    content = None if body is None else msgspec.json.encode(body)
+    sent = {"Content-Type": "application/json", **headers}
+    try:
+        async with http.stream(method, url, content=content, headers=sent) as response:
+            yield response
+    except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout) as error:
+        raise AgentFailed(
+            f"nothing answers at {place_of(url)} ({error})", unreached=True
+        ) from error
+    except httpx2.HTTPError as error:
+        problem = f"the connection to {place_of(url)} broke ({type(error).__name__})"
+        raise AgentFailed(problem) from error
+
+
+async def documents(response: httpx2.Response) -> AsyncIterator[Json]:
+    """Each event of a stream, or the one document of a plain answer."""
+    status = response.status_code
+    if not response.is_success:
+        hint = "; check its credentials" if status in (401, 403) else ""
+        raise AgentFailed(
+            f"the agent answered HTTP {status}{hint}", unreached=status in _NOT_ACTED_ON
+        )
+    if "text/event-stream" not in response.headers.get("content-type", ""):
+        yield _decode(await read(response))
+        return
+    async for event in httpx2.EventSource(response, LARGEST_ANSWER):
+        if event.data:
+            yield _decode(event.data)
+
+
+async def read(response: httpx2.Response) -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > LARGEST_ANSWER:
+            raise AgentFailed(f"the agent's answer is larger than {LARGEST_ANSWER:,} bytes")
+    return bytes(body)
+
+
+def place_of(url: str) -> str:
+    """Without the query, which may hold a key."""
+    return url.partition("?")[0]
+
+
+def _decode(text: str | bytes) -> Json:
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise AgentFailed(f"the agent's answer is not JSON ({error})") from error

@@ -1,0 +1,145 @@
+"""MCP, through the official SDK. It has no chat entry, so a starting tool or resource is set."""
+
+from typing import Any
+
+import httpx2
+import msgspec
+from mcp import Client, MCPError, types
+from mcp.client.streamable_http import streamable_http_client
+
+from ..protocol import v0_9
+from ..protocol.faults import invalid
+from ..protocol.values import Json
+from ..tenants.settings import AgentSettings
+from .http import LARGEST_ANSWER, TIMEOUT, place_of
+from .turn import AgentFailed, Turn
+
+_ACTION_TOOLS = ("a2ui_action", "action")
+_ERROR_TOOLS = ("a2ui_error", "error")
+
+
+class McpAgent:
+    def __init__(self, settings: AgentSettings) -> None:
+        self._settings = settings
+
+    async def __call__(self, turn: Turn) -> None:
+        url, call = str(self._settings.url), None
+        try:
+            async with httpx2.AsyncClient(headers=self._settings.headers, timeout=TIMEOUT) as http:
+                transport = streamable_http_client(
+                    url, http_client=http, max_sse_event_size=LARGEST_ANSWER
+                )
+                async with Client(transport) as client:
+                    tools = await _tools_of(client)
+                    call = _Call(client, tools, turn)
+                    failure = await call.answer(self._settings.start)
+        except* (httpx2.HTTPError, MCPError) as errors:
+            problem = f"MCP at {place_of(url)} failed: {_first(errors)!r}"
+            raise AgentFailed(problem, unreached=call is None) from errors
+        # Raised out here, since the SDK wraps whatever passes through it.
+        if failure:
+            raise AgentFailed(failure)
+
+
+class _Call:
+    def __init__(self, client: Client, tools: dict[str, types.Tool], turn: Turn) -> None:
+        self._client, self._tools, self._turn = client, tools, turn
+        self._meta: Any = {"a2ui": {"clientCapabilities": turn.capabilities, **turn.metadata}}
+
+    async def answer(self, start: str | None) -> str | None:
+        """Returns what went wrong, if anything did."""
+        turn = self._turn
+        if turn.message or turn.errors:
+            names = _ACTION_TOOLS if turn.message else _ERROR_TOOLS
+            tool = next((self._tools[name] for name in names if name in self._tools), None)
+            if tool is None:
+                return None if turn.errors else f"the server has no tool called {names[0]}"
+            return await self._call(
+                tool, turn.message["action"] if turn.message else turn.errors[0]["error"]
+            )
+        start = start or await self._only_start()
+        if start in self._tools:
+            return await self._call(
+                self._tools[start], _text_as_argument(self._tools[start], turn.text)
+            )
+        if start and "://" in start:
+            await self._read(start)
+            return None
+        return f"set 'start' to a resource's URI or one of the tools: {', '.join(self._tools)}"
+
+    async def _only_start(self) -> str | None:
+        """The start, if the server leaves no choice."""
+        starts = [name for name in self._tools if name not in (*_ACTION_TOOLS, *_ERROR_TOOLS)]
+        if not starts and self._client.server_capabilities.resources:
+            listed = (await self._client.list_resources()).resources
+            starts = [str(one.uri) for one in listed if one.mime_type in v0_9.MEDIA_TYPES]
+        return starts[0] if len(starts) == 1 else None
+
+    async def _call(self, tool: types.Tool, arguments: dict[str, Json]) -> str | None:
+        if declared := tool.input_schema.get("properties"):
+            arguments = {name: value for name, value in arguments.items() if name in declared}
+        result = await self._client.call_tool(tool.name, arguments, meta=self._meta)
+        if result.is_error:
+            return f"the tool {tool.name} reported an error"
+        template = _template_of(result.meta) or _template_of(tool.meta)
+        sent = [
+            message
+            for block in result.content
+            for message in _a2ui_in(getattr(block, "resource", None))
+        ]
+        if template and not any(isinstance(one, dict) and "createSurface" in one for one in sent):
+            await self._read(template)
+        for block in result.content:
+            if isinstance(block, types.TextContent):
+                await self._turn.say(block.text)
+                await self._turn.pause()
+            elif messages := _a2ui_in(getattr(block, "resource", None)):
+                await self._turn.send(*messages)
+        return None
+
+    async def _read(self, uri: str) -> None:
+        for content in (await self._client.read_resource(uri, meta=self._meta)).contents:
+            await self._turn.send(*_a2ui_in(content))
+
+
+async def _tools_of(client: Client) -> dict[str, types.Tool]:
+    tools: dict[str, types.Tool] = {}
+    cursor = None
+    while client.server_capabilities.tools:
+        page = await client.list_tools(cursor=cursor)
+        tools |= {tool.name: tool for tool in page.tools}
+        if not (cursor := page.next_cursor):
+            break
+    return tools
+
+
+def _text_as_argument(tool: types.Tool, text: str | None) -> dict[str, Json]:
+    """What was typed goes to the tool's first text parameter, a required one if it has any."""
+    properties = tool.input_schema.get("properties", {})
+    names = [*tool.input_schema.get("required", ()), *properties]
+    name = next((name for name in names if properties.get(name, {}).get("type") == "string"), None)
+    return {name: text} if name and text else {}
+
+
+def _template_of(meta: Json) -> str | None:
+    match meta:
+        case {"ui": {"resourceUri": str(uri)}}:
+            return uri
+    return None
+
+
+def _a2ui_in(resource: object) -> list[Json]:
+    if (
+        not isinstance(resource, types.TextResourceContents)
+        or resource.mime_type not in v0_9.MEDIA_TYPES
+    ):
+        return []
+    try:
+        document = msgspec.json.decode(resource.text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        return [invalid((), f"The resource {resource.uri} cannot be read ({error}).")]
+    return document if isinstance(document, list) else [document]
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,82 @@
+"""Finds out what an agent's URL speaks, and makes the agent for it."""
+
+from typing import Literal
+
+import httpx2
+
+from ..sessions.policy import no_cookies
+from ..tenants.settings import AgentSettings
+from .a2a import A2aAgent
+from .a2a_card import find_card
+from .agui import AguiAgent
+from .http import TIMEOUT, place_of, read, request
+from .turn import Agent, AgentFailed, Turn
+
+
+class RemoteAgent:
+    """Connects on first use, so that a server starts even while an agent is down."""
+
+    def __init__(self, settings: AgentSettings) -> None:
+        self.settings = settings
+        self.transport = settings.transport
+        self.warning: str | None = None
+        self._agent: Agent | None = None
+        # A fresh connection each turn: on a reused one, a failure could not be told from a drop.
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
+        self._http = httpx2.AsyncClient(timeout=TIMEOUT, limits=limits, cookies=no_cookies())
+
+    async def __call__(self, turn: Turn) -> None:
+        await (await self.connect())(turn)
+
+    async def connect(self) -> Agent:
+        """Raises `AgentFailed`, which says what is wrong."""
+        if self._agent is None:
+            self._agent = await self._make()
+        return self._agent
+
+    async def _make(self) -> Agent:
+        settings, http = self.settings, self._http
+        if settings.model and self.transport is None:
+            self.transport = "openai"
+        if self.transport in (None, "a2a"):
+            if card := await find_card(http, str(settings.url), settings.headers):
+                self.transport, self.warning = "a2a", card.problem
+                return A2aAgent(settings, http, card)
+            if self.transport:
+                raise AgentFailed(f"there is no A2A agent card at {place_of(str(settings.url))}")
+        self.transport = self.transport or await self._detect()
+        if self.transport == "agui":
+            return AguiAgent(settings, http)
+        try:
+            if self.transport == "mcp":
+                from .mcp import McpAgent
+
+                return McpAgent(settings)
+            from .llm import ModelAgent
+        except ImportError as error:
+            extra = "mcp" if self.transport == "mcp" else "llm"
+            raise AgentFailed(f"this agent needs the extra a2ui-htmx[{extra}] installed") from error
+        return ModelAgent(settings, http)
+
+    async def _detect(self) -> Literal["agui", "mcp", "openai"]:
+        """By how it refuses an empty request, which starts nothing."""
+        url, headers = str(self.settings.url), self.settings.headers
+        if self.settings.api_key or url.rstrip("/").endswith(("/v1", "/chat/completions")):
+            return "openai"
+        accept = {"Accept": "application/json, text/event-stream", **headers}
+        async with request(self._http, "POST", url, accept, {}) as response:
+            status = response.status_code
+            body = b"" if response.is_success else await read(response)
+        if b"jsonrpc" in body:
+            return "mcp"
+        if status in (401, 403):
+            raise AgentFailed(f"{place_of(url)} answered HTTP {status}; check its credentials")
+        if status in (400, 422, 500) or "text/event-stream" in response.headers.get(
+            "content-type", ""
+        ):
+            return "agui"
+        raise AgentFailed(
+            f"{place_of(url)} has no A2A card, and answered HTTP {status} where MCP or AG-UI would"
+            " not; check the path, or name the transport",
+            unreached=status in (502, 503, 504),
+        )

@@ -1,0 +1,147 @@
+"""The one interface of an agent: an async function that is given a `Turn`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import TypeAlias
+
+import msgspec
+
+from ..protocol import v0_9
+from ..protocol.faults import Fault
+from ..protocol.values import Json, to_text
+from ..render.prompt import client_capabilities, system_prompt
+from ..sessions.conversation import note
+from ..sessions.keeper import Keeper
+from ..sessions.messages import Report, receive
+from ..sessions.policy import grants
+from ..sessions.records import Delivery, Say, Terms, User
+from ..sessions.session import Session
+from ..tenants.tenant import Tenant
+
+# Tokens that arrive faster than this are shown together.
+_TEXT_SECONDS = 0.04
+
+
+class AgentFailed(Exception):
+    """The text is for the operator's log; the viewer is told only which kind of failure it was."""
+
+    def __init__(self, problem: str, *, unreached: bool = False) -> None:
+        super().__init__(problem)
+        self.unreached = unreached
+        """Whether the agent certainly did not act, so that trying again is safe."""
+
+
+class Action(msgspec.Struct, frozen=True, rename="camel"):
+    name: str
+    surface_id: str
+    source_component_id: str
+    timestamp: str
+    context: dict[str, Json]
+
+
+class Turn:
+    """One thing for the agent to answer: the viewer's `text`, an `action`, or its own `errors`."""
+
+    def __init__(
+        self, keeper: Keeper, session: Session, tenant: Tenant, delivery: Delivery
+    ) -> None:
+        event = delivery.event
+        self.id = delivery.id
+        """The same each time this turn is tried."""
+        self.session_id = session.id
+        self.user: User | None = event.user
+        self.text: str | None = event.text
+        self.errors: list[Json] = event.errors
+        """A2UI `error` messages about the agent's last turn."""
+        self.message: Json = event.message
+        """The action, as its A2UI message."""
+        self.action = msgspec.convert(event.message["action"], Action) if event.message else None
+        self.metadata: dict[str, Json] = event.metadata
+        self.memory: dict[str, Json] = msgspec.json.decode(session.memory)
+        """Any JSON that the agent wants to have again in its next turn."""
+        self.report = Report()
+        self._keeper, self._tenant = keeper, tenant
+        self._terms: Terms = session.terms
+        self._unsaid = ""
+        self._continues = False
+        self._saying = asyncio.Lock()
+        self._timer: asyncio.Task[None] | None = None
+
+    @cached_property
+    def catalog_ids(self) -> list[str]:
+        return list(self._tenant.kits)
+
+    @cached_property
+    def capabilities(self) -> Json:
+        return client_capabilities(self.catalog_ids)
+
+    @cached_property
+    def prompt(self) -> str:
+        """A system prompt that tells a model what this session can render and may do."""
+        hosts = [*self._terms.media_hosts, *self._tenant.media_hosts]
+        actions = grants(self._terms, self._tenant.settings)
+        return system_prompt(self._tenant.kits.values(), hosts, actions)
+
+    def describe(self) -> str:
+        """This turn in words, for a model."""
+        if self.action:
+            where = f'"{self.action.name}" on the surface "{self.action.surface_id}"'
+            return f"The user pressed {where}. Context: {to_text(self.action.context)}"
+        if self.errors:
+            errors = to_text([one["error"] for one in self.errors])
+            return f"Part of your answer could not be shown. Send it corrected. Errors: {errors}"
+        return self.text or ""
+
+    async def send(self, *messages: Json | Fault) -> Report:
+        """Apply A2UI messages. Creating a surface that exists replaces it."""
+        await self.flush()
+        report = await self._keeper.use(
+            self.session_id, partial(receive, envelopes=messages, connected=True)
+        )
+        self.report.add(report)
+        return report
+
+    async def preview(self, surface_id: str, components: list[Json]) -> None:
+        """Show components ahead of their message, which alone is judged and reported on."""
+        if components and not self._terms.strict:
+            await self.flush()
+            message = v0_9.envelope("updateComponents", surface_id, components=components)
+            show = partial(receive, envelopes=[message], connected=True, quiet=True)
+            await self._keeper.use(self.session_id, show)
+
+    async def say(self, text: str) -> None:
+        """Add Markdown to what the agent is saying. Call it with each piece as it streams."""
+        self._unsaid += text
+        if self._timer is None:
+            self._timer = asyncio.create_task(self._flush_soon())
+
+    async def pause(self) -> None:
+        """End the present remark; the next text starts another."""
+        await self.flush()
+        self._continues = False
+
+    async def note(self, key: str) -> None:
+        """Show one of the product's own strings in the conversation."""
+        await self.flush()
+        await self._keeper.use(self.session_id, partial(note, key=key))
+
+    async def flush(self) -> None:
+        async with self._saying:
+            text = self._unsaid
+            if text:
+                change = Say("agent", text, self._continues)
+                await self._keeper.use(self.session_id, lambda session: session.apply(change, []))
+                self._unsaid, self._continues = self._unsaid[len(text) :], True
+
+    async def _flush_soon(self) -> None:
+        # What fails here stays unsaid, and fails again where the turn can see it.
+        with suppress(Exception):
+            while self._unsaid:
+                await asyncio.sleep(_TEXT_SECONDS)
+                await self.flush()
+        self._timer = None
+
+
+Agent: TypeAlias = Callable[[Turn], Awaitable[None]]

@@ -1,0 +1,69 @@
+"""From messages to HTML, with no server and no store."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, partial
+
+from markupsafe import Markup
+
+from .catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language, known_timezone
+from .protocol.values import Json
+from .render.kit import basic_kit
+from .render.partials import templates
+from .render.strings import Strings
+from .render.styles import built_in_css, page_policy
+from .sessions.messages import end_turn, receive
+from .sessions.records import Snapshot, Terms
+from .sessions.session import Session
+
+_strings = cache(Strings)
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    html: Markup
+    """The surfaces, to put into a page beside `css`."""
+    css: Markup
+    errors: list[Json]
+    warnings: list[Json]
+    _session: Session
+
+    @property
+    def page(self) -> str:
+        """A self-contained document with no script."""
+        view = self._session.view
+        locale = view.stage.locale
+        return (
+            templates()
+            .get_template("static-page.html")
+            .render(
+                language=locale.language,
+                direction=locale.cldr.text_direction,
+                say=partial(_strings().say, locale.language),
+                css=self.css,
+                policy=page_policy(self.css, view.media_hosts.csp_sources(), framers=None),
+                surfaces=self.html,
+            )
+        )
+
+
+def to_html(
+    messages: Iterable[Json],
+    *,
+    locale: str = DEFAULT_LANGUAGE,
+    timezone: str = DEFAULT_TIMEZONE,
+    media_hosts: Iterable[str] = (),
+    strict: bool = False,
+) -> Rendered:
+    """The same messages always give the same HTML. Its buttons do nothing."""
+    language, zone = known_language(locale), known_timezone(timezone)
+    if language is None or zone is None:
+        raise ValueError(f"Unknown locale or time zone: {locale!r}, {timezone!r}")
+    terms = Terms(tenant="", media_hosts=tuple(media_hosts), strict=strict)
+    session = Session("", Snapshot(terms, b"", (language, zone)), {}, _strings())
+    session.follow(dict.fromkeys(basic_kit().ids, basic_kit()), ())
+    report = receive(session, messages)
+    report.add(end_turn(session, report.rebuilt))
+    rendering = session.view.render()
+    css = Markup(built_in_css(scripted=False) + rendering.css)
+    return Rendered(rendering.html, css, report.errors, report.warnings, session)

@@ -1,0 +1,54 @@
+"""What a session owes its connected agent: a queue of deliveries, made one at a time, in order."""
+
+import secrets
+
+from msgspec.structs import replace
+
+from ..protocol.limits import LimitPassed
+from .records import Deliveries, Delivery, Event, Say
+from .session import Session
+
+_LONGEST_QUEUE = 20
+
+
+def new_delivery(event: Event, *, retries: int = 0) -> Delivery:
+    return Delivery(secrets.token_hex(16), event, retries)
+
+
+def is_backed_up(session: Session) -> bool:
+    return len(session.deliveries.queue) >= _LONGEST_QUEUE
+
+
+def post_event(session: Session, event: Event) -> None:
+    """Put an event in the outbox, and in the queue if it is for the connected agent."""
+    session.uncommitted.events.append(event)
+    if not event.for_connected:
+        return
+    state = session.deliveries
+    if state.failure and state.started:
+        # The viewer has moved on from a failure that it would not be safe to repeat.
+        note(session, "not_answered")
+        state = Deliveries(state.queue[1:])
+    session.apply(replace(state, queue=[*state.queue, new_delivery(event)], failure=None), [])
+
+
+def is_current(session: Session, delivery_id: str) -> bool:
+    return any(delivery.id == delivery_id for delivery in session.deliveries.queue[:1])
+
+
+def retry(session: Session, delivery_id: str) -> None:
+    if is_current(session, delivery_id) and session.deliveries.failure:
+        session.apply(Deliveries(session.deliveries.queue), [])
+
+
+def stop(session: Session, delivery_id: str) -> None:
+    if is_current(session, delivery_id):
+        note(session, "stopped")
+        session.apply(Deliveries(session.deliveries.queue[1:]), [])
+
+
+def note(session: Session, key: str) -> None:
+    try:
+        session.apply(Say("note", key), [])
+    except LimitPassed:
+        return  # The page is full, and a note is not worth a refusal.

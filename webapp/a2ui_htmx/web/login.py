@@ -1,0 +1,41 @@
+"""The host application's own login as the viewer's identity."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, HTTPException, Request
+
+from ..sessions.records import User
+from .services import services_of
+
+
+async def _nobody() -> User | None:
+    return None
+
+
+Viewer = Annotated[User | None, Depends(_nobody)]
+"""Who is signed in, if the application has a login."""
+
+
+def use_login(app: FastAPI, login: Callable[..., Any]) -> None:
+    """`login` is a FastAPI dependency. It gives a `User`, an id, or None for a stranger."""
+
+    async def signed_in(user: Annotated[Any, Depends(login)]) -> User:
+        if not user:
+            raise HTTPException(401, "Sign in first.")
+        if isinstance(user, str | int):
+            return User(str(user))
+        return User(str(user.id), tuple(getattr(user, "roles", ())))
+
+    app.dependency_overrides[_nobody] = signed_in
+
+
+async def _its_own_user(request: Request, session_id: str, viewer: Viewer) -> None:
+    if viewer is not None:
+        owner = (await services_of(request).sessions.terms(session_id)).user
+        if owner is not None and owner.id != viewer.id:
+            raise HTTPException(403, "This session is another user's.")
+
+
+ITS_OWN_USER = [Depends(_its_own_user)]
+"""With a login, a link alone does not open a session that has a user."""
