@@ -29,7 +29,7 @@ async def measure(sessions, rows):
     gc.collect()
     started = time.perf_counter()
     await sessions.send(session_id, messages)
-    page = await sessions.keeper.use(session_id, lambda session: session.view.render())
+    page = await sessions.keeper.read(session_id, lambda session: session.view.render())
     first = time.perf_counter() - started
     assert f"Item {rows - 1}<" in page.html
 

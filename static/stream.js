@@ -18,7 +18,7 @@ export function connect() {
 export function report(status) {
   if (status === 404) return location.reload();
   if (status === 401) htmx.trigger(stream, "a2ui:expired");
-  const text = status === 401 ? banner.dataset.expired : status >= 500 ? banner.dataset.offline : "";
+  const text = status === 401 ? banner.dataset.expired : status >= 429 ? banner.dataset.offline : "";
   // A blip that mends itself is not worth a word.
   if (text) return (bannerTimer ??= setTimeout(() => (banner.textContent = text), 600));
   bannerTimer = clearTimeout(bannerTimer);

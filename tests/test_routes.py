@@ -15,6 +15,9 @@ ANYONE = None
 
 WHO_MAY = {
     "GET /healthz": ANYONE,
+    "GET /readyz": ANYONE,
+    "GET /metrics": ANYONE,
+    "GET /docs": ANYONE,
     "GET /openapi.json": ANYONE,
     "GET /embed.js": ANYONE,
     "GET /static/{asked_version}/{name}": ANYONE,

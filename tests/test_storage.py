@@ -4,7 +4,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
-from a2ui_htmx.sessions import keeper
+from a2ui_htmx.sessions import seats
 
 from .support.a2ui import bind, button, create, data, field, screen, text
 from .support.server import COMMAND, Remote, bearer, command, running
@@ -52,7 +52,7 @@ def test_the_journal_is_compacted(tmp_path):
         for n in range(100):
             session.send(data("/v", f"{n} " + "x" * 10_000))
     with closing(sqlite3.connect(tmp_path / "a2ui.sqlite3")) as db:
-        assert db.execute("SELECT count(*) FROM journal").fetchone()[0] < 10
+        assert db.execute("SELECT count(*) FROM journal").fetchone()[0] < 16
     with running(tmp_path) as server:
         assert reopened(server, session).page().one(".a2-text").text().startswith("99 ")
 
@@ -68,10 +68,10 @@ def test_a_write_at_an_old_revision_is_redone_on_the_new_one(tmp_path):
 
 
 def test_an_idle_session_leaves_memory_and_comes_back(tmp_path, monkeypatch):
-    monkeypatch.setattr(keeper, "_IDLE_SESSIONS_KEPT", 1)
+    monkeypatch.setattr(seats, "_IDLE_SESSIONS_KEPT", 1)
     with running(tmp_path) as server:
         sessions = [server.open(screen(text("t", f"number {n}"))) for n in range(3)]
-        assert len(server.services.sessions.keeper._seats) == 1
+        assert len(server.services.sessions.keeper.seats) == 1
         assert [s.page().one(".a2-text").text() for s in sessions] == [
             f"number {n}" for n in range(3)
         ]

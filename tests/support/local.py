@@ -11,7 +11,7 @@ from a2ui_htmx.sessions.messages import end_turn, receive
 from a2ui_htmx.sessions.policy import Decision
 from a2ui_htmx.sessions.posts import Attempt, Post, conclude, take_post
 from a2ui_htmx.sessions.records import Snapshot, Terms
-from a2ui_htmx.sessions.session import Session, Uncommitted, read_journal
+from a2ui_htmx.sessions.session import Session, Uncommitted, read_entry
 
 KITS = dict.fromkeys(basic_kit().ids, basic_kit())
 STRINGS = Strings()
@@ -56,8 +56,8 @@ class Local:
     def __init__(self, *messages, language="en-US", timezone="UTC", kits=KITS, **terms):
         self.origin = Snapshot(Terms(tenant="t", **terms), b"salt", (language, timezone))
         self.session = Session("id", self.origin, {}, STRINGS)
-        self.session.follow(kits, ())
-        self.session.resume([], 0)
+        self.session.offered = kits
+        self.session.view.start_at(0)
         self.view = self.session.view
         self.journal, self.events = [], []
         self.report = self.send(*messages)
@@ -105,9 +105,12 @@ class Local:
     def fresh_renders(self):
         """Drawn from nothing: once from a snapshot, and once by replaying the journal."""
         snapshot = msgspec.json.decode(msgspec.json.encode(self.session.snapshot()), type=Snapshot)
-        for start, journal in ((snapshot, []), (self.origin, read_journal(self.journal))):
+        for start, journal in (
+            (snapshot, []),
+            (self.origin, [c for entry in self.journal for c in read_entry(entry)]),
+        ):
             session = Session("id", start, self.session.kits, STRINGS)
-            session.resume(journal, 0)
+            session.replay(journal)
             yield session.view.render()
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -14,15 +14,17 @@ from .render.strings import Strings
 from .sessions.keeper import Keeper
 from .sessions.policy import HostCheck, Policy
 from .sessions.service import Sessions
+from .sessions.upkeep import upkeep
 from .settings import Settings, SetupError
 from .storage import Storage
 from .tenants.directory import Directory
 from .tenants.folders import load_folders
 from .tenants.tenant import DEFAULT_TENANT, TenantRecord
-from .web import admin, api, assets, catalogs, pages, sockets
+from .web import admin, api, assets, catalogs, operations, pages, sockets
 from .web.failures import handle_failures
 from .web.headers import DefaultHeaders
 from .web.services import Services
+from .web.throttle import Throttle
 from .web.tokens import Tokens
 
 ShowKey = Callable[[str, str], None]
@@ -58,34 +60,40 @@ def create_app(
     courier = Courier(sessions.keeper, roster.agent_for)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with storage:
+    async def prepared() -> AsyncIterator[None]:
+        async with storage.opened(), aclosing(policy):
             await _prepare_tenants(storage.tenants, settings, show_key)
-            try:
-                async with courier.running():
-                    yield
-            finally:
-                await policy.close()
+            yield
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        keeping_up = upkeep(sessions.keeper, settings.session_seconds, settings.idle_seconds)
+        async with prepared(), keeping_up, courier.running():
+            yield
 
     app = FastAPI(
         title="a2ui-htmx",
         version=version("a2ui-htmx"),
         lifespan=lifespan,
-        # FastAPI's documentation pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,
     )
     tokens = Tokens(storage.secret_key)
-    app.state.services = Services(settings, sessions, storage.tenants, roster, tokens, strings)
+    app.state.services = Services(
+        settings,
+        sessions,
+        storage.tenants,
+        roster,
+        tokens,
+        strings,
+        Throttle(settings.requests_per_second),
+    )
+    app.state.prepared = prepared
     app.add_middleware(DefaultHeaders)
+    app.add_middleware(operations.Timing)
     handle_failures(app)
-    for module in (api, pages, assets, catalogs, admin, sockets):
+    for module in (api, pages, assets, catalogs, admin, sockets, operations):
         app.include_router(module.router)
-
-    @app.get("/healthz")
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
-
     return app
 
 

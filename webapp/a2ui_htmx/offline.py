@@ -61,7 +61,7 @@ def to_html(
         raise ValueError(f"Unknown locale or time zone: {locale!r}, {timezone!r}")
     terms = Terms(tenant="", media_hosts=tuple(media_hosts), strict=strict)
     session = Session("", Snapshot(terms, b"", (language, zone)), {}, _strings())
-    session.follow(dict.fromkeys(basic_kit().ids, basic_kit()), ())
+    session.offered = dict.fromkeys(basic_kit().ids, basic_kit())
     report = receive(session, messages)
     report.add(end_turn(session, report.rebuilt))
     rendering = session.view.render()

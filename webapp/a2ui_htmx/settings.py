@@ -1,8 +1,9 @@
 """What an operator can set. Each is also an `A2UI_*` variable; docs/configuration.md lists them."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import DirectoryPath, Field, HttpUrl, PositiveInt, SecretStr
+from pydantic import AfterValidator, DirectoryPath, Field, HttpUrl, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from .protocol.limits import Limits
@@ -10,6 +11,12 @@ from .protocol.limits import Limits
 
 class SetupError(Exception):
     """The server cannot start as it is set up. The text says what to change."""
+
+
+def _redis_url(url: SecretStr) -> SecretStr:
+    if not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+        raise ValueError("expected a URL such as redis://localhost:6379")
+    return url
 
 
 class Settings(BaseSettings):
@@ -24,11 +31,17 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     public_url: HttpUrl | None = None
     data_dir: Path = Path("a2ui-data")
+    store: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
+    workers: PositiveInt = 1
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
     tenants: DirectoryPath | None = None
     secret_key: SecretStr | None = None
     link_seconds: PositiveInt = 15 * 60
     viewer_seconds: PositiveInt = 7 * 24 * 3600
+    session_seconds: PositiveInt = 30 * 24 * 3600
+    idle_seconds: PositiveInt = 300
+    requests_per_second: PositiveInt = 5000
+    log_format: Literal["json", "text"] | None = None
     strings_dir: DirectoryPath | None = None
     limits: Limits = Limits()

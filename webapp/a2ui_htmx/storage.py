@@ -2,10 +2,12 @@
 
 import secrets
 import tempfile
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from .settings import Settings, SetupError
+from .stores.base import Store
 from .stores.sealing import Sealer, derive_key
 from .stores.sqlite import SqliteStore
 from .tenants.directory import Directory
@@ -17,31 +19,47 @@ _KEY_CHECK = "secret-key-check"
 
 class Storage:
     def __init__(self, settings: Settings) -> None:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.secret_key = _secret_key(settings)
-        self.store = SqliteStore(settings.data_dir / DATABASE)
+        self.store = _store(settings)
         self.sealer = Sealer(self.secret_key)
         self.tenants = Directory(self.store, self.sealer)
 
-    async def __aenter__(self) -> "Storage":
-        mark = derive_key(self.secret_key, _KEY_CHECK)
-        await self.store.swap_record(_KEY_CHECK, None, mark)
-        if await self.store.read_record(_KEY_CHECK) != mark:
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        try:
+            await self.store.open()
+            mark = derive_key(self.secret_key, _KEY_CHECK)
+            if await self.store.read_record(_KEY_CHECK) is None:
+                await self.store.swap_record(_KEY_CHECK, None, mark)
+            if await self.store.read_record(_KEY_CHECK) != mark:
+                raise SetupError(
+                    "The stored data was encrypted with another secret key. Restore secret.key, or "
+                    "give every server on this store the same A2UI_SECRET_KEY."
+                )
+            yield
+        finally:
             await self.store.close()
-            raise SetupError(
-                "The stored data was encrypted with another secret key. "
-                "Restore A2UI_SECRET_KEY or secret.key, or choose an empty data directory."
-            )
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.store.close()
+
+def _store(settings: Settings) -> Store:
+    if settings.store is None:
+        return SqliteStore(_data_dir(settings) / DATABASE)
+    try:
+        from .stores.redis import RedisStore
+    except ImportError as error:
+        raise SetupError("A Redis store needs the extra a2ui-htmx[redis] installed.") from error
+    return RedisStore(settings.store.get_secret_value())
+
+
+def _data_dir(settings: Settings) -> Path:
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return settings.data_dir
 
 
 def _secret_key(settings: Settings) -> str:
     if settings.secret_key:
         return settings.secret_key.get_secret_value()
-    path = settings.data_dir / "secret.key"
+    path = _data_dir(settings) / "secret.key"
     # Written aside and then linked, so that no process ever reads half a key.
     with tempfile.NamedTemporaryFile("w", dir=settings.data_dir) as new, suppress(FileExistsError):
         print(secrets.token_urlsafe(32), file=new, flush=True)

@@ -13,6 +13,7 @@ import msgspec
 from ..sessions.conversation import is_current, new_delivery, note
 from ..sessions.keeper import Keeper, NoSuchSession
 from ..sessions.messages import end_turn
+from ..sessions.metrics import TURNS
 from ..sessions.records import Deliveries, Delivery, Event, Remember
 from ..sessions.session import Session
 from ..stores.base import StoreUnavailable
@@ -88,11 +89,11 @@ class Courier:
             task.result()
 
     async def _until_stopped(self, session_id: str, delivery: Delivery) -> None:
-        with self._keeper.seat(session_id) as seat:
+        with self._keeper.seats.hold(session_id) as seat:
             while True:
                 moved = seat.moved
-                if not await self._keeper.use(
-                    session_id, partial(is_current, delivery_id=delivery.id)
+                if not await self._keeper.read(
+                    session_id, partial(is_current, delivery_id=delivery.id), heard=True
                 ):
                     return
                 await moved.wait()
@@ -103,11 +104,15 @@ class Courier:
 
     async def _deliver(self, session_id: str, delivery: Delivery) -> None:
         use = partial(self._keeper.use, session_id)
+        read = partial(self._keeper.read, session_id, heard=True)
         for wait in (*BACKOFF_SECONDS, None):
-            tenant = await self._keeper.tenants.get(await use(lambda session: session.terms.tenant))
+            tenant = await self._keeper.tenants.get(
+                await read(lambda session: session.terms.tenant)
+            )
             await use(partial(_mark, delivery=delivery, started=True))
-            turn = await use(partial(Turn, self._keeper, tenant=tenant, delivery=delivery))
+            turn = await read(partial(Turn, self._keeper, tenant=tenant, delivery=delivery))
             failure = await self._run(turn, tenant)
+            TURNS.labels("failed" if failure else "answered").inc()
             if failure is None:
                 return await use(partial(_finish, delivery=delivery, turn=turn))
             logger.warning("The agent failed in session %s: %s", session_id, failure)

@@ -61,6 +61,7 @@ class Compiler:
     references: list[str | Repeat] = field(default_factory=list)
     depth: int = 0
     within_data: bool = False
+    arguments: int = 0
 
     def warn(self, place: Place, message: str) -> None:
         self.faults.append(deviation(place, message))
@@ -70,8 +71,18 @@ class Compiler:
             if name not in known:
                 self.warn((*place, name), f"Only {', '.join(known)} may stand here.")
 
+    def count_arguments(self, more: int) -> None:
+        """Each is evaluated again in every row, so one component may have only so many."""
+        self.arguments += more
+        if self.arguments > self.limits.arguments:
+            raise LimitPassed(
+                self.limits, "arguments", "A component's calls have too many arguments"
+            )
+
     def dynamic(self, raw: dict[str, Json], place: Place, expected: str | None) -> Expression:
         """A binding or a call, in a place that takes values of the type `expected`."""
+        if self.depth:
+            self.count_arguments(1)
         if "call" in raw:
             return self.call(raw, place, expected)
         if len(raw) > 1:
@@ -111,6 +122,7 @@ class Compiler:
             ]
         except Unrenderable as error:
             raise Unrenderable(place, error.message) from error
+        self.count_arguments(inner.arguments)
         self.faults.extend(deviation(place, fault.message) for fault in inner.faults)
         return Joined(compiled)
 

@@ -47,7 +47,8 @@ def plain_errors() -> Iterator[None]:
 
 def with_tenants(settings: Settings, work: Callable[[Directory], Awaitable[T]]) -> T:
     async def run() -> T:
-        async with Storage(settings) as storage:
+        storage = Storage(settings)
+        async with storage.opened():
             return await work(storage.tenants)
 
     with plain_errors():
@@ -56,7 +57,7 @@ def with_tenants(settings: Settings, work: Callable[[Directory], Awaitable[T]]) 
 
 def read_tenant(settings: Settings, name: str) -> Tenant:
     """From the operator's folders if they are given, else from the data. It changes neither."""
-    if not settings.tenants and (settings.data_dir / DATABASE).exists():
+    if not settings.tenants and (settings.store or (settings.data_dir / DATABASE).exists()):
         return with_tenants(settings, lambda tenants: tenants.get(name))
 
     async def read(tenants: Directory) -> Tenant:
@@ -66,4 +67,6 @@ def read_tenant(settings: Settings, name: str) -> Tenant:
         return await tenants.get(name)
 
     with tempfile.TemporaryDirectory() as scratch:
-        return with_tenants(settings.model_copy(update={"data_dir": Path(scratch)}), read)
+        return with_tenants(
+            settings.model_copy(update={"data_dir": Path(scratch), "store": None}), read
+        )

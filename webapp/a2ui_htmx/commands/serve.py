@@ -12,15 +12,21 @@ from . import options
 @options.host
 @options.port
 @options.data_dir
+@click.option("--store", metavar="URL", help="Keep state in Redis, as in redis://localhost:6379.")
+@click.option("--workers", type=int, help="Processes to serve with.  [default: 1]")
 @options.tenants
 @options.public_url
 def serve(**given: Any) -> None:
     """Serve sessions to host applications, agents and viewers."""
     from ..app import create_app
     from .running import read_settings
-    from .server import run
+    from .server import run, run_workers
 
-    run(create_app, read_settings(given))
+    settings = read_settings(given)
+    if settings.workers > 1:
+        run_workers(settings)
+    else:
+        run(create_app, settings)
 
 
 @click.command()
@@ -34,4 +40,5 @@ def demo(opens: bool, **given: Any) -> None:
     from .server import run
 
     with tempfile.TemporaryDirectory(prefix="a2ui-demo-") as data_dir:
-        run(create_demo, read_settings({**given, "data_dir": data_dir}), open_browser=opens)
+        settings = read_settings({**given, "data_dir": data_dir})
+        run(create_demo, settings.model_copy(update={"store": None}), open_browser=opens)

@@ -1,59 +1,118 @@
-"""Runs an application under uvicorn."""
+"""Runs an application under uvicorn, in one process or several."""
 
 import asyncio
-import logging
+import gc
+import os
 import signal
 import socket
+import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import click
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
+from ..app import create_app
+from ..sessions.metrics import SHARED_FOLDER
 from ..settings import Settings
+from .logs import set_up_logging
 from .running import plain_errors
 
 _DRAIN_SECONDS = 3
-_BACKLOG = 2048
+_BACKLOG = 4096
 
 
 def run(
-    create: Callable[[Settings], FastAPI],
-    settings: Settings,
-    *,
-    open_browser: bool = False,
+    create: Callable[[Settings], FastAPI], settings: Settings, *, open_browser: bool = False
 ) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    # It logs each URL that it calls, and an agent's may hold a key.
-    logging.getLogger("httpx2").setLevel(logging.WARNING)
+    _prepare_process(settings)
     # Uvicorn raises a signal again once it has drained; this lets cleanup run for both kinds.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    async def serve(config: uvicorn.Config, listener: socket.socket) -> None:
+    async def serve(listener: socket.socket) -> None:
         async with app.router.lifespan_context(app):
-            host = f"[{settings.host}]" if ":" in settings.host else settings.host
-            url = f"http://{host}:{listener.getsockname()[1]}/"
-            click.echo(f"Listening on {url}")
+            url = _announce(settings, listener)
             if open_browser:
                 click.launch(url)
             await uvicorn.Server(config).serve([listener])
 
     with plain_errors(), _listen(settings) as listener:
-        app = create(settings)
-        config = uvicorn.Config(
-            app,
-            lifespan="off",
-            log_level="warning",
-            # An access log would hold the tokens of links.
-            access_log=False,
-            server_header=False,
-            backlog=_BACKLOG,
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
-        )
-        runner = asyncio.Runner(loop_factory=config.get_loop_factory())
-        with suppress(KeyboardInterrupt), runner:
-            runner.run(serve(config, listener))
+        app = _under_prefix(create(settings), settings)
+        config = _config(app, settings, lifespan="off")
+        with (
+            suppress(KeyboardInterrupt),
+            asyncio.Runner(loop_factory=config.get_loop_factory()) as runner,
+        ):
+            runner.run(serve(listener))
+
+
+def run_workers(settings: Settings) -> None:
+    async def set_up(app: FastAPI) -> None:
+        """Keys are made, and folders loaded, once."""
+        async with app.state.prepared():
+            pass
+
+    set_up_logging(settings.log_format)
+    with plain_errors(), _listen(settings) as listener, tempfile.TemporaryDirectory() as metrics:
+        asyncio.run(set_up(create_app(settings)))
+        os.environ.setdefault(SHARED_FOLDER, metrics)
+        _announce(settings, listener)
+        worker = partial(_worker, settings.model_copy(update={"tenants": None}))
+        config = _config(worker, settings, factory=True, workers=settings.workers)
+        Multiprocess(config, sockets=[listener]).run()
+
+
+def _worker(settings: Settings) -> FastAPI:
+    _prepare_process(settings)
+    return _under_prefix(create_app(settings, show_key=None), settings)
+
+
+def _prepare_process(settings: Settings) -> None:
+    set_up_logging(settings.log_format)
+    # The event loop waits this long, again and again, for a thread that is drawing a large page.
+    sys.setswitchinterval(0.0005)
+    # A full collection walks every session while all else waits, and sessions make few cycles.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
+    if sys.platform != "win32":
+        import resource
+
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+
+def _under_prefix(app: FastAPI, settings: Settings) -> FastAPI:
+    """So that a proxy may pass the public URL's path on, or strip it."""
+    if settings.public_url:
+        app.root_path = (settings.public_url.path or "").rstrip("/")
+    return app
+
+
+def _config(app: Callable[..., Any], settings: Settings, **more: Any) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        log_config=None,
+        # An access log would hold the tokens of links.
+        access_log=False,
+        server_header=False,
+        backlog=_BACKLOG,
+        ws_max_size=settings.limits.message_bytes,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+        **more,
+    )
+
+
+def _announce(settings: Settings, listener: socket.socket) -> str:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url = f"http://{host}:{listener.getsockname()[1]}/"
+    click.echo(f"Listening on {url}")
+    return url
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -11,6 +11,7 @@ class Limits:
 
     message_bytes: int = 16 * 1024 * 1024
     form_bytes: int = 4 * 1024 * 1024
+    state_bytes: int = 128 * 1024 * 1024
     json_depth: int = 64
     array_gap: int = 10_000
     surfaces: int = 500
@@ -20,6 +21,9 @@ class Limits:
     html_chars: int = 64 * 1024 * 1024
     text_chars: int = 200_000
     expression_depth: int = 16
+    arguments: int = 2_000
+    draw_seconds: int = 20
+    streams: int = 100
     regex_ms: int = 50
     regex_total_ms: int = 250
 

@@ -25,6 +25,7 @@ _CONTAINER_PARTS = (f'<div id="{CONTAINER}" class="a2-surfaces" aria-live="polit
 # A page further behind than this is sent the whole current state.
 _REVISIONS_KEPT = 128
 _SHELLS_KEPT = 20_000
+_SMALL_PAGE = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +118,10 @@ class View:
         writer = Writer(self.stage.instances)
         writer.write(CONTAINER)
         return Rendering(Markup("".join(writer.pieces)), "".join(sorted(writer.styles)))
+
+    def is_near(self, revision: int) -> bool:
+        """Whether the patch from that revision is sure to be quick to make."""
+        return len(self.stage.instances) < _SMALL_PAGE or revision == self.revision
 
     def patch_since(self, revision: int) -> str:
         """One patch from that revision to the present: the current state, never a backlog."""

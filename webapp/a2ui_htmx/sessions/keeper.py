@@ -1,11 +1,10 @@
-"""Keeps live sessions in memory, in step with the store: nothing is seen until it is committed."""
+"""Keeps live sessions in step with the store: nothing is seen until it is committed."""
 
 import asyncio
 import secrets
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -13,44 +12,34 @@ import msgspec
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
 from ..protocol.messages import CreateSurface
 from ..render.strings import Strings
-from ..stores.base import Commit, Conflict, Store
+from ..stores.base import Commit, Conflict, Store, Stored
 from ..stores.sealing import Sealer
 from ..tenants.directory import Directory
 from ..tenants.models import NotFound
-from .records import Snapshot, Terms
-from .session import Session, Uncommitted, read_journal
+from .records import Change, GrantMedia, Snapshot, Terms
+from .seats import Seat, Seats
+from .session import Session, Uncommitted, read_entry
 
 T = TypeVar("T")
 
-_IDLE_SESSIONS_KEPT = 500
 # Compacting only once the journal outweighs the snapshot keeps the cost per change constant.
 _SMALLEST_COMPACTED_JOURNAL = 64 * 1024
+
+# A short message can make a lot of work, so none is done on the event loop, where it would
+# hold up every other session.
+_threads = ThreadPoolExecutor(32, "a2ui-session")
 
 
 class NoSuchSession(Exception):
     pass
 
 
-class QuotaReached(Exception):
-    pass
+class TooMany(Exception):
+    """A quota or a limit on sessions, streams or requests is reached. The text names it."""
 
 
-@dataclass(slots=True)
-class Seat:
-    """A session's place in this worker. It outlives a copy of the session that had to go."""
-
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    moved: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set, and replaced, when the revision moves."""
-    session: Session | None = None
-    users: int = 0
-    pages: int = 0
-    snapshot_bytes: int = 0
-    journal_bytes: int = 0
-
-    def announce(self) -> None:
-        self.moved.set()
-        self.moved = asyncio.Event()
+async def off_loop(work: Callable[..., T], *arguments: object) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
 
 
 class Keeper:
@@ -59,117 +48,167 @@ class Keeper:
         self.sealer = sealer
         self.tenants = tenants
         self.strings = strings
+        self.seats = Seats()
         self.on_waiting: Callable[[str], None] = lambda session_id: None
         """Told of each commit that leaves something to deliver to a connected agent."""
-        self._seats: dict[str, Seat] = {}
-        self._idle: OrderedDict[str, None] = OrderedDict()
 
     async def create(self, terms: Terms) -> str:
         session_id = secrets.token_hex(16)
+        tenant = await self.tenants.get(terms.tenant)
         locale = (terms.language or DEFAULT_LANGUAGE, terms.timezone or DEFAULT_TIMEZONE)
-        snapshot = msgspec.json.encode(Snapshot(terms, secrets.token_bytes(16), locale))
-        sealed = self.sealer.seal(snapshot, session_id)
-        most = (await self.tenants.get(terms.tenant)).settings.quotas.sessions
+        snapshot = Snapshot(
+            terms, secrets.token_bytes(16), locale, tenant_media_hosts=tenant.media_hosts
+        )
+        sealed = self.sealer.seal(msgspec.json.encode(snapshot), session_id)
+        most = tenant.settings.quotas.sessions
         if not await self.store.create(session_id, terms.tenant, sealed, most):
-            raise QuotaReached(f"The tenant's quota 'sessions' is {most}; delete one first.")
+            raise TooMany(f"The tenant's quota 'sessions' is {most:,}; delete one first.")
         return session_id
 
     async def delete(self, session_id: str) -> None:
-        await self.store.delete(session_id)
-        await self._forget(session_id)
-
-    async def delete_tenant(self, name: str) -> None:
-        for session_id in await self.tenants.delete(name):
-            await self._forget(session_id)
-
-    async def use(self, session_id: str, work: Callable[[Session], T]) -> T:
-        """Run `work` alone on a session, and commit what it changed. It may be run again."""
-        with self.seat(session_id) as seat:
+        with self.seats.hold(session_id) as seat:
             async with seat.lock:
-                while True:
-                    try:
-                        session = seat.session or await self._load(session_id, seat)
-                        tenant = await self.tenants.get(session.terms.tenant)
-                    except NotFound:
-                        raise NoSuchSession from None
-                    # Until the commit is through, this copy may be ahead of the store.
-                    seat.session = None
-                    session.follow(tenant.kits, tenant.media_hosts)
-                    try:
-                        # Apart, so that work which only reads sees a committed revision.
-                        await self._commit(session, seat)
-                        result = work(session)
-                        await self._commit(session, seat)
-                    except Conflict:
-                        continue
-                    seat.session = session
-                    return result
-
-    @contextmanager
-    def seat(self, session_id: str) -> Iterator[Seat]:
-        """While it is held, the session stays in memory."""
-        seat = self._seats.get(session_id) or self._seats.setdefault(session_id, Seat())
-        self._idle.pop(session_id, None)
-        seat.users += 1
-        try:
-            yield seat
-        finally:
-            seat.users -= 1
-            if not seat.users and seat.session is None:
-                del self._seats[session_id]
-            elif not seat.users:
-                self._idle[session_id] = None
-                if len(self._idle) > _IDLE_SESSIONS_KEPT:
-                    del self._seats[self._idle.popitem(last=False)[0]]
-
-    async def _forget(self, session_id: str) -> None:
-        with self.seat(session_id) as seat:
-            async with seat.lock:
+                await self.store.delete(session_id)
                 seat.session = None
                 seat.announce()
 
-    async def _load(self, session_id: str, seat: Seat) -> Session:
-        stored = await self.store.load(session_id)
-        if stored is None:
-            raise NoSuchSession
-        snapshot = msgspec.json.decode(self.sealer.open(stored.snapshot, session_id), type=Snapshot)
-        journal = read_journal(self.sealer.open(entry, session_id) for entry in stored.journal)
-        creations = (*(surface.creation for surface in snapshot.surfaces), *journal)
-        versions = {one.kit for one in creations if isinstance(one, CreateSurface)}
-        await self.tenants.get(snapshot.terms.tenant)
-        kits = {one: await self.tenants.kit(snapshot.terms.tenant, one) for one in versions}
-        session = Session(session_id, snapshot, kits, self.strings)
-        session.resume(journal, stored.revision)
-        seat.snapshot_bytes, seat.journal_bytes = (
-            len(stored.snapshot),
-            sum(map(len, stored.journal)),
-        )
-        return session
+    async def delete_tenant(self, name: str) -> None:
+        for session_id in set(await self.tenants.delete(name)) & self.seats.keys():
+            await self.delete(session_id)
 
-    async def _commit(self, session: Session, seat: Seat) -> None:
+    async def read(
+        self,
+        session_id: str,
+        look: Callable[[Session], T],
+        *,
+        heard: bool = False,
+        slow: bool = False,
+    ) -> T:
+        """Look at a session's committed state.
+
+        With `heard`, the latest that this worker has heard of is recent enough, which saves
+        asking the store. A `slow` look runs off the event loop.
+        """
+        with self.seats.hold(session_id) as seat:
+            async with seat.lock:
+                session = await self._current(session_id, seat, ask=not heard)
+                return await off_loop(look, session) if slow else look(session)
+
+    async def use(self, session_id: str, work: Callable[[Session], T]) -> T:
+        """Run `work` alone on a session, and commit what it changed. It may be run again."""
+        with self.seats.hold(session_id) as seat:
+            async with seat.lock:
+                while True:
+                    session = await self._current(session_id, seat, ask=True)
+                    try:
+                        return await self._change(session, seat, work)
+                    except Conflict:
+                        continue
+
+    async def _current(self, session_id: str, seat: Seat, *, ask: bool) -> Session:
+        while True:
+            session = None if seat.is_suspect else seat.session
+            try:
+                if session is None or ask or seat.heard > session.view.revision:
+                    session = await self._refresh(session_id, seat, session)
+                tenant = await self.tenants.get(session.terms.tenant)
+            except NotFound:
+                seat.session = None
+                raise NoSuchSession from None
+            session.offered = tenant.kits
+            if tenant.media_hosts == session.tenant_media_hosts:
+                return session
+            try:
+                await self._change(
+                    session,
+                    seat,
+                    partial(Session.apply, change=GrantMedia(tenant.media_hosts), faults=[]),
+                )
+            except Conflict:
+                continue
+
+    async def _refresh(self, session_id: str, seat: Seat, session: Session | None) -> Session:
+        if session is None:
+            seat.session, seat.is_suspect, seat.heard = None, False, 0
+        stored = await self.store.load(session_id, session.view.revision if session else None)
+        if stored is None:
+            raise NotFound
+        if session and stored.snapshot is None and not stored.journal:
+            return session
+        seat.session = None
+        seat.session = await self._replay(session_id, stored, session)
+        if session:
+            seat.announce()
+        return seat.session
+
+    async def _replay(self, session_id: str, stored: Stored, session: Session | None) -> Session:
+        def unseal() -> tuple[Snapshot | None, list[list[Change]]]:
+            entries = [read_entry(self.sealer.open(one, session_id)) for one in stored.journal]
+            if stored.snapshot is None:
+                return None, entries
+            return msgspec.json.decode(
+                self.sealer.open(stored.snapshot, session_id), type=Snapshot
+            ), entries
+
+        snapshot, entries = await off_loop(unseal)
+        changes = [change for entry in entries for change in entry]
+        creations = [
+            *(surface.creation for surface in (snapshot.surfaces if snapshot else ())),
+            *changes,
+        ]
+        source = snapshot or session
+        assert source
+        await self.tenants.get(source.terms.tenant)
+        versions = {one.kit for one in creations if isinstance(one, CreateSurface)}
+        kits = {one: await self.tenants.kit(source.terms.tenant, one) for one in versions}
+
+        def replay() -> Session:
+            if isinstance(source, Session):
+                source.kits |= kits
+                for entry in entries:
+                    source.replay(entry)
+                    source.view.advance()
+                return source
+            fresh = Session(session_id, source, kits, self.strings)
+            fresh.replay(changes)
+            fresh.view.start_at(stored.revision)
+            fresh.snapshot_bytes = len(stored.snapshot or b"")
+            return fresh
+
+        caught_up = await off_loop(replay)
+        caught_up.journal_bytes += sum(map(len, stored.journal))
+        return caught_up
+
+    async def _change(self, session: Session, seat: Seat, work: Callable[[Session], T]) -> T:
+        # Until the commit is through, this copy may be ahead of the store.
+        seat.session = None
+        result, commit = await off_loop(lambda: (work(session), self._to_commit(session)))
+        if commit:
+            await self.store.commit(commit)
+            session.view.advance()
+            seat.announce()
+            if session.deliveries.is_waiting:
+                self.on_waiting(session.id)
+        seat.session = session
+        return result
+
+    def _to_commit(self, session: Session) -> Commit | None:
         if not session.uncommitted:
-            return
+            return None
         done, session.uncommitted = session.uncommitted, Uncommitted([], [], [])
-        entry = done.journal_entry()
-        seat.journal_bytes += len(entry)
-        compacts = seat.journal_bytes > max(seat.snapshot_bytes, _SMALLEST_COMPACTED_JOURNAL)
-        if compacts:
-            entry = msgspec.json.encode(session.snapshot())
-            seat.snapshot_bytes, seat.journal_bytes = len(entry), 0
         seal, encode, tenant = self.sealer.seal, msgspec.json.encode, session.terms.tenant
-        await self.store.commit(
-            Commit(
-                session.id,
-                tenant,
-                session.view.revision + 1,
-                seal(entry, session.id),
-                compacts,
-                [seal(encode(event), session.id) for event in done.events],
-                [seal(encode(audited), tenant) for audited in done.audit],
-                session.deliveries.is_waiting if session.terms.connected else None,
-            )
+        snapshot = None
+        outweighs = session.journal_bytes > max(session.snapshot_bytes, _SMALLEST_COMPACTED_JOURNAL)
+        if outweighs or (done.changes and session.is_full):
+            snapshot = seal(encode(session.snapshot()), session.id)
+            session.snapshot_bytes, session.journal_bytes = len(snapshot), 0
+        return Commit(
+            session.id,
+            tenant,
+            session.view.revision + 1,
+            seal(done.journal_entry(), session.id),
+            snapshot,
+            tuple(seal(encode(event), session.id) for event in done.events),
+            tuple(seal(encode(audited), tenant) for audited in done.audit),
+            session.deliveries.is_waiting if session.terms.connected else None,
         )
-        session.view.advance()
-        seat.announce()
-        if session.deliveries.is_waiting:
-            self.on_waiting(session.id)

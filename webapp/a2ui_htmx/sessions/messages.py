@@ -7,12 +7,16 @@ from ..protocol import v0_9
 from ..protocol.faults import Fault, Refusal, deviation, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import CreateSurface, DeleteSurface, UpdateComponents, UpdateDataModel
-from ..protocol.values import Json, nests_deeper
+from ..protocol.values import ABSENT, Json, nests_deeper
+from .metrics import MESSAGES
 from .records import Event
 from .session import Session
 
 MOST_REPORTED = 100
 """Of errors, and of warnings, for one batch. A model can act on no more."""
+
+
+_ACCEPTED, _REFUSED = MESSAGES.labels("accepted"), MESSAGES.labels("refused")
 
 
 @dataclass(slots=True)
@@ -44,19 +48,22 @@ def receive(
 
     They are from the `connected` agent, or one that calls the API. `quiet` adds no event.
     """
-    report = Report()
+    report, refused = Report(), 0
     for envelope in envelopes:
         faults: list[Fault] = []
         try:
             _apply(session, envelope, faults, report, connected)
         except Refusal as refusal:
             _answer(session, envelope, refusal.faults, report.errors)
+            refused += 1
             continue
         report.accepted += 1
         if faults:
             _answer(session, envelope, [f for f in faults if not f.harmless], report.errors)
             _answer(session, envelope, [f for f in faults if f.harmless], report.warnings)
     if not quiet:
+        _ACCEPTED.inc(report.accepted)
+        _REFUSED.inc(refused)
         session.uncommitted.events += [Event(one, for_connected=connected) for one in report.errors]
     return report
 
@@ -86,6 +93,9 @@ def _apply(
         too_deep = room < 0 or nests_deeper(message.value, room)
     if too_deep or message is None:
         raise LimitPassed(limits, "json_depth", "The message nests too deeply")
+    is_removal = isinstance(message, UpdateDataModel) and message.value is ABSENT
+    if session.is_full and not (is_removal or isinstance(message, DeleteSurface)):
+        raise LimitPassed(limits, "state_bytes", "The session holds too much; delete something")
     if connected and isinstance(message, CreateSurface):
         message.by_connected = True
         # Agents create a surface again after a retry, or in a later turn: the newest stands.

@@ -87,7 +87,7 @@ class Policy:
                 return objection
         return Decision(", and by ".join([f"granted by the {whose}'s {grant!r}", *checks]))
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if "_http" in vars(self):
             await self._http.aclose()
 

@@ -99,6 +99,17 @@ class Pressed(Struct, tag="pressed"):
     token: str
 
 
+class Receipt(Struct, tag="receipt"):
+    """What became of the first `count` messages sent under an idempotency key."""
+
+    key: str
+    count: int = 0
+    digest: bytes = b""
+    accepted: int = 0
+    errors: list[Json] = []
+    warnings: list[Json] = []
+
+
 class Localize(Struct, tag="localize"):
     language: str
     timezone: str
@@ -111,7 +122,7 @@ class GrantMedia(Struct, tag="media"):
 
 
 Change: TypeAlias = (
-    Message | Edit | Touch | Pressed | Localize | GrantMedia | Deliveries | Say | Remember
+    Message | Edit | Touch | Pressed | Localize | GrantMedia | Deliveries | Say | Remember | Receipt
 )
 
 
@@ -126,6 +137,7 @@ class Snapshot(Struct):
     remarks: list[Remark] = []
     deliveries: Deliveries = field(default_factory=Deliveries)
     memory: bytes = b"{}"
+    receipts: list[Receipt] = []
 
 
 class AuditEntry(Struct, rename="camel"):

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -12,12 +12,15 @@ import msgspec
 from ..protocol.faults import Fault
 from ..protocol.values import Json
 from ..tenants.tenant import Tenant
+from . import metrics
 from .conversation import post_event
-from .keeper import Keeper
+from .keeper import Keeper, TooMany
 from .messages import Report, end_turn, receive
 from .policy import Policy
 from .posts import Attempt, Outcome, Post, conclude, take_post
+from .receipts import KeyReused, Progress, is_caught_up, receive_once
 from .records import Event, Localize, Terms
+from .seats import Seat
 from .session import Session
 
 PAGE_SIZE = 1000
@@ -46,7 +49,7 @@ class Sessions:
         await self.keeper.delete(session_id)
 
     async def terms(self, session_id: str) -> Terms:
-        return await self.keeper.use(session_id, lambda session: session.terms)
+        return await self.keeper.read(session_id, lambda session: session.terms, heard=True)
 
     async def standing(self, session_id: str) -> tuple[Terms, Tenant]:
         terms = await self.terms(session_id)
@@ -61,41 +64,69 @@ class Sessions:
         return await self.send_batches(session_id, one_batch())
 
     async def send_batches(
-        self, session_id: str, batches: AsyncIterable[Sequence[Json | Fault]]
+        self,
+        session_id: str,
+        batches: AsyncIterable[Sequence[Json | Fault]],
+        idempotency_key: str | None = None,
     ) -> Report:
         """Apply a turn as it arrives. Each batch is committed, and shown, before the next."""
-        report = Report()
+        report, keeper = Report(), self.keeper
+        progress = None if idempotency_key is None else Progress(idempotency_key)
         async for batch in batches:
-            report.add(await self.keeper.use(session_id, partial(receive, envelopes=batch)))
+            if progress is None:
+                report.add(await keeper.use(session_id, partial(receive, envelopes=batch)))
+                continue
+            answer = await keeper.use(
+                session_id, partial(receive_once, envelopes=batch, progress=progress)
+            )
+            if isinstance(answer, KeyReused):
+                raise answer
+            report.add(answer[0])
+            progress = answer[1]
+        if progress and not await keeper.read(
+            session_id, partial(is_caught_up, progress=progress), heard=True
+        ):
+            raise KeyReused
         if report.rebuilt:
-            finish = partial(end_turn, surface_ids=report.rebuilt)
-            report.add(await self.keeper.use(session_id, finish))
+            report.add(
+                await keeper.read(
+                    session_id, partial(end_turn, surface_ids=report.rebuilt), heard=True
+                )
+            )
         return report
 
     async def post(self, session_id: str, post: Post) -> tuple[Outcome, int]:
         """Returns what came of a viewer's post, and the revision that holds its edits."""
-        with self.keeper.seat(session_id):
+        with self.keeper.seats.hold(session_id):
             result = await self.keeper.use(session_id, partial(take_post, post=post))
             if isinstance(result, Attempt):
                 result = await self._authorize(result)
-            return result, await self.keeper.use(session_id, lambda session: session.view.revision)
+            return result, await self.keeper.read(session_id, _revision, heard=True)
 
     async def adopt_locale(
         self, session_id: str, language: str | None, timezone: str | None, *, unwatched: bool
     ) -> None:
         """Follow the browser where the host set nothing; with `unwatched`, if no page is open."""
 
-        def adopt(session: Session) -> None:
+        def change(session: Session) -> Localize | None:
             terms, now = session.terms, session.view.stage.locale
             wanted = (
                 terms.language or language or now.language,
                 terms.timezone or timezone or now.zone.key,
             )
-            if wanted != (now.language, now.zone.key) and not (unwatched and seat.pages):
-                session.apply(Localize(*wanted), [])
+            is_new = wanted != (now.language, now.zone.key)
+            return Localize(*wanted) if is_new and not (unwatched and seat.pages) else None
 
-        with self.keeper.seat(session_id) as seat:
-            await self.keeper.use(session_id, adopt)
+        with self.keeper.seats.hold(session_id) as seat:
+            if localize := await self.keeper.read(session_id, change):
+                await self.keeper.use(session_id, lambda session: session.apply(localize, []))
+
+    async def allow_stream(self, session_id: str) -> None:
+        """Raises `TooMany`. Ask before the answer starts, while it can still be a refusal."""
+        with self.keeper.seats.hold(session_id) as seat:
+            most = (await self.terms(session_id)).limits.streams
+            if seat.streams >= most:
+                raise TooMany(f"The session has too many streams: the limit 'streams' is {most:,}.")
 
     async def patches(self, session_id: str, shown: int) -> AsyncGenerator[tuple[int, str]]:
         """Revisions and their patches for one page, each made when the page is ready for it."""
@@ -103,18 +134,18 @@ class Sessions:
         def catch_up(session: Session) -> tuple[int, str]:
             return session.view.revision, session.view.patch_since(shown)
 
-        with self.keeper.seat(session_id) as seat:
-            seat.pages += 1
-            try:
-                while True:
-                    moved = seat.moved
-                    revision, patch = await self.keeper.use(session_id, catch_up)
-                    if revision != shown:
-                        shown = revision
-                        yield revision, patch
-                    await moved.wait()
-            finally:
-                seat.pages -= 1
+        with self._streaming(session_id, pages=1) as seat:
+            while True:
+                moved = seat.moved
+                is_slow = seat.session is None or not seat.session.view.is_near(shown)
+                revision, patch = await self.keeper.read(
+                    session_id, catch_up, heard=True, slow=is_slow
+                )
+                if revision != shown:
+                    shown = revision
+                    yield revision, patch
+                    del patch
+                await moved.wait()
 
     async def await_reply(self, session_id: str, revision: int, seconds: float) -> None:
         """Wait a little for the agent to answer what was posted at a revision, and to finish."""
@@ -124,10 +155,10 @@ class Sessions:
                 return session.deliveries.is_waiting
             return session.view.revision == revision
 
-        with self.keeper.seat(session_id) as seat, suppress(TimeoutError):
+        with self.keeper.seats.hold(session_id) as seat, suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 moved = seat.moved
-                while await self.keeper.use(session_id, is_awaited):
+                while await self.keeper.read(session_id, is_awaited, heard=True):
                     await moved.wait()
                     moved = seat.moved
                 while True:
@@ -144,7 +175,7 @@ class Sessions:
     async def follow_events(
         self, session_id: str, after: int, as_host: bool
     ) -> AsyncGenerator[dict[str, Json]]:
-        with self.keeper.seat(session_id) as seat:
+        with self._streaming(session_id, pages=0) as seat:
             while True:
                 moved = seat.moved
                 await self.terms(session_id)
@@ -159,6 +190,17 @@ class Sessions:
         rows = await self.keeper.store.audit(tenant, session_id, after, PAGE_SIZE)
         return self._unseal(rows, tenant)
 
+    @contextmanager
+    def _streaming(self, session_id: str, pages: int) -> Iterator[Seat]:
+        with self.keeper.seats.hold(session_id) as seat, metrics.STREAMS.track_inprogress():
+            seat.streams += 1
+            seat.pages += pages
+            try:
+                yield seat
+            finally:
+                seat.streams -= 1
+                seat.pages -= pages
+
     async def _authorize(self, attempt: Attempt) -> Outcome:
         request = attempt.request
         terms, tenant = await self.standing(request.session_id)
@@ -170,13 +212,19 @@ class Sessions:
             request.name[:200],
             request.session_id,
             decision.rule,
+            extra={"session": request.session_id, "tenant": request.tenant},
         )
+        metrics.ACTIONS.labels("allowed" if decision.allowed else "denied").inc()
         record = partial(conclude, attempt=attempt, decision=decision, now=datetime.now(UTC))
         return await self.keeper.use(request.session_id, record)
 
     def _unseal(self, rows: list[tuple[int, bytes]], owner: str) -> list[dict[str, Json]]:
         opened = ((number, self.keeper.sealer.open(sealed, owner)) for number, sealed in rows)
         return [{"id": number, **msgspec.json.decode(plain)} for number, plain in opened]
+
+
+def _revision(session: Session) -> int:
+    return session.view.revision
 
 
 def _public(event: dict[str, Json]) -> dict[str, Json]:

@@ -26,6 +26,7 @@ from .records import (
     GrantMedia,
     Localize,
     Pressed,
+    Receipt,
     Remember,
     Say,
     Snapshot,
@@ -33,8 +34,9 @@ from .records import (
 )
 
 _PRESSES_REMEMBERED = 256
+_RECEIPTS_REMEMBERED = 1000
 
-_decode_entry = msgspec.json.Decoder(list[Change]).decode
+read_entry = msgspec.json.Decoder(list[Change]).decode
 _decode_change = msgspec.json.Decoder(Change).decode
 
 
@@ -53,10 +55,6 @@ class Uncommitted:
         return b"[%b]" % b",".join(self.changes)
 
 
-def read_journal(entries: Iterable[bytes]) -> list[Change]:
-    return [change for entry in entries for change in _decode_entry(entry)]
-
-
 class Session:
     def __init__(
         self, session_id: str, snapshot: Snapshot, kits: Mapping[str, Kit], strings: Strings
@@ -67,8 +65,10 @@ class Session:
         self.kits = dict(kits)
         self.offered: Mapping[str, Kit] = {}
         """By catalog id, the kits that a new surface may use."""
-        self._tenant_media_hosts = snapshot.tenant_media_hosts
-        media_hosts = MediaHosts(self.terms.media_hosts + self._tenant_media_hosts)
+        self.tenant_media_hosts = snapshot.tenant_media_hosts
+        media_hosts = MediaHosts(self.terms.media_hosts + self.tenant_media_hosts)
+        self.snapshot_bytes = self.journal_bytes = 0
+        self.receipts = {receipt.key: receipt for receipt in snapshot.receipts}
         self.presses = dict.fromkeys(snapshot.presses)
         self.uncommitted = Uncommitted([], [], [])
         self._last_serial = snapshot.last_serial
@@ -84,18 +84,17 @@ class Session:
         if self.terms.connected:
             self._set_deliveries(self.deliveries)
 
-    def resume(self, journal: list[Change], revision: int) -> None:
-        """Replay the entries that follow the snapshot, then draw once."""
-        for change in journal:
-            self._mutate(change, Undo(), [], Damage())
-        self._redraw_all()
-        self.view.start_at(revision)
+    @property
+    def is_full(self) -> bool:
+        return self.snapshot_bytes + self.journal_bytes > self.terms.limits.state_bytes
 
-    def follow(self, kits: Mapping[str, Kit], media_hosts: tuple[str, ...]) -> None:
-        """Take up what the tenant now offers."""
-        self.offered = kits
-        if media_hosts != self._tenant_media_hosts:
-            self.apply(GrantMedia(media_hosts), [])
+    def replay(self, changes: Iterable[Change]) -> None:
+        """Make changes that were accepted before, and then draw once."""
+        for change in changes:
+            damage = Damage()
+            if tree := self._mutate(change, Undo(), [], damage):
+                tree.invalidate(damage)
+        self._redraw_all()
 
     def snapshot(self) -> Snapshot:
         stage = self.view.stage
@@ -106,10 +105,11 @@ class Session:
             self._last_serial,
             [tree.surface.record() for tree in self.view.trees.values()],
             list(self.presses),
-            self._tenant_media_hosts,
+            self.tenant_media_hosts,
             self.view.remarks,
             self.deliveries,
             self.memory,
+            list(self.receipts.values()),
         )
 
     def apply(self, change: Change, faults: list[Fault]) -> None:
@@ -141,6 +141,7 @@ class Session:
             self._redraw_all()
             raise
         self.uncommitted.changes.append(encoded)
+        self.journal_bytes += len(encoded) + undo.padding * len("null,")
 
     def tree(self, surface_id: str) -> Tree:
         tree = self.view.trees.get(surface_id)
@@ -179,7 +180,7 @@ class Session:
                 self.view.set_locale(locale_for(language, timezone))
                 return None
             case GrantMedia(hosts):
-                self._tenant_media_hosts = hosts
+                self.tenant_media_hosts = hosts
                 self.view.set_media_hosts(self.terms.media_hosts + hosts)
                 return None
             case Say():
@@ -190,6 +191,11 @@ class Session:
                 return None
             case Remember(memory):
                 self.memory = memory
+                return None
+            case Receipt(key):
+                self.receipts[key] = change
+                if len(self.receipts) > _RECEIPTS_REMEMBERED:
+                    del self.receipts[next(iter(self.receipts))]
                 return None
             case Pressed(token):
                 self.presses[token] = None

@@ -1,7 +1,11 @@
-"""What a store must do. It sees only sealed bytes."""
+"""What a store must do. It sees only sealed bytes. tests/test_stores.py is the contract."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Protocol
+
+FORMAT_VERSION = 1
+"""Of all that is stored: the stores' own layouts, and the records that are sealed into them."""
 
 
 class Conflict(Exception):
@@ -9,13 +13,14 @@ class Conflict(Exception):
 
 
 class StoreUnavailable(Exception):
-    """The store is down or full, and nothing was written."""
+    """The store is down or full. A write may or may not have happened, and is not acknowledged."""
 
 
 @dataclass(frozen=True, slots=True)
 class Stored:
     revision: int
-    snapshot: bytes
+    snapshot: bytes | None
+    """None when `journal` follows on from the revision that the caller has."""
     journal: list[bytes]
 
 
@@ -28,31 +33,50 @@ class Commit:
     revision: int
     """The revision that this commit makes."""
     entry: bytes
-    is_snapshot: bool
-    """Whether `entry` replaces the snapshot and the journal, instead of joining the journal."""
-    events: list[bytes]
-    audit: list[bytes]
+    snapshot: bytes | None = None
+    """The state at this revision. The journal before the previous snapshot can then go."""
+    events: tuple[bytes, ...] = ()
+    audit: tuple[bytes, ...] = ()
     is_waiting: bool | None = None
     """Whether it has something to deliver; None for a session with no connected agent."""
 
 
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """A session has moved to a revision, or with None is gone."""
+
+    session_id: str
+    revision: int | None
+
+
 class Store(Protocol):
-    async def create(self, session_id: str, tenant: str, snapshot: bytes, most: int | None) -> bool:
+    async def open(self) -> None:
+        """Raises `StoreUnavailable` for data of a newer format."""
+
+    async def close(self) -> None: ...
+
+    async def create(self, session_id: str, tenant: str, snapshot: bytes, most: int) -> bool:
         """Start a session at revision 0, unless the tenant already has `most`."""
 
     async def owner(self, session_id: str) -> str | None:
         """The tenant of a session."""
 
-    async def load(self, session_id: str) -> Stored | None: ...
+    async def load(self, session_id: str, have: int | None = None) -> Stored | None:
+        """What follows the revision `have`, if the journal reaches back to it; else all."""
 
     async def commit(self, commit: Commit) -> None:
         """Raises `Conflict` unless the session is at the revision before."""
 
+    def moves(self) -> AsyncIterator[Moved | None]:
+        """What other workers commit. It yields None first, once it is sure to miss nothing more."""
+
     async def delete(self, session_id: str) -> None:
         """Remove a session with its journal and events. Its audit entries stay."""
 
-    async def delete_tenant(self, tenant: str, record_keys: list[str]) -> list[str]:
-        """Remove its sessions, its audit trail and these records. Returns the sessions' ids."""
+    async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
+        """All of them, or those that have not changed since that time."""
+
+    async def delete_audit(self, tenant: str) -> None: ...
 
     async def events(self, session_id: str, after: int, limit: int) -> list[tuple[int, bytes]]:
         """Ids count up from 1 in each session."""
@@ -75,5 +99,3 @@ class Store(Protocol):
 
     async def swap_record(self, key: str, old: bytes | None, new: bytes | None) -> bool:
         """Set or remove a record, if it still is `old`."""
-
-    async def close(self) -> None: ...

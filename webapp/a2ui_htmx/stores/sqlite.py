@@ -1,25 +1,33 @@
 """The embedded store. A commit takes microseconds, so it runs on the event loop."""
 
+import asyncio
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from .base import Commit, Conflict, Stored, StoreUnavailable
+from .base import FORMAT_VERSION, Commit, Conflict, Moved, Stored, StoreUnavailable
 
-FORMAT_VERSION = 1
+_POLL_SECONDS = 0.01
+_ENDINGS_KEPT_NS = 60 * 10**9
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (
-    id TEXT PRIMARY KEY, tenant TEXT NOT NULL, revision INTEGER NOT NULL
+    id TEXT PRIMARY KEY, tenant TEXT NOT NULL, revision INTEGER NOT NULL, changed REAL NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS sessions_by_tenant ON sessions (tenant);
-CREATE TABLE IF NOT EXISTS journal (
-    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    revision INTEGER NOT NULL, entry BLOB NOT NULL, PRIMARY KEY (session, revision)
+CREATE TABLE IF NOT EXISTS snapshots (
+    session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    revision INTEGER NOT NULL, snapshot BLOB NOT NULL
 );
+CREATE TABLE IF NOT EXISTS journal (
+    position INTEGER PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    revision INTEGER NOT NULL, entry BLOB NOT NULL, UNIQUE (session, revision)
+);
+CREATE TABLE IF NOT EXISTS endings (position INTEGER PRIMARY KEY, session TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS events (
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     id INTEGER NOT NULL, event BLOB NOT NULL, PRIMARY KEY (session, id)
@@ -38,53 +46,83 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 
+# Other workers follow the journal and the endings by a position that only ever grows.
+_LAST_POSITION = """max(coalesce((SELECT max(position) FROM journal), 0),
+                        coalesce((SELECT max(position) FROM endings), 0))"""
+_NEXT_POSITION = f"max(?, {_LAST_POSITION} + 1)"
+
 
 class SqliteStore:
-    """A session's first journal row is its snapshot."""
-
     def __init__(self, path: Path) -> None:
-        path.touch(mode=0o600)
-        # The app may be built in one thread and served in another, but never in two at once.
-        self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        self._path = path
+
+    async def open(self) -> None:
+        self._path.touch(mode=0o600)
+        # Only one thread uses it at a time, though not always the one that opened it.
+        self._db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
+        ((version,),) = self._rows("PRAGMA user_version")
         if version > FORMAT_VERSION:
-            self._db.close()
-            raise StoreUnavailable(f"{path} was written by a newer release of a2ui-htmx.")
+            raise StoreUnavailable(f"{self._path} was written by a newer release of a2ui-htmx.")
         self._db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
+            "PRAGMA secure_delete = ON;"
         )
         if version < FORMAT_VERSION:
             self._db.executescript(_SCHEMA)
 
-    async def create(self, session_id: str, tenant: str, snapshot: bytes, most: int | None) -> bool:
-        with self._transaction("IMMEDIATE") as db:
-            count = "SELECT count(*) FROM sessions WHERE tenant = ?"
-            if most is not None and db.execute(count, (tenant,)).fetchone()[0] >= most:
+    async def close(self) -> None:
+        if hasattr(self, "_db"):
+            self._db.close()
+
+    async def create(self, session_id: str, tenant: str, snapshot: bytes, most: int) -> bool:
+        with self._transaction() as db:
+            if self._rows("SELECT count(*) FROM sessions WHERE tenant = ?", tenant)[0][0] >= most:
                 return False
-            db.execute("INSERT INTO sessions VALUES (?, ?, 0)", (session_id, tenant))
-            db.execute("INSERT INTO journal VALUES (?, 0, ?)", (session_id, snapshot))
+            db.execute(
+                "INSERT INTO sessions VALUES (?, ?, 0, ?)", (session_id, tenant, time.time())
+            )
+            db.execute("INSERT INTO snapshots VALUES (?, 0, ?)", (session_id, snapshot))
             return True
 
     async def owner(self, session_id: str) -> str | None:
-        with self._transaction() as db:
-            row = db.execute("SELECT tenant FROM sessions WHERE id = ?", (session_id,)).fetchone()
-        return row[0] if row else None
+        rows = self._rows("SELECT tenant FROM sessions WHERE id = ?", session_id)
+        return rows[0][0] if rows else None
 
-    async def load(self, session_id: str) -> Stored | None:
-        with self._transaction() as db:
-            query = "SELECT revision, entry FROM journal WHERE session = ? ORDER BY revision"
-            rows = db.execute(query, (session_id,)).fetchall()
-        return Stored(rows[-1][0], rows[0][1], [entry for _, entry in rows[1:]]) if rows else None
+    async def load(self, session_id: str, have: int | None = None) -> Stored | None:
+        head = "SELECT revision FROM sessions WHERE id = ?"
+        if have is not None and self._rows(head, session_id) == [(have,)]:
+            return Stored(have, None, [])
+        with self._transaction("DEFERRED"):
+            for (revision,) in self._rows(head, session_id):
+                if (
+                    have is not None
+                    and len(newer := self._after(session_id, have)) == revision - have
+                ):
+                    return Stored(revision, None, newer)
+                query = "SELECT revision, snapshot FROM snapshots WHERE session = ?"
+                ((base, snapshot),) = self._rows(query, session_id)
+                return Stored(revision, snapshot, self._after(session_id, base))
+        return None
 
     async def commit(self, commit: Commit) -> None:
         session, revision = commit.session_id, commit.revision
-        with self._transaction("IMMEDIATE") as db:
-            move = "UPDATE sessions SET revision = ? WHERE id = ? AND revision = ?"
-            if not db.execute(move, (revision, session, revision - 1)).rowcount:
+        with self._transaction() as db:
+            move = "UPDATE sessions SET revision = ?, changed = ? WHERE id = ? AND revision = ?"
+            if not db.execute(move, (revision, time.time(), session, revision - 1)).rowcount:
                 raise Conflict
-            if commit.is_snapshot:
-                db.execute("DELETE FROM journal WHERE session = ?", (session,))
-            db.execute("INSERT INTO journal VALUES (?, ?, ?)", (session, revision, commit.entry))
+            db.execute(
+                f"INSERT INTO journal VALUES ({_NEXT_POSITION}, ?, ?, ?)",
+                (time.time_ns(), session, revision, commit.entry),
+            )
+            if commit.snapshot is not None:
+                db.execute(
+                    "DELETE FROM journal WHERE session = :session AND revision <="
+                    " (SELECT revision FROM snapshots WHERE session = :session)",
+                    {"session": session},
+                )
+                db.execute(
+                    "REPLACE INTO snapshots VALUES (?, ?, ?)", (session, revision, commit.snapshot)
+                )
             if commit.is_waiting:
                 db.execute("INSERT OR IGNORE INTO waiting (session) VALUES (?)", (session,))
             elif commit.is_waiting is not None:
@@ -102,58 +140,68 @@ class SqliteStore:
                     {"tenant": commit.tenant, "session": session, "entry": entry},
                 )
 
+    async def moves(self) -> AsyncIterator[Moved | None]:
+        version, ((seen,),) = None, self._rows(f"SELECT {_LAST_POSITION}")
+        yield None
+        while True:
+            # It changes only when another connection commits.
+            if version != (version := self._rows("PRAGMA data_version")):
+                for position, session_id, revision in self._rows(
+                    "SELECT position, session, revision FROM journal WHERE position > ? UNION ALL"
+                    " SELECT position, session, NULL FROM endings WHERE position > ?",
+                    seen,
+                    seen,
+                ):
+                    seen = max(seen, position)
+                    yield Moved(session_id, revision)
+            await asyncio.sleep(_POLL_SECONDS)
+
     async def delete(self, session_id: str) -> None:
-        with self._transaction("IMMEDIATE") as db:
+        with self._transaction() as db:
+            now = time.time_ns()
+            db.execute(f"INSERT INTO endings VALUES ({_NEXT_POSITION}, ?)", (now, session_id))
+            db.execute("DELETE FROM endings WHERE position < ?", (now - _ENDINGS_KEPT_NS,))
             db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
 
-    async def delete_tenant(self, tenant: str, record_keys: list[str]) -> list[str]:
-        with self._transaction("IMMEDIATE") as db:
-            db.executemany("DELETE FROM records WHERE key = ?", [(key,) for key in record_keys])
-            db.execute("DELETE FROM audit WHERE tenant = ?", (tenant,))
-            gone = db.execute("DELETE FROM sessions WHERE tenant = ? RETURNING id", (tenant,))
-            return [session_id for (session_id,) in gone]
+    async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
+        query = "SELECT id FROM sessions WHERE tenant = ? AND changed < coalesce(?, 1e999)"
+        return [session_id for (session_id,) in self._rows(query, tenant, idle_since)]
+
+    async def delete_audit(self, tenant: str) -> None:
+        self._rows("DELETE FROM audit WHERE tenant = ?", tenant)
 
     async def events(self, session_id: str, after: int, limit: int) -> list[tuple[int, bytes]]:
-        with self._transaction() as db:
-            query = "SELECT id, event FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT ?"
-            return db.execute(query, (session_id, after, limit)).fetchall()
+        query = "SELECT id, event FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT ?"
+        return self._rows(query, session_id, after, limit)
 
     async def audit(
         self, tenant: str, session_id: str | None, after: int, limit: int
     ) -> list[tuple[int, bytes]]:
-        narrowed = "" if session_id is None else "AND session = :session"
-        with self._transaction() as db:
-            return db.execute(
-                f"SELECT id, entry FROM audit WHERE tenant = :tenant {narrowed} AND id > :after"
-                " ORDER BY id LIMIT :limit",
-                {"tenant": tenant, "session": session_id, "after": after, "limit": limit},
-            ).fetchall()
+        query = "SELECT id, entry FROM audit WHERE tenant = ? AND {} AND id > ? ORDER BY id LIMIT ?"
+        narrowed = "? IS NULL" if session_id is None else "session = ?"
+        return self._rows(query.format(narrowed), tenant, session_id, after, limit)
 
     async def claim(self, session_id: str, holder: str, seconds: float) -> bool:
-        with self._transaction("IMMEDIATE") as db:
-            taken = db.execute(
-                "UPDATE waiting SET holder = :holder, held_until = :now + :seconds"
-                " WHERE session = :session AND (holder = :holder OR held_until <= :now)",
-                {"holder": holder, "now": time.time(), "seconds": seconds, "session": session_id},
-            )
-            return bool(taken.rowcount)
+        now = time.time()
+        query = (
+            "UPDATE waiting SET holder = ?, held_until = ?"
+            " WHERE session = ? AND (holder = ? OR held_until <= ?) RETURNING 1"
+        )
+        return bool(self._rows(query, holder, now + seconds, session_id, holder, now))
 
     async def unclaimed(self) -> list[str]:
-        with self._transaction() as db:
-            rows = db.execute("SELECT session FROM waiting WHERE held_until <= ?", (time.time(),))
-            return [session_id for (session_id,) in rows]
+        rows = self._rows("SELECT session FROM waiting WHERE held_until <= ?", time.time())
+        return [session_id for (session_id,) in rows]
 
     async def read_record(self, key: str) -> bytes | None:
-        with self._transaction():
-            return self._record(key)
+        return self._record(key)
 
     async def record_keys(self, prefix: str) -> list[str]:
-        with self._transaction() as db:
-            query = "SELECT key FROM records WHERE key >= ? AND key < ? ORDER BY key"
-            return [key for (key,) in db.execute(query, (prefix, f"{prefix}\U0010ffff"))]
+        query = "SELECT key FROM records WHERE key >= ? AND key < ? ORDER BY key"
+        return [key for (key,) in self._rows(query, prefix, f"{prefix}\U0010ffff")]
 
     async def swap_record(self, key: str, old: bytes | None, new: bytes | None) -> bool:
-        with self._transaction("IMMEDIATE") as db:
+        with self._transaction() as db:
             if self._record(key) != old:
                 return False
             if new is None:
@@ -162,15 +210,22 @@ class SqliteStore:
                 db.execute("REPLACE INTO records VALUES (?, ?)", (key, new))
             return True
 
-    async def close(self) -> None:
-        self._db.close()
+    def _after(self, session_id: str, revision: int) -> list[bytes]:
+        query = "SELECT entry FROM journal WHERE session = ? AND revision > ? ORDER BY revision"
+        return [entry for (entry,) in self._rows(query, session_id, revision)]
 
     def _record(self, key: str) -> bytes | None:
-        row = self._db.execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
+        rows = self._rows("SELECT value FROM records WHERE key = ?", key)
+        return rows[0][0] if rows else None
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        try:
+            return self._db.execute(query, parameters).fetchall()
+        except sqlite3.OperationalError as error:
+            raise StoreUnavailable(str(error)) from error
 
     @contextmanager
-    def _transaction(self, mode: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
+    def _transaction(self, mode: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
         try:
             with self._db:
                 self._db.execute(f"BEGIN {mode}")

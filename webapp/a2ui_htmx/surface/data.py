@@ -42,15 +42,15 @@ def write(root: Json, path: Path, value: Json, limits: Limits, undo: Undo) -> tu
             return path, old
         value = None  # Removal from an array keeps its length.
     if type(container) is dict:
-        undo.assign(container, segment, _nest(rest, value, limits))
+        undo.assign(container, segment, _nest(rest, value, limits, undo))
         return path[: depth + 1], old
     index = _index_in(container, path, depth)
-    nested = _nest(rest, value, limits)
+    nested = _nest(rest, value, limits, undo)
     if index < len(container):
         undo.later(container.__setitem__, index, old)
         container[index] = nested
     else:
-        padding = _padding(index - len(container), limits)
+        padding = _padding(index - len(container), limits, undo)
         undo.later(container.__delitem__, slice(len(container), None))
         container += [*padding, nested]
     return (*path[:depth], str(index)), old
@@ -65,7 +65,7 @@ def overlay(base: Json, path: Path, value: Json, limits: Limits, copies: dict[in
         return value
     try:
         if base is ABSENT or base is None:
-            return _nest(path, value, limits)
+            return _nest(path, value, limits, Undo())
         inner = overlay(lookup(base, path[:1]), path[1:], value, limits, copies)
         if inner is ABSENT or not isinstance(base, list | dict):
             return base
@@ -89,16 +89,17 @@ def _index_in(container: Json, path: Path, depth: int) -> int:
     return index
 
 
-def _nest(path: Path, value: Json, limits: Limits) -> Json:
+def _nest(path: Path, value: Json, limits: Limits, undo: Undo) -> Json:
     """Wrap a value in the containers that lead to it: arrays for indexes, else objects."""
     indexes = [0 if segment == "-" else array_index(segment) for segment in path]
-    padding = _padding(sum(filter(None, indexes)), limits)
+    padding = _padding(sum(filter(None, indexes)), limits, undo)
     for segment, index in zip(reversed(path), reversed(indexes), strict=True):
         value = {segment: value} if index is None else [*padding[:index], value]
     return value
 
 
-def _padding(length: int, limits: Limits) -> list[Json]:
+def _padding(length: int, limits: Limits, undo: Undo) -> list[Json]:
     if length > limits.array_gap:
         raise LimitPassed(limits, "array_gap", "The index lies too far past the array's end")
+    undo.padding += length
     return [None] * length

@@ -26,7 +26,7 @@ def id_stem(*route: str | int) -> str:
     return "a" + b32encode(blake2b(repr(route).encode(), digest_size=10).digest())[:12].decode()
 
 
-class RowIds(Struct, frozen=True):
+class RowIds(Struct, frozen=True, gc=False):
     """The DOM ids of a template's rows, which cost nothing to remember however many they are."""
 
     prefix: str
@@ -46,7 +46,7 @@ def named_children(slots: tuple[Slot, ...]) -> set[str]:
     return {dom_id for slot in slots if isinstance(slot, tuple) for dom_id in slot}
 
 
-class Shell(Struct, frozen=True):
+class Shell(Struct, frozen=True, gc=False):
     """An instance's own HTML, cut where its children go."""
 
     parts: tuple[str, ...]
@@ -59,7 +59,7 @@ class Shell(Struct, frozen=True):
 UNDRAWN = Shell(())
 
 
-class Instance(Struct, eq=False):
+class Instance(Struct, eq=False, gc=False):
     """A component at one place in the page."""
 
     id: str
@@ -94,6 +94,7 @@ class Stage:
     html_chars: list[int] = field(default_factory=lambda: [0, 0])
     """Without typing in it, and with: a refusal that hung on a draft would give it away."""
     enforces_limits: bool = True
+    deadline: float = 0
     _regex_seconds: float = 0
     _digests: dict[int, str] = field(default_factory=dict)
 
@@ -101,6 +102,7 @@ class Stage:
         """Start on one change. State that was accepted once is redrawn without limits."""
         self.enforces_limits = enforce_limits
         self._regex_seconds = self.limits.regex_total_ms / 1000
+        self.deadline = time.monotonic() + self.limits.draw_seconds
         self._digests.clear()
 
     def set_shell(self, instance: Instance, shell: Shell, shows_typing: bool = False) -> None:
@@ -127,6 +129,9 @@ class Stage:
             raise TimeoutError
         started = time.thread_time()
         try:
-            return compile_pattern(pattern).search(text, timeout=timeout) is not None
+            return (
+                compile_pattern(pattern).search(text, timeout=timeout, concurrent=len(text) > 24)
+                is not None
+            )
         finally:
             self._regex_seconds -= time.thread_time() - started

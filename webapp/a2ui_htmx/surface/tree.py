@@ -1,5 +1,6 @@
 """A surface expanded into instances, and kept up to date by redrawing only what a change hit."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from ..protocol.faults import Fault, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from .controls import Button, Field
+from .graph import least_size
 from .reading import Reading
 from .stage import UNDRAWN, Instance, RowIds, Shell, Slot, Stage, id_stem, named_children
 from .state import Surface
@@ -55,6 +57,7 @@ class Tree:
         self._by_component: defaultdict[str | None, set[Instance]] = defaultdict(set)
         # By depth, so that parents go first and nothing is drawn only to be removed.
         self._stale: defaultdict[int, dict[Instance, None]] = defaultdict(dict)
+        self._sizes: dict[str, int] = {}
         stem = id_stem(surface.serial)
         self.frame = Instance(stem, stem, None, (), "", parent_id, 0)
         self._add(self.frame)
@@ -76,6 +79,7 @@ class Tree:
 
     def refresh(self, faults: list[Fault]) -> None:
         """Redraw what is stale. After `LimitPassed` the rest stays stale, and the tree sound."""
+        self._sizes.clear()
         while self._stale:
             depth = min(self._stale)
             level = self._stale[depth]
@@ -121,6 +125,8 @@ class Tree:
             faults.extend(replace(f, message=where + f.message) for f in reading.faults)
         if stage.enforces_limits:
             self._allow_instances(len(stage.instances))
+            if time.monotonic() > stage.deadline:
+                raise LimitPassed(stage.limits, "draw_seconds", "The change takes too long to draw")
             if stage.html_chars[False] > stage.limits.html_chars:
                 raise LimitPassed(stage.limits, "html_chars", "The page would be too large")
 
@@ -146,7 +152,9 @@ class Tree:
     ) -> tuple[Slot, ...]:
         stage = self._stage
         if stage.enforces_limits:
-            self._allow_instances(sum(o.count for o, _ in outlets if type(o) is Rows))
+            for outlet, _ in outlets:
+                if type(outlet) is Rows:
+                    self._allow_instances(outlet.count * self._row_size(outlet))
             if parent.depth > stage.limits.graph_depth:
                 raise LimitPassed(stage.limits, "graph_depth", "Components nest too deeply")
         old = parent.shell.slots
@@ -198,6 +206,10 @@ class Tree:
             depth = parent.depth + 1
             self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, is_row=True))
         return slot
+
+    def _row_size(self, rows: Rows) -> int:
+        count_at = self.reading(()).count
+        return least_size(self.surface.definitions, rows.repeat.component_id, count_at, self._sizes)
 
     def _allow_instances(self, count: int) -> None:
         if count > self._stage.limits.instances:

@@ -9,10 +9,12 @@ V = TypeVar("V")
 
 
 class Undo:
-    __slots__ = ("_steps",)
+    __slots__ = ("_steps", "padding")
 
     def __init__(self) -> None:
         self._steps: list[Callable[[], object]] = []
+        self.padding = 0
+        """How many nulls the changes put into arrays: size that their messages do not show."""
 
     def later(self, step: Callable[..., object], *arguments: object) -> None:
         self._steps.append(partial(step, *arguments))

@@ -150,10 +150,16 @@ class Directory:
         """Remove a tenant and all that it has. Returns the ids of its sessions."""
         if name == DEFAULT_TENANT:
             raise NotAllowed("The default tenant cannot be deleted.")
-        await self.get(name, fresh=True)
-        del self._cache[name]
-        catalogs = await self._store.record_keys(f"catalog/{name}/")
-        return await self._store.delete_tenant(name, [f"tenant/{name}", *catalogs])
+        # Its keys go first and its record last, so that a crash leaves nothing to a namesake.
+        await self.change(name, lambda record: record.keys.clear())
+        sessions = await self._store.sessions_of(name)
+        for session_id in sessions:
+            await self._store.delete(session_id)
+        await self._store.delete_audit(name)
+        for key in (*await self._store.record_keys(f"catalog/{name}/"), f"tenant/{name}"):
+            await self._store.swap_record(key, await self._store.read_record(key), None)
+        self._cache.pop(name, None)
+        return sessions
 
     def _open_record(self, name: str, sealed: bytes) -> TenantRecord:
         return msgspec.json.decode(self._sealer.open(sealed, f"tenant/{name}"), type=TenantRecord)

@@ -83,7 +83,7 @@ class AgentSettings(Model):
 
 
 class Quotas(Model):
-    sessions: NonNegativeInt | None = None
+    sessions: NonNegativeInt = 100_000
     catalogs: NonNegativeInt = 20
     limits: dict[Annotated[str, AfterValidator(_limit_name)], PositiveInt] = {}
 

@@ -25,6 +25,10 @@ _LARGEST_ID = 2**63 - 1
 
 router = APIRouter(prefix="/api")
 
+_ANY_MESSAGES = {
+    "requestBody": {"content": {"application/json": {"schema": {"type": ["object", "array"]}}}}
+}
+
 After = Annotated[int, Query(ge=0, le=_LARGEST_ID)]
 
 
@@ -92,8 +96,14 @@ async def open_session(request: Request, tenant: Host) -> Json:
     return Json({"id": session_id, **links(request, session_id), "agentToken": token}, 201)
 
 
-@router.post("/sessions/{session_id}/messages", dependencies=AGENT_OF_SESSION)
-async def send_messages(request: Request, session_id: str) -> Json:
+@router.post(
+    "/sessions/{session_id}/messages", dependencies=AGENT_OF_SESSION, openapi_extra=_ANY_MESSAGES
+)
+async def send_messages(
+    request: Request,
+    session_id: str,
+    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
+) -> Json:
     """Takes one message, an array, `{"messages": [...]}` or JSON Lines."""
     sessions = services_of(request).sessions
     reader = MessageReader((await sessions.terms(session_id)).limits)
@@ -107,7 +117,7 @@ async def send_messages(request: Request, session_id: str) -> Json:
         if batch := list(reader.close()):
             yield batch
 
-    report = await sessions.send_batches(session_id, batches())
+    report = await sessions.send_batches(session_id, batches(), idempotency_key)
     return Json(report.as_json(), 413 if reader.overflowed else 200 if reader.read_any else 400)
 
 
@@ -121,7 +131,7 @@ async def read_events(
 ) -> Response:
     """Actions and errors, oldest first. With `Accept: text/event-stream`, they keep coming."""
     sessions, after = services_of(request).sessions, max(after, last_event_id)
-    await sessions.terms(session_id)
+    await sessions.keeper.read(session_id, lambda session: None)
     if "text/event-stream" not in request.headers.get("accept", ""):
         return Json({"events": await sessions.events(session_id, after, caller == "host")})
 
@@ -132,6 +142,7 @@ async def read_events(
             async for one in followed:
                 yield event(msgspec.json.encode(one).decode(), one["id"])
 
+    await sessions.allow_stream(session_id)
     return event_stream(events())
 
 
@@ -161,7 +172,7 @@ async def read_session(request: Request, session_id: str, caller: Caller) -> Jso
         ]
         return Json({"id": session_id, "surfaces": surfaces})
 
-    return await services_of(request).sessions.keeper.use(session_id, describe)
+    return await services_of(request).sessions.keeper.read(session_id, describe, slow=True)
 
 
 @router.delete("/sessions/{session_id}", status_code=204, dependencies=HOST_OF_SESSION)

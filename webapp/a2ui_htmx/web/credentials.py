@@ -42,7 +42,7 @@ async def _operator(request: HTTPConnection, bearer: _Bearer) -> None:
         raise _unauthorized("the server's A2UI_ADMIN_KEY")
 
 
-async def _host(request: HTTPConnection, bearer: _Bearer) -> Tenant:
+async def _tenant_of(request: HTTPConnection, bearer: _Bearer) -> Tenant:
     services = services_of(request)
     if _is(bearer, services.settings.api_key):
         return await services.tenants.get(DEFAULT_TENANT)
@@ -51,6 +51,12 @@ async def _host(request: HTTPConnection, bearer: _Bearer) -> Tenant:
     if bearer and (tenant := await services.tenants.authenticate(bearer.credentials)):
         return tenant
     raise _unauthorized("a valid API key")
+
+
+async def _host(request: HTTPConnection, bearer: _Bearer) -> Tenant:
+    tenant = await _tenant_of(request, bearer)
+    services_of(request).throttle.admit("host", tenant.name)
+    return tenant
 
 
 async def _host_of_session(request: HTTPConnection, session_id: str, bearer: _Bearer) -> None:
@@ -63,6 +69,7 @@ async def _caller(
     request: HTTPConnection, session_id: str, bearer: _Bearer
 ) -> Literal["agent", "host"]:
     if bearer and services_of(request).tokens.is_valid(bearer.credentials, "agent", session_id):
+        services_of(request).throttle.admit("agent", session_id)
         return "agent"
     await _host_of_session(request, session_id, bearer)
     return "host"

@@ -6,7 +6,8 @@ from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
 from ..render.bundle import CatalogError
-from ..sessions.keeper import NoSuchSession, QuotaReached
+from ..sessions.keeper import NoSuchSession, TooMany
+from ..sessions.receipts import KeyReused
 from ..stores.base import StoreUnavailable
 from ..tenants.models import BadSettings, NotAllowed, NotFound
 from .bodies import Json
@@ -17,7 +18,8 @@ _STATUSES: dict[type[Exception], int] = {
     NotAllowed: 409,
     BadSettings: 422,
     CatalogError: 422,
-    QuotaReached: 429,
+    KeyReused: 422,
+    TooMany: 429,
 }
 
 logger = logging.getLogger(__name__)
@@ -32,7 +34,8 @@ def handle_failures(app: FastAPI) -> None:
 
 
 async def _refused(request: Request, error: Exception) -> Response:
-    return Json({"detail": str(error)}, _STATUSES[type(error)])
+    headers = {"Retry-After": "1"} if isinstance(error, TooMany) else None
+    return Json({"detail": str(error)}, _STATUSES[type(error)], headers)
 
 
 async def _no_session(request: Request, _: Exception) -> Response:
@@ -51,6 +54,6 @@ async def _gone(request: Request, _: Exception) -> Response:
 
 
 async def _answer(request: Request, status: int, detail: str, problem: str) -> Response:
-    if request.scope["route"].path.startswith("/api/"):
+    if not request.scope["route"].path.startswith(("/s/", "/embed/")):
         return Json({"detail": detail}, status)
     return await problem_page(request, problem, status)

@@ -5,21 +5,25 @@ JavaScript every field is posted, and the edits are those that differ; the page'
 only edits, with `was:` left empty.
 """
 
+from functools import partial
 from urllib.parse import parse_qs
 
 import msgspec
 
+from ..sessions.keeper import off_loop
 from ..sessions.posts import Post
 from ..sessions.records import User
 from ..surface.inputs import normalize_lines
 
 _LONGEST_TOKEN = 100
+_QUICK_BYTES = 20_000
 
 Form = dict[str, list[str]]
 
 
-def parse_form(body: bytes) -> Form:
-    return parse_qs(body.decode(errors="replace"), keep_blank_values=True)
+async def parse_form(body: bytes) -> Form:
+    parse = partial(parse_qs, body.decode(errors="replace"), keep_blank_values=True)
+    return await off_loop(parse) if len(body) > _QUICK_BYTES else parse()
 
 
 def first(form: Form, name: str) -> str:

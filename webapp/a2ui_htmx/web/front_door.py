@@ -36,6 +36,7 @@ def front_door(door: FrontDoor) -> APIRouter:
         services = services_of(request)
         if door.host_names and request.url.hostname not in door.host_names:
             raise HTTPException(421, "Open this page as localhost, or set --public-url.")
+        services.throttle.admit("visitor", door.tenant)
         tenant = await services.tenants.get(door.tenant)
         terms = Terms(
             tenant=door.tenant,

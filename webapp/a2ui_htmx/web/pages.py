@@ -44,6 +44,7 @@ async def show_page(request: Request, session_id: str, t: str = "") -> Response:
         or services.tokens.is_valid(request.cookies.get(_COOKIE), "pass", session_id)
     ):
         return await problem_page(request, "link_expired", 401)
+    services.throttle.admit("viewer", session_id)
     # A mail scanner that opens the link must not change the language of a page being read.
     language = browser_language(request)
     await services.sessions.adopt_locale(session_id, language, None, unwatched=True)
@@ -61,6 +62,8 @@ async def stream_patches(
     services, headers = services_of(request), request.headers
     if not services.tokens.is_valid(headers.get("a2ui-pass"), "pass", session_id):
         return await problem_page(request, "link_expired", 401)
+    services.throttle.admit("viewer", session_id)
+    await services.sessions.allow_stream(session_id)
     language, zone = browser_language(request), known_timezone(headers.get("a2ui-timezone", ""))
     await services.sessions.adopt_locale(session_id, language, zone, unwatched=False)
 
@@ -81,10 +84,11 @@ async def take_post(request: Request, session_id: str, viewer: Viewer) -> Respon
     services = services_of(request)
     if is_cross_site(request, base_url(request)):
         raise HTTPException(403, "Another site may not post to this page.")
-    form = parse_form(await read_bytes(request, services.settings.limits.form_bytes))
+    form = await parse_form(await read_bytes(request, services.settings.limits.form_bytes))
     # The pass comes from the page and never from the cookie, which a forged post would carry.
     if not services.tokens.is_valid(first(form, "pass"), "pass", session_id):
         return await problem_page(request, "link_expired", 401)
+    services.throttle.admit("viewer", session_id)
     post = to_post(form, viewer)
     outcome, revision = await services.sessions.post(session_id, post)
     status = _STATUS_BY_NOTICE.get(outcome.notice, 403) if outcome.notice else 200
@@ -93,7 +97,7 @@ async def take_post(request: Request, session_id: str, viewer: Viewer) -> Respon
         if outcome.notice is None:
             return Response(status_code=204, headers=headers)
         keeper = services.sessions.keeper
-        language = await keeper.use(session_id, lambda session: session.view.stage.locale.language)
+        language = await keeper.read(session_id, lambda session: session.view.stage.locale.language)
         return HTMLResponse(notice_html(request, language, outcome), status, headers)
     if (outcome.action or post.command) and not outcome.notice:
         # With no script there is no stream, so the answer to this post has to carry the reply.
@@ -129,7 +133,7 @@ async def _page(
     services = services_of(request)
     _, tenant = await services.sessions.standing(session_id)
     draw = partial(session_page, request, tenant=tenant, outcome=outcome, status=status)
-    response = await services.sessions.keeper.use(session_id, draw)
+    response = await services.sessions.keeper.read(session_id, draw, heard=True, slow=True)
     if not is_embedded(request):
         seconds = services.settings.viewer_seconds
         response.set_cookie(

@@ -9,6 +9,7 @@ from ..render.strings import Strings
 from ..sessions.service import Sessions
 from ..settings import Settings
 from ..tenants.directory import Directory
+from .throttle import Throttle
 from .tokens import Tokens
 
 
@@ -20,6 +21,7 @@ class Services:
     roster: Roster
     tokens: Tokens
     strings: Strings
+    throttle: Throttle
 
 
 def services_of(connection: HTTPConnection) -> Services:

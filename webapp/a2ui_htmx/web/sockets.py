@@ -26,6 +26,7 @@ async def agent_socket(
     socket: WebSocket, session_id: str, caller: Caller, after: After = 0
 ) -> None:
     sessions = services_of(socket).sessions
+    await sessions.allow_stream(session_id)
     terms, tenant = await sessions.standing(session_id)
 
     async def send(kind: str, body: Json) -> None:

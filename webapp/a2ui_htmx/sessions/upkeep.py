@@ -1,0 +1,68 @@
+"""What a worker does in the background: hear of others' commits, and clear out what is idle."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from ..stores.base import StoreUnavailable
+from .keeper import Keeper
+
+_RECONNECT_SECONDS = 0.25
+
+logger = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def upkeep(
+    keeper: Keeper, session_seconds: float, idle_seconds: float
+) -> AsyncIterator[None]:
+    tasks = [
+        asyncio.create_task(_listen(keeper)),
+        asyncio.create_task(_clear_out(keeper, session_seconds, idle_seconds)),
+    ]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _listen(keeper: Keeper) -> None:
+    is_down = False
+    while True:
+        try:
+            async for moved in keeper.store.moves():
+                if moved is None:
+                    is_down = False
+                    # Commits may have gone unheard, or a store that restarted may have lost some.
+                    for seat in keeper.seats.values():
+                        seat.is_suspect = True
+                        seat.announce()
+                elif known := keeper.seats.get(moved.session_id):
+                    known.heard = max(
+                        known.heard, math.inf if moved.revision is None else moved.revision
+                    )
+                    if known.session is None or known.heard > known.session.view.revision:
+                        known.announce()
+        except StoreUnavailable as error:
+            if not is_down:
+                logger.error("The store is unavailable: %s", error)
+            is_down = True
+            await asyncio.sleep(_RECONNECT_SECONDS)
+
+
+async def _clear_out(keeper: Keeper, session_seconds: float, idle_seconds: float) -> None:
+    while True:
+        await asyncio.sleep(min(60, session_seconds / 4, idle_seconds / 4))
+        keeper.seats.drop_idle(idle_seconds)
+        with suppress(StoreUnavailable):
+            for tenant in await keeper.tenants.names():
+                for session_id in await keeper.store.sessions_of(
+                    tenant, time.time() - session_seconds
+                ):
+                    await keeper.delete(session_id)
+                    await asyncio.sleep(0)

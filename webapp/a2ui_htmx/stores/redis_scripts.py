@@ -1,0 +1,78 @@
+"""The Redis store's atomic steps. Each touches the keys of one session, or of one tenant.
+
+The `#!lua` line makes a full Redis refuse a script that writes before it starts, not half-way.
+"""
+
+# KEYS: head, journal, events, audit.
+# ARGV: revision, entry, snapshot, waiting, time, channel, notice, count of events, events, audit.
+COMMIT = """#!lua
+local revision = tonumber(ARGV[1])
+if tonumber(redis.call('HGET', KEYS[1], 'revision')) ~= revision - 1 then return 0 end
+redis.call('HSET', KEYS[1], 'revision', revision, 'changed', ARGV[5])
+redis.call('RPUSH', KEYS[2], ARGV[2])
+if ARGV[3] ~= '' then
+  redis.call('LTRIM', KEYS[2], redis.call('HGET', KEYS[1], 'base') - revision, -1)
+  redis.call('HSET', KEYS[1], 'snapshot', ARGV[3], 'base', revision)
+end
+if ARGV[4] == 'yes' then redis.call('HSETNX', KEYS[1], 'held_until', 0) end
+if ARGV[4] == 'no' then redis.call('HDEL', KEYS[1], 'held_until', 'holder') end
+for index = 9, #ARGV do
+  redis.call('RPUSH', index < 9 + ARGV[8] and KEYS[3] or KEYS[4], ARGV[index])
+end
+redis.call('PUBLISH', ARGV[6], ARGV[7])
+return 1
+"""
+
+# KEYS: head, journal. ARGV: the revision that the caller has, or -1.
+LOAD = """#!lua flags=no-writes
+local revision = tonumber(redis.call('HGET', KEYS[1], 'revision'))
+if not revision then return false end
+local from, snapshot = tonumber(ARGV[1]), ''
+if from < 0 or from > revision or revision - from > redis.call('LLEN', KEYS[2]) then
+  from = tonumber(redis.call('HGET', KEYS[1], 'base'))
+  snapshot = redis.call('HGET', KEYS[1], 'snapshot')
+end
+local entries = from < revision and redis.call('LRANGE', KEYS[2], from - revision, -1) or {}
+return {revision, snapshot, entries}
+"""
+
+# KEYS: head. ARGV: holder, seconds. Redis's own clock is the one that all workers share.
+CLAIM = """#!lua
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local held = redis.call('HMGET', KEYS[1], 'held_until', 'holder')
+if not held[1] or (held[2] ~= ARGV[1] and tonumber(held[1]) > now) then return 0 end
+redis.call('HSET', KEYS[1], 'holder', ARGV[1], 'held_until', now + ARGV[2])
+return 1
+"""
+
+# KEYS: the tenant's sessions. ARGV: most, time, session.
+ADMIT = """#!lua
+if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[1]) then return 0 end
+return redis.call('ZADD', KEYS[1], ARGV[2], ARGV[3])
+"""
+
+# KEYS: the tenant's audit, its index by session. ARGV: session, entries to skip, entries.
+RELAY = """#!lua
+local prefix = ARGV[1] .. ':'
+local relayed = redis.call('ZLEXCOUNT', KEYS[2], '[' .. prefix, '(' .. ARGV[1] .. ';')
+for index = 3 + relayed - ARGV[2], #ARGV do
+  local id = redis.call('RPUSH', KEYS[1], ARGV[index])
+  redis.call('ZADD', KEYS[2], 0, string.format('%s%015d', prefix, id))
+end
+"""
+
+# KEYS: a sorted set. ARGV: member, score. Removes the member unless it was added again since.
+FORGET = """#!lua flags=allow-oom
+if tonumber(redis.call('ZSCORE', KEYS[1], ARGV[1])) == tonumber(ARGV[2]) then
+  redis.call('ZREM', KEYS[1], ARGV[1])
+end
+"""
+
+# KEYS: the records. ARGV: key, old, new; an empty value stands for none.
+SWAP = """#!lua
+if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
+if ARGV[3] == '' then redis.call('HDEL', KEYS[1], ARGV[1])
+else redis.call('HSET', KEYS[1], ARGV[1], ARGV[3]) end
+return 1
+"""
