@@ -10,7 +10,7 @@ const tell = (type, detail) => host && parent.postMessage({ a2ui: type, detail }
 // An open dialog takes no room in the page, yet the frame must be tall enough for it.
 function measure() {
   const dialogs = [...document.querySelectorAll("dialog:modal")].map((d) => d.scrollHeight + 32);
-  tell("height", Math.ceil(Math.max(body.getBoundingClientRect().height, ...dialogs)));
+  tell("height", Math.ceil(Math.max(document.documentElement.getBoundingClientRect().height, ...dialogs)));
 }
 
 async function dress({ scheme, theme, floating }) {
@@ -46,4 +46,11 @@ addEventListener("a2ui:status", ({ detail: { name, code } }) => {
 });
 addEventListener("toggle", measure, true);
 addEventListener("a2ui:patched", measure);
-new ResizeObserver(measure).observe(body);
+// Content that is sized by the frame would make the frame grow without end.
+let resized, width = innerWidth;
+addEventListener("resize", () => {
+  resized = innerWidth === width;
+  width = innerWidth;
+  setTimeout(() => (resized = false));
+});
+new ResizeObserver(() => resized || measure()).observe(body);

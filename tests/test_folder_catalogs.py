@@ -143,3 +143,14 @@ def test_the_manuals_walk_through_works(tmp_path):
         local = local_with(source, json.loads(stream), strict=True)
         assert (local.report.errors, "Reading lamp" in local.page.text) == ([], True)
         assert local.press("Buy").action == "buy"
+
+
+def test_a_catalog_whose_stored_code_no_longer_loads_can_be_replaced(tmp_path):
+    def load(module):
+        code = f"import {module}\n{FILES['functions.py']}"
+        write_files(tmp_path / "tenants/acme/catalogs/own", {**FILES, "functions.py": code})
+        write_files(tmp_path / module, {f"{module}.py": ""})
+        arguments = [COMMAND, "tenants", "load", "tenants"]
+        return subprocess.run(arguments, cwd=tmp_path, env={"PYTHONPATH": module}).returncode
+
+    assert [load("helpers"), load("pricing")] == [0, 0]

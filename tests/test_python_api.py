@@ -3,15 +3,18 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Annotated
+from uuid import uuid4
 
 import httpx
 import pytest
-from fastapi import Cookie, FastAPI
+from fastapi import Cookie, FastAPI, Request
+from fastapi.responses import RedirectResponse
 from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
 from a2ui_htmx import Client, Settings, User, mount, to_html
 from a2ui_htmx.client import ApiError
+from a2ui_htmx.settings import SetupError
 
 from .support.a2ui import BASIC, button, call, component, create, screen, text
 from .support.local import Page
@@ -100,3 +103,28 @@ def test_a_websocket_answers_each_frame_resumes_events_and_ends_with_its_session
         server.http.delete(session.path)
         with pytest.raises(ConnectionClosedError, match="4404"):
             socket.recv(5)
+
+
+async def silent(turn):
+    pass
+
+
+def test_two_mounts_cannot_share_a_store(tmp_path):
+    app = FastAPI()
+    mount(app, "/staff", agent=silent, login=lambda: None, settings=Settings(data_dir=tmp_path))
+    mount(app, "/other", agent=silent, settings=Settings(data_dir=tmp_path / "other"))
+    with pytest.raises(SetupError, match="a store of its own"):
+        mount(app, "/public", agent=silent, settings=Settings(data_dir=tmp_path))
+
+
+def test_a_login_can_use_the_apps_state_and_exception_handlers(tmp_path):
+    def login(request: Request, who: str = ""):
+        return request.app.state.users[who]
+
+    app = FastAPI()
+    mount(app, "/chat", agent=silent, login=login, settings=Settings(data_dir=tmp_path))
+    app.state.users = {"ada": uuid4()}
+    app.add_exception_handler(KeyError, lambda *_: RedirectResponse("/login"))
+    with serving(app) as url:
+        assert httpx.get(f"{url}/chat/").headers["location"] == "/login"
+        assert "/chat/s/" in httpx.get(f"{url}/chat/?who=ada").headers["location"]

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -243,3 +244,72 @@ def test_a_catalog_from_the_field_loads_and_its_example_renders(server, path):
     assert session.report["accepted"] == len(messages)
     assert {error["error"]["code"] for error in session.report["errors"]} == {"RENDER_FAILED"}
     assert session.page().all(".a2-column .a2-unavailable")
+
+
+def composed(parts, props, *siblings, **properties):
+    upload = {"catalog": catalog(X=schema(**properties)), "compositions": {"X": flatten(parts)}}
+    used = [component("x", "X", **props), *siblings]
+    return local_with(upload, screen(used, catalog=CUSTOM))
+
+
+def test_plain_strings_and_lists_of_children_can_go_anywhere_that_they_fit():
+    link = {"functionCall": {"call": "openUrl", "args": {"url": prop("u")}}}
+    parts = [
+        component("root", "Column", children=["go", prop("children")]),
+        component("go", "Button", child="label", action=link),
+        text("label", "Docs", variant=prop("look")),
+    ]
+    props = {"u": "https://example.com/", "look": "caption", "children": ["a", "b"]}
+    string = {"type": "string"}
+    local = composed(
+        parts, props, text("a", "A"), text("b", "B"), u=string, look=string, children="ChildList"
+    )
+    assert (local.page.text, local.page.one("a").attributes["href"]) == ("Docs A B", props["u"])
+
+
+def test_what_needs_an_omitted_prop_is_left_out_and_the_rest_is_shown():
+    price = {"call": "formatCurrency", "args": {"value": prop("price"), "currency": "USD"}}
+    parts = [
+        component("root", "Row", children=["name", "price", "go"]),
+        text("name", "Lamp"),
+        text("price", price),
+        component("go", "Button", child="label", action={"event": {"name": "go"}}),
+        text("label", prop("label")),
+    ]
+    shapes = {"price": "DynamicNumber", "label": "DynamicString"}
+    bare = composed(parts, {}, **shapes)
+    assert (bare.page.text, bare.page.all("[name=press]"), bare.report.errors) == ("Lamp", [], [])
+    assert composed(parts, {"price": 2, "label": "Buy"}, **shapes).page.text == "Lamp $2.00 Buy"
+
+
+def test_an_array_that_is_repeated_over_has_to_be_bound():
+    repeat = {"componentId": "t", "path": prop("items")}
+    parts = [component("root", "List", children=repeat), text("t", "x")]
+    assert composed(parts, {"items": bind("/a")}, items={"type": "array"}).report.warnings == []
+    errors = composed(parts, {"items": [1]}, items={"type": "array"}).report.errors
+    assert problems(errors)[0][1].startswith("Bind this to an array")
+
+
+def test_a_catalogs_own_definition_may_share_a_common_types_name():
+    own = {**catalog(X=schema(side={"$ref": "#/$defs/Action"}))}
+    own["$defs"] = {"Action": {"enum": ["buy", "sell"]}}
+    upload = {"catalog": own, "compositions": {"X": [text("root", prop("side"))]}}
+    local = local_with(upload, screen(component("x", "X", side="sell"), catalog=CUSTOM))
+    assert local.page.text == "sell"
+
+
+def test_a_large_definition_cannot_be_multiplied_by_referring_to_it(server):
+    big = {"type": "string", "not": {"properties": {f"p{n}": {"minimum": n} for n in range(3000)}}}
+    uses = {f"u{n}": {"$ref": "#/$defs/big", "maxLength": n} for n in range(200)}
+    upload = {"catalog": {**catalog(X=schema(**uses)), "$defs": {"big": big}}}
+    answer = server.tenant().http.post("/api/catalogs", json=upload)
+    assert (answer.status_code, "too large" in answer.text) == (422, True)
+
+
+def test_each_selector_is_scoped_by_itself_and_an_escaped_surrogate_is_harmless(server):
+    tenant = server.tenant()
+    css = '.a2-text, body, .a2-surface > a, :is(a, b), main-x {content: "\\d83d"}'
+    tenant.upload({**UPLOAD, "css": css})
+    html = tenant.open(screen(ask(), catalog=CUSTOM)).page().html
+    rule = re.sub(r":where\([^)]*\)", "&", html)
+    assert '& .a2-text,body,&.a2-surface > a,& :is(a, b),& main-x{content: "\ufffd"}' in rule

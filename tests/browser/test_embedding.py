@@ -6,7 +6,18 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ..support.a2ui import bind, button, column, component, components, create, field, screen, text
+from ..support.a2ui import (
+    BASIC,
+    bind,
+    button,
+    column,
+    component,
+    components,
+    create,
+    field,
+    screen,
+    text,
+)
 from ..support.catalogs import CUSTOM, catalog
 from ..support.chromium import chromium
 from ..support.server import command, free_port
@@ -169,3 +180,15 @@ def test_the_example_shop(visit):
             expect(frame.get_by_text("Thanks for the 4.")).to_be_visible()
             fonts.add(frame.locator("h2").evaluate("(h) => getComputedStyle(h).fontFamily"))
     assert len(fonts) == 2
+
+
+@pytest.mark.parametrize("css", ["main{min-height:100vh} body{margin:24px}", "p{height:101vh}"])
+def test_a_tenants_css_neither_clips_the_frame_nor_makes_it_grow_forever(tenant, embed, css):
+    tenant.upload({"catalog": {"catalogId": BASIC, "components": {}}, "css": css})
+    page, _ = embed(tenant.open(screen(text("t", "Hello"))))
+    logged(page, "ready")
+    page.wait_for_timeout(300)
+    settled = height(page)
+    page.wait_for_timeout(300)
+    assert height(page) == settled
+    assert "margin" not in css or settled > 48 + 20

@@ -1,16 +1,18 @@
 """The renderer as a part of another FastAPI application."""
 
+from collections import ChainMap
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.datastructures import State
 
 from .agents.turn import Agent
 from .app import create_app
 from .render.urls import MediaHosts
 from .sessions.policy import HostCheck
-from .settings import Settings
+from .settings import Settings, SetupError
 from .web.front_door import FrontDoor, front_door
 from .web.login import use_login
 
@@ -34,9 +36,14 @@ def mount(
     """
     if isinstance(actions, str) or isinstance(media_hosts, str):
         raise TypeError("actions and media_hosts are lists of strings")
+    settings = settings or Settings()
+    _claim_store(app, settings)
     renderer = create_app(settings, authorize=authorize, agent=agent, show_key=None)
     if login:
         use_login(renderer, login)
+        # A login that reads `request.app.state` means the host's.
+        own = {key: renderer.state[key] for key in renderer.state}
+        renderer.state = State(ChainMap(own, app.state))  # type: ignore[arg-type]
     if agent:
         door = FrontDoor(
             actions=tuple(actions), media_hosts=tuple(media_hosts), opening=opening, chat=chat
@@ -48,9 +55,22 @@ def mount(
     # Starlette does not start the applications that are mounted in another.
     @asynccontextmanager
     async def both(host: FastAPI) -> AsyncIterator[Any]:
+        # So that an exception of the host's login reaches the host's handler.
+        for kind, handler in host.exception_handlers.items():
+            if isinstance(kind, type):
+                renderer.exception_handlers.setdefault(kind, handler)
         async with own_lifespan(host) as state, renderer.router.lifespan_context(renderer):
             yield state
 
     app.router.lifespan_context = both
     app.mount(prefix.rstrip("/"), renderer)
     return renderer
+
+
+def _claim_store(app: FastAPI, settings: Settings) -> None:
+    """Two mounts on one store would open each other's sessions, around each other's login."""
+    claimed = app.state.a2ui_stores = getattr(app.state, "a2ui_stores", set())
+    store = settings.store or settings.data_dir.resolve()
+    if store in claimed:
+        raise SetupError("Give each mount a store of its own, as in Settings(data_dir=...).")
+    claimed.add(store)

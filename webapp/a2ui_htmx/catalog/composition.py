@@ -4,25 +4,29 @@ It is expanded where an agent uses it: each `{"prop": name}` gives way to what t
 so bindings, children, checks and actions pass through unchanged.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from ..protocol.faults import Place, quote, suggest
 from ..protocol.paths import to_pointer
-from ..protocol.values import ABSENT, Json
-from .compiler import Compiler, Unrenderable
+from ..protocol.values import ABSENT, Json, to_text
+from .compiler import Compiler, Function, Unrenderable
 from .definition import PART_MARK, ROOT, Definition, define
 from .links import Action, CheckList, ChildId
 from .schema import SchemaError
 from .shapes import LITERAL_EXPECTED, Items, Record, Shape
 
 _MOST_PARTS = 200
+# Without one of these, the check, action, tab or template that held it means nothing.
+_ESSENTIAL = {"condition", "functionCall", "child", "componentId"}
 _PASSED_TO_ROOT = ("weight", "accessibility")
 
 
 @dataclass(frozen=True, slots=True)
 class _Prop:
     name: str
+    is_name: bool
+    """Whether it stands for a path or an event's name, where no binding can go."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +54,12 @@ class Composition:
         if ROOT not in self._places:
             raise _error((name,), "One component needs the id 'root'.")
         self._children: dict[str, list[str]] = {}
-        self._parts = [self._mark_part(part) for part in parts]
-        self._check_tree(ROOT, [], set())
+        self._repeated: set[str] = set()
+        marked = {part["id"]: self._mark_part(part) for part in parts}
+        self._parts: dict[str, Json] = {}
+        """Children before their parents."""
+        for part_id in marked:
+            self._order(part_id, [], marked)
         self._try_out(checker)
 
     def expand(self, whole: Definition, place: Place, compiler: Compiler) -> Definition:
@@ -59,26 +67,30 @@ class Composition:
         values = {
             name: whole.raw.get(name, one.default) for name, one in self._shape.fields.items()
         }
+        for name in self._repeated:
+            if isinstance(values[name], list):
+                raise Unrenderable((*place, name), 'Bind this to an array, as {"path": ...}.')
+        filling = _Filling(lambda prop: values[prop.name], whole.id, self._functions)
         defined = {}
-        for part in self._parts:
-            raw = _fill(part, values, whole.id)
-            if part["id"].name == ROOT:
+        for name, part in self._parts.items():
+            raw, shape = filling.fill_fields(part), self._built_in[part["component"]]
+            if name == ROOT:
                 raw = {key: values[key] for key in _PASSED_TO_ROOT if values.get(key)} | raw
-            defined[part["id"].name] = self._define_part(raw, place, compiler)
-        root = defined.pop(ROOT)
+            if raw.keys() >= shape.required - shape.excused:
+                defined[name] = self._define_part(raw, place, compiler)
+            else:
+                filling.left_out.add(name)
+        empty = {"id": whole.id, "component": "Column", "children": []}
+        root = defined.pop(ROOT, None) or self._define_part(empty, place, compiler)
         for name, part in defined.items():
             part.css_hook = ("data-part", name)
         hook = ("data-component", self._name)
         return replace(root, raw=whole.raw, parts=list(defined.values()), css_hook=hook)
 
     def _define_part(self, raw: Json, place: Place, compiler: Compiler) -> Definition:
-        shape = self._built_in[raw["component"]]
-        if any(key not in raw for key in shape.required - shape.excused):
-            # It has nothing to show: it stands for an optional property that was left out.
-            raw, shape = {**raw, "component": "Column", "children": []}, self._built_in["Column"]
         try:
             inner = Compiler(self._functions, compiler.limits, [])
-            return replace(define(shape, raw, (), inner), raw=None)
+            return replace(define(self._built_in[raw["component"]], raw, (), inner), raw=None)
         except Unrenderable as error:
             raise Unrenderable(place, error.message) from error
 
@@ -105,7 +117,13 @@ class Composition:
             if not isinstance(raw["prop"], str) or raw["prop"] not in self._shape.fields:
                 hint = suggest(str(raw["prop"]), self._shape.fields)
                 raise _error(place, f"{self._name} has no property {quote(raw['prop'])}.{hint}")
-            return _Prop(raw["prop"])
+            if place[-1] == "path" and (array := self._shape.fields[raw["prop"]]).kind == "array":
+                self._repeated.add(raw["prop"])
+                described = f"{array.description} Always a binding.".strip()
+                self._shape.fields[raw["prop"]] = replace(
+                    array, bindable=True, description=described
+                )
+            return _Prop(raw["prop"], place[-1] == "path" or place[-2:] == ("event", "name"))
         if isinstance(raw, str) and isinstance(shape, ChildId):
             if raw not in self._places:
                 raise _error(place, f"No component here has the id {quote(raw)}.")
@@ -119,21 +137,22 @@ class Composition:
             return {k: self._mark(v, fields.get(k), (*place, k), children) for k, v in raw.items()}
         return raw
 
-    def _check_tree(self, part_id: str, trail: list[str], done: set[str]) -> None:
+    def _order(self, part_id: str, trail: list[str], marked: dict[str, Json]) -> None:
         if part_id in trail:
             raise _error(self._places[part_id], f"{quote(part_id)} holds itself.")
-        if part_id not in done:
+        if part_id not in self._parts:
             for child in self._children[part_id]:
-                self._check_tree(child, [*trail, part_id], done)
-            done.add(part_id)
+                self._order(child, [*trail, part_id], marked)
+            self._parts[part_id] = marked[part_id]
 
     def _try_out(self, checker: Compiler) -> None:
         """Compile each part with samples for the props, so that its faults show at upload."""
-        samples = {name: _sample(shape) for name, shape in self._shape.fields.items()}
-        for part in self._parts:
-            place, shape = self._places[part["id"].name], self._built_in[part["component"]]
+        fields = self._shape.fields
+        filling = _Filling(lambda prop: _sample(prop, fields[prop.name]), "sample", self._functions)
+        for name, part in self._parts.items():
+            shape = self._built_in[part["component"]]
             try:
-                define(shape, _fill(part, samples, "sample"), place, checker)
+                define(shape, filling.fill_fields(part), self._places[name], checker)
             except Unrenderable as error:
                 raise _error(error.place, error.message) from error
         for fault in checker.faults:
@@ -142,33 +161,61 @@ class Composition:
                 raise SchemaError(fault.pointer or "", fault.message)
 
 
-def _fill(marked: Json, values: Json, owner: str) -> Json:
-    if type(marked) is _Prop:
-        return ABSENT if values[marked.name] is None else values[marked.name]
-    if type(marked) is _PartId:
-        return owner if marked.name == ROOT else f"{owner}{PART_MARK}{marked.name}"
-    if type(marked) is list:
-        return [one for one in (_fill(item, values, owner) for item in marked) if one is not ABSENT]
-    if type(marked) is not dict:
-        return marked
-    filled = {k: v for k in marked if (v := _fill(marked[k], values, owner)) is not ABSENT}
-    if "componentId" in marked and type(marked.get("path")) is _Prop:
-        # A template repeats over the array that the agent bound to the property.
-        path = filled.get("path")
-        return [] if path is None else {**filled, **(path if isinstance(path, dict) else {})}
-    return filled
+@dataclass(slots=True)
+class _Filling:
+    """One use of a composition. What needs a prop that was left out is left out too."""
+
+    value_of: Callable[[_Prop], Json]
+    owner: str
+    functions: Mapping[str, Function]
+    left_out: set[str] = field(default_factory=set)
+
+    def fill_fields(self, marked: dict[str, Json]) -> dict[str, Json]:
+        return {key: value for key in marked if (value := self._fill(marked[key])) is not ABSENT}
+
+    def _fill(self, marked: Json) -> Json:
+        if type(marked) is _Prop:
+            return ABSENT if (value := self.value_of(marked)) is None else value
+        if type(marked) is _PartId:
+            if marked.name in self.left_out:
+                return ABSENT
+            return self.owner if marked.name == ROOT else f"{self.owner}{PART_MARK}{marked.name}"
+        if type(marked) is list:
+            return self._fill_list(marked)
+        return self._fill_object(marked) if type(marked) is dict else marked
+
+    def _fill_list(self, marked: list[Json]) -> list[Json]:
+        filled = []
+        for item in marked:
+            if type(value := self._fill(item)) is list and type(item) is _Prop:
+                filled += value
+            elif value is not ABSENT:
+                filled.append(value)
+        return filled
+
+    def _fill_object(self, marked: dict[str, Json]) -> Json:
+        filled = self.fill_fields(marked)
+        lost = marked.keys() - filled.keys()
+        if "componentId" in marked and (lost or type(marked.get("path")) is _Prop):
+            # A template repeats over the array that the agent bound to the property.
+            path = filled.get("path")
+            return [] if lost else {**filled, **(path if isinstance(path, dict) else {})}
+        function = self.functions.get(to_text(filled.get("call")))
+        if function and isinstance(function.arguments, Record) and type(marked.get("args")) is dict:
+            lost_arguments = set(marked["args"]) - set(filled.get("args", ()))
+            if lost_arguments & function.arguments.required:
+                return ABSENT
+        return ABSENT if lost & _ESSENTIAL else filled
 
 
-def _sample(shape: Shape) -> Json:
+def _sample(prop: _Prop, shape: Shape) -> Json:
     if isinstance(shape, ChildId):
         return "child" if shape.kind else ["child"]
     if isinstance(shape, Action):
         return {"event": {"name": "sample"}}
     if isinstance(shape, CheckList):
         return []
-    if shape.kind == "string" and not shape.bindable:
-        return getattr(shape, "options", ["sample"])[0]
-    return {"path": "/sample"}
+    return "sample" if prop.is_name else {"path": "/sample"}
 
 
 def _error(place: Place, message: str) -> SchemaError:

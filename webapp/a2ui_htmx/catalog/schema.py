@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 import jsonpointer
 import jsonschema_rs
+import msgspec
 
 from ..protocol.faults import quote
 from ..protocol.paths import to_pointer
@@ -36,7 +37,13 @@ _STRUCTURAL = {
 }
 
 
-_MOST_STEPS = 30_000
+# A local definition with one of these names is the common type only if it has its keyword.
+_TELLTALES = {"Action": "event", "ChildList": "componentId", "CheckRule": "condition"}
+
+# Following a reference is a step. Reading its target, or compiling rules, costs by the byte.
+_MOST_STEPS = 60_000
+_READ_BYTES_PER_STEP = 200
+_COMPILED_BYTES_PER_STEP = 5
 _META = jsonschema_rs.Draft202012Validator(
     {"$ref": "https://json-schema.org/draft/2020-12/schema"}, offline=True
 )
@@ -62,6 +69,7 @@ class SchemaReader:
         self._known = known
         self._open_refs: list[str] = []
         self._steps_left = _MOST_STEPS
+        self._validators: dict[bytes, jsonschema_rs.Validator] = {}
         self._check_references(catalog, "")
 
     def shape(self, schema: Json, pointer: str) -> Shape:
@@ -79,16 +87,12 @@ class SchemaReader:
         """Merge `$ref` and `allOf` into one schema, noting the common type that it builds on."""
         if not isinstance(schema, dict):
             return None, {}
-        self._steps_left -= 1
-        if self._steps_left < 0:
-            raise SchemaError(pointer, "The schema is too large once its references are followed.")
+        self._spend(1, pointer)
         common, parts = None, list(schema.get("allOf", []))
         if ref := schema.get("$ref"):
             document, _, fragment = ref.partition("#")
-            # Bundlers inline the common types under names such as common_types_DynamicString.
-            name = fragment.rpartition("/")[2].removeprefix("common_types_")
-            if name in _COMMON_SHAPES and (document.endswith("common_types.json") or not document):
-                common = _COMMON_SHAPES[name]()
+            if make_common := self._common_type(document, fragment):
+                common = make_common()
             elif ref not in self._open_refs:  # A schema that contains itself takes anything there.
                 self._open_refs.append(ref)
                 parts.insert(0, self._resolve(document, fragment, pointer))
@@ -98,6 +102,22 @@ class SchemaReader:
             common = inherited or common
             merged = _merge(merged, keywords)
         return common, _merge(merged, schema)
+
+    def _spend(self, steps: int, pointer: str) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise SchemaError(pointer, "The schema is too large once its references are followed.")
+
+    def _common_type(self, document: str, fragment: str) -> Callable[[], Shape] | None:
+        # Bundlers inline the common types under names such as common_types_DynamicString.
+        name = fragment.rpartition("/")[2].removeprefix("common_types_")
+        if document:
+            return _COMMON_SHAPES.get(name) if document.endswith("common_types.json") else None
+        if name in _TELLTALES and (own := self._catalog.get("$defs", {}).get(name)):
+            self._spend(len(msgspec.json.encode(own)) // _READ_BYTES_PER_STEP, fragment)
+            if not (_mentions(own, _TELLTALES[name]) or _mentions(own, "$ref")):
+                return None
+        return _COMMON_SHAPES.get(name)
 
     def _check_references(self, part: Json, pointer: str) -> None:
         if isinstance(part, dict) and isinstance(part.get("$ref"), str):
@@ -120,6 +140,7 @@ class SchemaReader:
         for candidate in self._documents(document, pointer):
             with suppress(jsonpointer.JsonPointerException):
                 target = jsonpointer.resolve_pointer(candidate, unquote(fragment))
+                self._spend(len(msgspec.json.encode(target)) // _READ_BYTES_PER_STEP, pointer)
                 check_schema(target, pointer)
                 return target
         raise SchemaError(pointer, f"{quote(f'{document}#{fragment}')} refers to nothing.")
@@ -129,14 +150,14 @@ class SchemaReader:
             return Choice(kind="string", options=[schema["const"]])
         default, kind = schema.get("default"), _kind(schema)
         if common is not None:
-            rules = _rules(schema, pointer) if common.kind else None
+            rules = self._rules(schema, pointer) if common.kind else None
             return replace(common, default=default, rules=rules)
         alternatives = schema.get("oneOf") or schema.get("anyOf")
         if alternatives and kind is None:
             return self._either(alternatives, default, pointer)
         if kind == "string" and {type(option) for option in schema.get("enum", ())} == {str}:
             return Choice(kind=kind, options=schema["enum"], default=default)
-        rules = _rules(schema, pointer)
+        rules = self._rules(schema, pointer)
         if kind == "object":
             return self._record(schema, rules, pointer)
         if kind == "array":
@@ -175,6 +196,34 @@ class SchemaReader:
             rules=rules,
         )
 
+    def _rules(self, schema: dict[str, Json], pointer: str) -> jsonschema_rs.Validator | None:
+        """A validator for the leftover keywords. It sees one level, so its cost stays linear."""
+        rules = {
+            keyword: value
+            for keyword, value in schema.items()
+            if keyword not in _STRUCTURAL and not _mentions(value, "$ref")
+        }
+        if rules.get("type") != "integer":
+            rules.pop("type", None)
+        if not rules:
+            return None
+        if (source := msgspec.json.encode(rules)) not in self._validators:
+            self._spend(len(source) // _COMPILED_BYTES_PER_STEP, pointer)
+            self._validators[source] = _validator(rules, pointer)
+        return self._validators[source]
+
+
+def _validator(rules: dict[str, Json], pointer: str) -> jsonschema_rs.Validator:
+    try:
+        return jsonschema_rs.Draft202012Validator(
+            rules,
+            validate_formats=True,
+            offline=True,
+            pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000),
+        )
+    except (jsonschema_rs.ValidationError, ValueError) as error:
+        raise SchemaError(pointer, str(error).partition("\n")[0]) from error
+
 
 def _merge(first: dict[str, Json], second: dict[str, Json]) -> dict[str, Json]:
     merged = first | second
@@ -196,29 +245,7 @@ def _kind(schema: dict[str, Json]) -> str | None:
     return "number" if declared == "integer" else declared
 
 
-def _rules(schema: dict[str, Json], pointer: str) -> jsonschema_rs.Validator | None:
-    """A validator for the leftover keywords. It sees one level, so its cost stays linear."""
-    rules = {
-        keyword: value
-        for keyword, value in schema.items()
-        if keyword not in _STRUCTURAL and not _mentions_ref(value)
-    }
-    if rules.get("type") != "integer":
-        rules.pop("type", None)
-    if not rules:
-        return None
-    try:
-        return jsonschema_rs.Draft202012Validator(
-            rules,
-            validate_formats=True,
-            offline=True,
-            pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000),
-        )
-    except (jsonschema_rs.ValidationError, ValueError) as error:
-        raise SchemaError(pointer, str(error).partition("\n")[0]) from error
-
-
-def _mentions_ref(schema: Json) -> bool:
+def _mentions(schema: Json, key: str) -> bool:
     if isinstance(schema, dict):
-        return "$ref" in schema or any(map(_mentions_ref, schema.values()))
-    return isinstance(schema, list) and any(map(_mentions_ref, schema))
+        return key in schema or _mentions(list(schema.values()), key)
+    return isinstance(schema, list) and any(_mentions(one, key) for one in schema)

@@ -1,6 +1,8 @@
 """A catalog's CSS: parsed, kept from loading anything, and confined to its own surfaces."""
 
+import re
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import tinycss2
@@ -10,7 +12,10 @@ Node: TypeAlias = Any
 _LOADING_FUNCTIONS = {"url", "src", "image", "image-set", "-webkit-image-set", "cross-fade"}
 _GROUPING_RULES = {"media", "supports", "container", "layer", "starting-style"}
 _HARMLESS_RULES = {*_GROUPING_RULES, "keyframes", "-webkit-keyframes", "property", "scope"}
-_PAGE_SELECTORS = (":root", "html", "body", "main")
+_OF_THE_PAGE = re.compile(r"(:root|html|body|main)(?![\w-])")
+_OF_THE_SURFACE = re.compile(r"\.a2-surface(?![\w-])")
+# CSS reads an escaped surrogate as U+FFFD; tinycss2 keeps it, and it cannot be encoded.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST = 40
 
 
@@ -38,7 +43,7 @@ def check_tokens(tokens: Iterable[Node], *, trusted: bool = False, depth: int = 
 
 def style_text(css: str) -> str:
     """Safe inside a style element, which a "</style>" in a string would otherwise end."""
-    return css.replace("</", "<\\/")
+    return _SURROGATE.sub("\ufffd", css).replace("</", "<\\/")
 
 
 def _scope_rules(tokens: list[Node], scope: str) -> str:
@@ -47,8 +52,9 @@ def _scope_rules(tokens: list[Node], scope: str) -> str:
         if rule.type == "error":
             raise _error(rule, f"{rule.message}.")
         prelude = tinycss2.serialize(rule.prelude)
-        if rule.type == "qualified-rule" and not prelude.startswith(_PAGE_SELECTORS):
-            rules.append(f":where({scope}){{{rule.serialize()}}}")
+        if rule.type == "qualified-rule":
+            selectors = ",".join(_scope_selector(one, scope) for one in _selectors(rule.prelude))
+            rules.append(f"{selectors}{{{tinycss2.serialize(rule.content)}}}")
         elif rule.type == "at-rule" and rule.lower_at_keyword in _GROUPING_RULES and rule.content:
             rules.append(
                 f"@{rule.lower_at_keyword}{prelude}{{{_scope_rules(rule.content, scope)}}}"
@@ -56,6 +62,17 @@ def _scope_rules(tokens: list[Node], scope: str) -> str:
         else:
             rules.append(rule.serialize())
     return "".join(rules)
+
+
+def _selectors(prelude: list[Node]) -> list[str]:
+    groups = groupby(prelude, lambda token: token == ",")
+    return [tinycss2.serialize(tokens).strip() for is_comma, tokens in groups if not is_comma]
+
+
+def _scope_selector(selector: str, scope: str) -> str:
+    if _OF_THE_PAGE.match(selector):
+        return selector
+    return f":where({scope}){'' if _OF_THE_SURFACE.match(selector) else ' '}{selector}"
 
 
 def _error(node: Node, problem: str) -> ValueError:

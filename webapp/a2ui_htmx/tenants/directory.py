@@ -1,6 +1,7 @@
 """Reads and changes tenants. They live in the store, so that every process sees the same."""
 
 import asyncio
+import logging
 import re
 import time
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from ..protocol.faults import quote
-from ..render.bundle import Bundle
+from ..render.bundle import Bundle, CatalogError
 from ..render.kit import BASIC, Kit, basic_kit, build_kit
 from ..render.theme import declarations
 from ..stores.base import Store
@@ -29,6 +30,8 @@ T = TypeVar("T")
 
 FRESH_SECONDS = 1
 """How long another process's change to a tenant can go unseen."""
+
+logger = logging.getLogger(__name__)
 
 
 class Directory:
@@ -168,7 +171,12 @@ class Directory:
         settings = TenantSettings.read(msgspec.json.encode(record.settings))
         kits: dict[str, Kit] = {}
         for version in (*(entry.version for entry in record.catalogs.values()), BASIC):
-            kit = await self.kit(name, version)
+            try:
+                kit = await self.kit(name, version)
+            except CatalogError as error:
+                # Its functions.py may import what has since gone. It must stay replaceable.
+                logger.error("A catalog of the tenant %r no longer loads: %s", name, error)
+                continue
             for catalog_id in kit.ids:
                 kits.setdefault(catalog_id, kit)
         css = f":root{{{declarations(settings.theme)}}}" if settings.theme else ""

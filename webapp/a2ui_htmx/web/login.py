@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Annotated, Any
+from uuid import UUID
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 
@@ -23,9 +24,10 @@ def use_login(app: FastAPI, login: Callable[..., Any]) -> None:
     async def signed_in(user: Annotated[Any, Depends(login)]) -> User:
         if not user:
             raise HTTPException(401, "Sign in first.")
-        if isinstance(user, str | int):
-            return User(str(user))
-        return User(str(user.id), tuple(getattr(user, "roles", ())))
+        if not (hasattr(user, "id") or type(user) in (str, int, UUID)):
+            # The text of a bool, or of some object, could be the same for different people.
+            raise TypeError(f"login gave a {type(user).__name__}, which has no id")
+        return User(str(getattr(user, "id", user)), tuple(getattr(user, "roles", ())))
 
     app.dependency_overrides[_nobody] = signed_in
 
