@@ -56,3 +56,24 @@ def test_a_message_cut_short_is_a_fault_and_costs_only_itself(size):
         f"<a2ui-json>{first[:-5]}\n{second}\n{first[:-2]}</a2ui-json>Bye", size
     )
     assert (prose, type(fault), message, type(last)) == ("Bye", Fault, MESSAGES[1], Fault)
+
+
+@pytest.mark.parametrize("size", [1, 3, 10_000])
+@pytest.mark.parametrize(
+    "after", ["```python\nx = 1\n```", "```\nx\n```", "{name} is yours", '{"a": 1}', "], or so"]
+)
+@pytest.mark.parametrize(
+    "wrapped",
+    [LINES, PRETTY, f"<a2ui-json>{LINES}</a2ui-json>", f"```json\n{PRETTY}\n```"],
+    ids=["bare", "array", "tags", "fence"],
+)
+def test_only_a_wrapper_that_was_opened_is_closed(wrapped, after, size):
+    assert split(f"{wrapped}\n{after}", size) == (after, MESSAGES)
+
+
+@pytest.mark.parametrize("size", [1, 3, 10_000])
+def test_a_fence_that_the_prose_opened_is_told_from_one_that_it_closed(size):
+    code = "```python\nx = 1\n```"
+    assert split(f"{code}\n{LINES}\n{code}", size) == (f"{code}\n{code}", MESSAGES)
+    commented = f"```json\n// form\n{LINES}\n```\nAfter."
+    assert split(commented, size) == ("```json\n// form\nAfter.", MESSAGES)
