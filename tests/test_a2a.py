@@ -4,6 +4,7 @@ import json
 import logging
 
 import pytest
+from starlette.responses import RedirectResponse, Response
 
 from .support.a2ui import (
     BASIC,
@@ -19,6 +20,7 @@ from .support.a2ui import (
     text,
 )
 from .support.server import eventually
+from .support.wire import wire
 
 EXTENSION = "https://a2ui.org/a2a-extension/a2ui/v0.9.1"
 HELLO = screen(text("t", bind("/v")), model={"v": "hello"})
@@ -46,9 +48,9 @@ def status(*values, state="working", role="agent"):
     }
 
 
-def artifact(*values):
-    made = {"artifactId": "a", "parts": list(map(part, values))}
-    return {"result": {"kind": "artifact-update", "taskId": "task", "artifact": made}}
+def artifact(*values, name="a", **more):
+    made = {"artifactId": name, "parts": list(map(part, values))}
+    return {"result": {"kind": "artifact-update", "taskId": "task", "artifact": made, **more}}
 
 
 DONE = status(state="completed")
@@ -257,3 +259,117 @@ def test_media_on_the_agents_own_origin_loads(chat, agent):
     ]
     page = chat([status(*screen(*images)), DONE]).say("hi")
     assert page.one("img").attributes["src"] == f"{agent.url}/a"
+
+
+def chunks(*texts):
+    return [artifact(one, append=True) for one in texts]
+
+
+def statuses(*texts):
+    return list(map(status, texts))
+
+
+def adk(*texts):
+    metadata = {"adk_event_id": "e"}
+    return [{"result": {**status(one)["result"], "metadata": metadata}} for one in texts]
+
+
+@pytest.mark.parametrize(
+    ("answer", "shown"),
+    [
+        (
+            [status("Checking..."), *chunks("It", " is", " $", "3", ".", "50", ".")],
+            ["Checking...", "It is $3.50."],
+        ),
+        (chunks("1", "1", " items"), ["11 items"]),
+        (statuses("1", "1", " items"), ["11 items"]),
+        (statuses("1", "1", "11"), ["11"]),
+        (statuses("Say", " ha", " ha"), ["Say ha ha"]),
+        ([status("Hi"), artifact("Hi"), *chunks(" there")], ["Hi", "Hi there"]),
+        ([status("It costs 50"), artifact("50")], ["It costs 50", "50"]),
+        (adk("Java", "Script", " is", "JavaScript is"), ["JavaScript is"]),
+    ],
+)
+def test_no_token_is_taken_for_a_repeat(chat, answer, shown):
+    assert chat([*answer, DONE]).say("hi").transcript[1:] == shown
+
+
+@pytest.mark.parametrize(
+    ("answer", "shown"),
+    [
+        (
+            [*statuses("Looking up rates", "Processing"), artifact("# Rate")],
+            ["Looking up rates", "Processing", "Rate"],
+        ),
+        ([artifact("one"), artifact("two", name="b")], ["one", "two"]),
+        (list(map(artifact, ["Hello", "Hello wor", "Hello world"])), ["Hello world"]),
+        ([artifact("Draft"), artifact("Final")], ["Draft", "Final"]),
+        ([artifact("Hel"), *chunks("lo\n"), artifact("Hello")], ["Hello"]),
+        ([artifact("An answer"), status("An answer", state="completed")], ["An answer"]),
+        ([*statuses("Hi", "Hi"), artifact("Hi")], ["Hi"]),
+        (
+            [*statuses("Thinking...", "Hello", " world", "Hello world"), artifact("Hello world")],
+            ["Thinking...", "Hello world"],
+        ),
+        ([*statuses("```\n", "x\n", "```", "```\nx\n```"), artifact("```\nx\n```")], ["x"]),
+    ],
+)
+def test_each_message_or_artifact_is_one_remark_and_is_shown_once(chat, answer, shown):
+    assert chat([*answer, DONE]).say("hi").transcript[1:] == shown
+
+
+ASKS = [status("Which day?", state="input-required")]
+
+
+def task_ids(agent):
+    return [body["params"]["message"].get("taskId") for body in agent.bodies]
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [Response(status_code=503), [status("Half")], {"error": {"code": -32603}}],
+    ids=["busy", "dropped", "error"],
+)
+def test_a_task_stays_open_until_a_reply_closes_it(chat, agent, failure):
+    session = chat(ASKS, failure, [DONE])
+    session.say("hi")
+    for retry in session.say("Monday").all(".a2-status button"):
+        session.post({"chat": retry.attributes["value"]})
+    session.settled()
+    session.say("again")
+    assert task_ids(agent) == [None, "task", "task", None]
+
+
+def test_a_message_for_a_task_that_the_agent_has_lost_begins_a_new_one(chat, agent):
+    session = chat(ASKS, {"error": {"code": -32001}}, [status("Booked"), DONE])
+    session.say("hi")
+    assert session.say("Monday").transcript[-1] == "Booked"
+    assert task_ids(agent) == [None, "task", None]
+
+
+def test_the_urls_query_goes_with_calls_to_its_own_origin_only(chat, agent):
+    url = f"{agent.url}/?code=a%2Fb"
+    chat([DONE], url=url, card={"url": f"{agent.url}/rpc?v=1"}).say("hi")
+    with wire() as other:
+        other.answers = [[DONE]]
+        chat(url=url, card={"url": f"{other.url}/rpc"}).say("hi")
+    assert (agent.urls, other.urls) == ([f"{agent.url}/rpc?v=1&code=a%2Fb"], [f"{other.url}/rpc"])
+
+
+@pytest.mark.parametrize("transport", ["a2a", None])
+def test_a_card_that_is_not_served_yet_is_asked_for_again(chat, agent, transport):
+    agent.card_refusals = [503, 503]
+    assert chat([status("Up"), DONE], transport=transport).say("hi").transcript == ["hi", "Up"]
+
+
+@pytest.mark.parametrize(("code", "calls"), [(307, 2), (308, 2), (302, 1)])
+def test_only_a_redirect_that_keeps_the_body_is_followed(chat, agent, code, calls):
+    chat(RedirectResponse("/moved", code), [DONE]).say("hi")
+    assert agent.bodies == agent.bodies[:1] * calls
+
+
+def test_a_redirect_to_another_origin_or_without_end_is_a_failure(chat):
+    with wire() as other:
+        for target in (other.url, "/again"):
+            assert "failed" in chat(RedirectResponse(target)).say("hi").transcript[-1]
+    assert other.bodies == []

@@ -50,3 +50,9 @@ def test_a_start_that_is_not_there_is_named_in_the_log(server, caplog):
             in server.tenant(agent={"url": url, "start": "nope"}).open().settled().transcript[0]
         )
     assert "set 'start' to" in caplog.text
+
+
+def test_a_server_is_found_behind_the_redirect_of_a_trailing_slash(server):
+    with mcp_server("", []) as url:
+        session = server.tenant(agent={"url": f"{url}/", "start": "a2ui://form"}).open()
+        assert session.settled().button("go")

@@ -13,13 +13,17 @@ from .server import serving
 class Wire:
     def __init__(self):
         self.answers, self.bodies, self.headers, self.card = [], [], [], None
+        self.urls, self.card_refusals = [], []
 
     async def _answer(self, request):
         """A list is a stream of events, in which a function is called instead of sent."""
         if request.method == "GET":
+            if self.card_refusals:
+                return Response(status_code=self.card_refusals.pop(0))
             is_card = self.card and request.url.path == "/.well-known/agent.json"
             return JSONResponse(self.card) if is_card else Response(status_code=404)
         self.bodies.append(await request.json())
+        self.urls.append(str(request.url))
         self.headers.append(request.headers)
         answer = self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]
         if not isinstance(answer, list):

@@ -10,13 +10,21 @@ from ..protocol import v0_9
 from ..protocol.values import Json
 from ..tenants.settings import AgentSettings
 from .a2a_card import Card
-from .a2a_reply import ONGOING, Reply
+from .a2a_reply import ONGOING, Reply, forget_task
 from .http import documents, request
 from .turn import AgentFailed, Turn
 
 _POLL_SECONDS = 0.5
+# How the SDKs refuse a message for a task that is unknown or over.
+_TASK_GONE = (-32001, -32004, -32602)
 
 logger = logging.getLogger(__name__)
+
+
+class _Refused(AgentFailed):
+    def __init__(self, error: Json) -> None:
+        super().__init__(f"the agent answered {error.get('code')}: {error.get('message')}")
+        self.code = error.get("code")
 
 
 class A2aAgent:
@@ -39,7 +47,15 @@ class A2aAgent:
             while not card.streams and reply.state in ONGOING:
                 await asyncio.sleep(_POLL_SECONDS)
                 await self._call(card, ("GetTask", "tasks/get"), {"id": reply.task_id}, reply)
+        except _Refused as refusal:
+            if refusal.code in _TASK_GONE and reply.state is None and "taskId" in turn.memory:
+                # The message was not taken, so it can go again, to begin a new task.
+                forget_task(turn)
+                refusal.unreached = True
+            raise
         except asyncio.CancelledError:
+            if reply.task_id:
+                forget_task(turn)
             await self._cancel(card, reply.task_id)
             raise
         await reply.end()
@@ -62,7 +78,7 @@ class A2aAgent:
                 **turn.metadata,
             },
         }
-        if task_id := turn.memory.pop("taskId", None):
+        if task_id := turn.memory.get("taskId"):
             message["taskId"] = task_id
         return message if card.is_1_0 else {"kind": "message", **message}
 
@@ -79,9 +95,7 @@ class A2aAgent:
         async with request(self._http, "POST", card.endpoint, headers, body) as response:
             async for answer in documents(response):
                 if error := answer.get("error"):
-                    raise AgentFailed(
-                        f"the agent answered {error.get('code')}: {error.get('message')}"
-                    )
+                    raise _Refused(error)
                 if reply:
                     await reply.take(answer["result"])
 

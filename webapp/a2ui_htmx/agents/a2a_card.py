@@ -8,11 +8,13 @@ import msgspec
 
 from ..protocol import v0_9
 from ..protocol.values import Json
-from .http import read, request
+from .http import is_same_origin, place_of, read, request
+from .turn import AgentFailed
 
 _WELL_KNOWN = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 _EXTENSION = "https://a2ui.org/a2a-extension/a2ui/"
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+_BUSY = (429, 502, 503, 504)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +42,20 @@ async def find_card(http: httpx2.AsyncClient, url: str, headers: Mapping[str, st
         if given.path.endswith(".json")
         else [b + w for b in bases for w in _WELL_KNOWN]
     )
+    busy = None
     for path in paths:
         async with request(http, "GET", str(given.copy_with(path=path)), headers) as response:
+            if response.status_code in _BUSY:
+                busy = response.status_code
             if not response.is_success or "json" not in response.headers.get("content-type", ""):
                 continue
             try:
                 return _read_card(msgspec.json.decode(await read(response)), given)
             except (msgspec.DecodeError, LookupError, TypeError, AttributeError):
                 continue
+    if busy:
+        # There may well be a card, and without it an A2A agent would be taken for an MCP one.
+        raise AgentFailed(f"{place_of(url)} answered HTTP {busy}", unreached=True)
     return None
 
 
@@ -67,7 +75,7 @@ def _read_card(card: Json, given: httpx2.URL) -> Card:
     usable = [uri for uri in offered if uri.removeprefix(_EXTENSION) in v0_9.VERSIONS]
     streams = bool(capabilities.get("streaming"))
     return Card(
-        _on_given_host(given.join(endpoint), given),
+        str(_with_given_query(_on_given_host(given.join(endpoint), given), given)),
         is_1_0,
         streams,
         max(usable, default=None),
@@ -75,9 +83,18 @@ def _read_card(card: Json, given: httpx2.URL) -> Card:
     )
 
 
-def _on_given_host(named: httpx2.URL, given: httpx2.URL) -> str:
+def _on_given_host(named: httpx2.URL, given: httpx2.URL) -> httpx2.URL:
     """A card cannot send calls, and their credentials, to a host that the operator did not name."""
     is_same = named.host == given.host or {named.host, given.host} <= _LOOPBACK
     if is_same and named.scheme == given.scheme:
-        return str(named.copy_with(host=given.host))
-    return str(given.copy_with(path=named.path))
+        return named.copy_with(host=given.host)
+    return given.copy_with(path=named.path)
+
+
+def _with_given_query(endpoint: httpx2.URL, given: httpx2.URL) -> httpx2.URL:
+    """The operator's query may hold a key, which is for that origin alone."""
+    if not (given.query and is_same_origin(endpoint, given)):
+        return endpoint
+    names = {pair.partition(b"=")[0] for pair in given.query.split(b"&")}
+    own = [pair for pair in endpoint.query.split(b"&") if pair.partition(b"=")[0] not in names]
+    return endpoint.copy_with(query=b"&".join(filter(None, [*own, given.query])))

@@ -1,14 +1,15 @@
 """Reads an A2A agent's answer, with the allowances that real agents need."""
 
 from ..protocol import v0_9
-from ..protocol.prose import Prose, Splitter
 from ..protocol.values import Json
+from .a2a_text import Narration
 from .streaming import Repeats
 from .turn import AgentFailed, Turn
 
 ONGOING = ("submitted", "working")
 _OPEN = ("input-required", "auth-required")
 _FAILED = ("failed", "rejected")
+_CLOSED = ("completed", "canceled", *_FAILED)
 
 
 class Reply:
@@ -20,11 +21,8 @@ class Reply:
         self.state: str | None = None
         self._seen_ids: set[str] = set()
         self._repeats = Repeats()
-        self._splitter = Splitter()
-        self._status_text = ""
-        self._run = ""
-        """The text since the last piece that summed up those before it."""
-        self._leaked: list[Json] = []
+        self._text = Narration(turn)
+        self._artifact_data: dict[str | None, list[Json]] = {}
         self._held: Json = None
         self._has_data = False
 
@@ -34,8 +32,8 @@ class Reply:
         item = next((result[key] for key in wrappers if key in result), result)
         self._turn.memory["contextId"] = item.get("contextId") or self._turn.memory["contextId"]
         if "parts" in item:
+            self._enter(self.state or "completed")
             await self._message(item)
-            self.state = self.state or "completed"
             return
         self.task_id = item.get("taskId") or item.get("id") or self.task_id
         history = item.get("history") or []
@@ -44,66 +42,77 @@ class Reply:
         for message in history[ours[0] if ours else 0 :]:
             await self._message(message)
         if status := item.get("status"):
-            self.state = status["state"].removeprefix("TASK_STATE_").lower().replace("_", "-")
-            await self._message(status.get("message") or {})
+            self._enter(status["state"].removeprefix("TASK_STATE_").lower().replace("_", "-"))
+            source = (item.get("metadata") or {}).get("adk_event_id")
+            message = status.get("message") or {}
+            await self._message(message, source, is_last=self.state not in ONGOING)
         if "artifact" in item:
-            await self._parts("artifact", item["artifact"].get("parts", ()))
-            self._turn.memory.setdefault("artifacts", []).append(item["artifact"].get("artifactId"))
+            await self._artifact(item["artifact"], append=bool(item.get("append")))
+            if item.get("lastChunk"):
+                await self._text.end_artifact(item["artifact"].get("artifactId"))
         for artifact in item.get("artifacts") or () if self.state not in ONGOING else ():
-            if artifact.get("artifactId") not in self._turn.memory.setdefault("artifacts", []):
-                self._turn.memory["artifacts"].append(artifact.get("artifactId"))
-                await self._parts("artifact", artifact.get("parts", ()))
+            if artifact.get("artifactId") not in self._turn.memory.get("artifacts", ()):
+                await self._artifact(artifact, append=False)
 
     async def end(self) -> None:
-        await self._show("", last=True)
-        if self.state in _OPEN:
-            self._turn.memory["taskId"] = self.task_id
-        else:
-            self._turn.memory.pop("artifacts", None)
+        await self._text.end()
+        if self.state in _CLOSED:
+            forget_task(self._turn)
         if self.state in _FAILED:
             raise AgentFailed(f"the agent's task {self.state}")
         if self.state is None or self.state in ONGOING:
             raise AgentFailed("the stream ended before the agent's task did")
         if self._held:
             await self._turn.send(self._held)
-        if self._leaked and not self._has_data:
-            await self._turn.send(*self._leaked)
+        if self._text.leaked and not self._has_data:
+            await self._turn.send(*self._text.leaked)
 
-    async def _message(self, message: Json) -> None:
+    def _enter(self, state: str) -> None:
+        """Kept at once, since the stream may still break."""
+        self.state = state
+        if state in _OPEN:
+            self._turn.memory["taskId"] = self.task_id
+        elif state in _CLOSED:
+            self._turn.memory.pop("taskId", None)
+
+    async def _message(
+        self, message: Json, source: str | None = None, *, is_last: bool = False
+    ) -> None:
         message_id = message.get("messageId")
         # ADK echoes what it was sent.
-        if message.get("role") not in ("user", "ROLE_USER") and message_id not in self._seen_ids:
-            self._seen_ids |= {message_id} - {None}
-            await self._parts("status", message.get("parts", ()))
+        if message.get("role") in ("user", "ROLE_USER") or message_id in self._seen_ids:
+            return
+        self._seen_ids |= {message_id} - {None}
+        parts = _parts_of(message)
+        has_data = any("data" in part for part in parts)
+        shown = 0
+        if text := _text_of(parts):
+            shown = await self._text.begin_message(text, source, is_whole=is_last or has_data)
+        await self._show("status", parts, shown)
+        if has_data:
+            await self._text.end_run()
 
-    async def _parts(self, channel: str, parts: list[Json]) -> None:
-        parts = [part for part in parts if not (part.get("metadata") or {}).get("adk_thought")]
-        is_repeat = self._is_repeat(channel, "".join(part.get("text") or "" for part in parts))
+    async def _artifact(self, artifact: Json, *, append: bool) -> None:
+        artifact_id, parts = artifact.get("artifactId"), _parts_of(artifact)
+        if artifact_id not in self._turn.memory.setdefault("artifacts", []):
+            self._turn.memory["artifacts"].append(artifact_id)
+        shown = 0
+        if text := _text_of(parts):
+            shown = await self._text.begin_artifact(artifact_id, text, append=append)
+        old = self._artifact_data.get(artifact_id, [])
+        new = [message for part in parts for message in _a2ui_in(part)]
+        self._artifact_data[artifact_id] = old + new if append else new
+        applied = len(old) if not append and new[: len(old)] == old else 0
+        await self._show("artifact", parts, shown, applied)
+
+    async def _show(self, channel: str, parts: list[Json], shown: int, applied: int = 0) -> None:
+        """Passes over the first `shown` characters and the first `applied` messages."""
         for part in parts:
-            if part.get("text") and not is_repeat:
-                await self._show(part["text"], channel)
-            for message in self._repeats.fresh(channel, _a2ui_in(part)):
+            text, messages = part.get("text") or "", _a2ui_in(part)
+            await self._text.show(text[shown:])
+            for message in self._repeats.fresh(channel, messages[applied:]):
                 await self._apply(message)
-
-    def _is_repeat(self, channel: str, text: str) -> bool:
-        """ADK follows its tokens with their sum, and then sends that again as an artifact."""
-        visible = [one.text for one in Splitter().feed(text, last=True) if isinstance(one, Prose)]
-        words = "".join("".join(visible).split())
-        if words and words == self._run:
-            self._run = ""
-            return True
-        return channel == "artifact" and bool(words) and self._status_text.endswith(words)
-
-    async def _show(self, text: str, channel: str = "", *, last: bool = False) -> None:
-        for piece in self._splitter.feed(text, last=last):
-            if isinstance(piece, Prose):
-                await self._turn.say(piece.text)
-                words = "".join(piece.text.split())
-                self._run += words
-                self._status_text += words if channel == "status" else ""
-            else:
-                # Token streaming leaks the JSON as text before it comes as data.
-                self._leaked.append(piece)
+            shown, applied = max(shown - len(text), 0), max(applied - len(messages), 0)
 
     async def _apply(self, message: Json) -> None:
         """The SDK's stream parser can send an update before its value, which would erase data."""
@@ -116,6 +125,20 @@ class Reply:
             self._held = message
         else:
             await self._turn.send(message)
+
+
+def forget_task(turn: Turn) -> None:
+    turn.memory.pop("taskId", None)
+    turn.memory.pop("artifacts", None)
+
+
+def _parts_of(holder: Json) -> list[Json]:
+    parts = holder.get("parts") or ()
+    return [part for part in parts if not (part.get("metadata") or {}).get("adk_thought")]
+
+
+def _text_of(parts: list[Json]) -> str:
+    return "".join(part.get("text") or "" for part in parts)
 
 
 def _data_update(message: Json) -> Json:

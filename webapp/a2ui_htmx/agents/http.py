@@ -15,6 +15,7 @@ TIMEOUT = httpx2.Timeout(300, connect=5)
 LARGEST_ANSWER = Limits().message_bytes
 
 _NOT_ACTED_ON = (429, 503)
+_MOST_REDIRECTS = 5
 
 
 @asynccontextmanager
@@ -28,8 +29,13 @@ async def request(
     content = None if body is None else msgspec.json.encode(body)
     sent = {"Content-Type": "application/json", **headers}
     try:
-        async with http.stream(method, url, content=content, headers=sent) as response:
-            yield response
+        target = httpx2.URL(url)
+        for left in range(_MOST_REDIRECTS, -1, -1):
+            async with http.stream(method, target, content=content, headers=sent) as response:
+                if not (left and (moved := _moved_within_origin(response))):
+                    yield response
+                    return
+            target = moved
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout) as error:
         raise AgentFailed(
             f"nothing answers at {place_of(url)} ({error})", unreached=True
@@ -67,6 +73,18 @@ async def read(response: httpx2.Response) -> bytes:
 def place_of(url: str) -> str:
     """Without the query, which may hold a key."""
     return url.partition("?")[0]
+
+
+def is_same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
+    return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
+
+
+def _moved_within_origin(response: httpx2.Response) -> httpx2.URL | None:
+    """Other redirects would lose the body, or take the credentials elsewhere."""
+    if response.status_code not in (307, 308) or response.next_request is None:
+        return None
+    url = response.next_request.url
+    return url if is_same_origin(url, response.url) and not url.userinfo else None
 
 
 def _decode(text: str | bytes) -> Json:

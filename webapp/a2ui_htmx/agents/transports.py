@@ -1,5 +1,6 @@
 """Finds out what an agent's URL speaks, and makes the agent for it."""
 
+import asyncio
 from typing import Literal
 
 import httpx2
@@ -11,6 +12,8 @@ from .a2a_card import find_card
 from .agui import AguiAgent
 from .http import TIMEOUT, place_of, read, request
 from .turn import Agent, AgentFailed, Turn
+
+_PROBE_SECONDS = 30
 
 
 class RemoteAgent:
@@ -31,8 +34,28 @@ class RemoteAgent:
     async def connect(self) -> Agent:
         """Raises `AgentFailed`, which says what is wrong."""
         if self._agent is None:
-            self._agent = await self._make()
+            try:
+                self._agent = await self._make()
+            except AgentFailed as failure:
+                # No turn has been sent yet, whatever went wrong.
+                raise AgentFailed(str(failure), unreached=True) from failure
         return self._agent
+
+    async def probe(self) -> None:
+        """Connect, and see that something answers: a named transport connects without a call."""
+        url = str(self.settings.url)
+        try:
+            async with asyncio.timeout(_PROBE_SECONDS):
+                await self.connect()
+                if self.transport == "a2a":
+                    return  # Its card has answered.
+                async with request(self._http, "OPTIONS", url, self.settings.headers) as response:
+                    status = response.status_code
+        except TimeoutError as error:
+            problem = f"nothing answers at {place_of(url)} within {_PROBE_SECONDS} seconds"
+            raise AgentFailed(problem, unreached=True) from error
+        if status in (502, 503, 504):
+            raise AgentFailed(f"{place_of(url)} answered HTTP {status}", unreached=True)
 
     async def _make(self) -> Agent:
         settings, http = self.settings, self._http
@@ -77,6 +100,5 @@ class RemoteAgent:
             return "agui"
         raise AgentFailed(
             f"{place_of(url)} has no A2A card, and answered HTTP {status} where MCP or AG-UI would"
-            " not; check the path, or name the transport",
-            unreached=status in (502, 503, 504),
+            " not; check the path, or name the transport"
         )
