@@ -3,7 +3,7 @@ import json
 import pytest
 from ag_ui.core import RunAgentInput
 
-from .support.a2ui import bind, button, column, flatten, screen, text
+from .support.a2ui import bind, button, column, component, components, create, flatten, screen, text
 from .support.server import eventually
 
 PARTS = flatten(column("root", text("t", bind("/v")), button("go"), text("last", "end")))
@@ -93,3 +93,89 @@ def test_an_action_starts_a_run_with_the_whole_history_and_state(chat, agent):
 @pytest.mark.parametrize("ending", [[], [{"type": "RUN_ERROR", "message": "no"}]])
 def test_a_run_that_does_not_finish_is_a_visible_failure(chat, ending):
     assert "failed" in chat([*AS_RESULT, *ending]).say("hi").transcript[-1]
+
+
+def words(text, key="w"):
+    return {"type": "TEXT_MESSAGE_CONTENT", "messageId": key, "delta": text}
+
+
+def snapshot(*messages):
+    return {"type": "MESSAGES_SNAPSHOT", "messages": messages}
+
+
+def said(role, content, key):
+    return {"id": key, "role": role, "content": content}
+
+
+@pytest.mark.parametrize(
+    ("named", "creates"), [(True, False), (True, True), (False, True)], ids=str
+)
+def test_a_surface_has_the_catalog_and_terms_that_the_agent_gave(server, agent, named, creates):
+    tenant = server.tenant(agent={"url": agent.url, "transport": "agui"})
+    for name in "AB":
+        catalog = {"catalogId": name, "components": {f"{name}Card": {"properties": {}}}}
+        tenant.upload({"catalog": catalog, "compositions": {f"{name}Card": [text("root", name)]}})
+    parts = [component("root", "BCard")]
+    arguments = {"surfaceId": "s", "components": parts, **({"catalogId": "B"} if named else {})}
+    operations = [create(catalog="B", sendDataModel=True), components(*parts)] * creates
+    agent.answers = [
+        [
+            AS_ARGUMENTS[0],
+            {**AS_ARGUMENTS[1], "delta": json.dumps(arguments)},
+            AS_ARGUMENTS[-1],
+            {**AS_RESULT[1], "content": json.dumps({"a2ui_operations": operations})},
+            FINISHED,
+        ]
+    ]
+    session = tenant.open()
+    assert session.say("hi").transcript == ["hi", "B"]
+    (surface,) = tenant.http.get(session.path).json()["surfaces"]
+    assert (surface["catalogId"], surface["sendDataModel"], len(agent.bodies)) == ("B", creates, 1)
+
+
+FAILING = [words("Which day?"), *AS_ARGUMENTS[:2], {"type": "RUN_ERROR", "message": "no"}]
+
+
+def test_the_next_run_is_sent_what_a_failed_one_showed_but_no_open_call(chat, agent):
+    session = chat(FAILING, [FINISHED])
+    session.say("Book")
+    session.say("Monday")
+    sent = agent.bodies[-1]["messages"]
+    assert [one["content"] for one in sent] == ["Book", "Which day?", "Monday"]
+    assert not any("toolCalls" in one for one in sent)
+
+
+def test_a_retry_is_sent_what_its_first_try_was(chat, agent):
+    session = chat(FAILING, [words("Done"), FINISHED])
+    session.post({"chat": session.say("Book").one(".a2-status button").attributes["value"]})
+    session.settled()
+    session.say("Thanks")
+    first, retry, later = (body["messages"] for body in agent.bodies)
+    assert (retry, [one["content"] for one in later]) == (first, ["Book", "Done", "Thanks"])
+
+
+ANSWERED = snapshot(said("user", "hi", "u"), said("assistant", "An answer", "x"))
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [ANSWERED],
+        [words("An answer"), ANSWERED],
+        [ANSWERED, words("An answer", "x")],
+        [words("An", "x"), ANSWERED],
+    ],
+    ids=["alone", "after its text", "before its text", "after its start"],
+)
+def test_an_answer_in_a_snapshot_is_shown_once(chat, events):
+    later = [("user", "hi"), ("assistant", "An answer"), ("user", "hi"), ("assistant", "More")]
+    renamed = snapshot(*(said(*one, f"new-{n}") for n, one in enumerate(later)))
+    session = chat([*events, FINISHED], [renamed, FINISHED])
+    session.say("hi")
+    assert session.say("hi").transcript == ["hi", "An answer", "hi", "More"]
+
+
+def test_a_surface_in_a_snapshot_is_shown(chat):
+    result = {**said("tool", AS_RESULT[1]["content"], "t"), "toolCallId": "r"}
+    session = chat([snapshot(said("user", "hi", "u"), result), FINISHED])
+    assert session.say("hi").transcript == ["hi", "hellogoend"]

@@ -48,7 +48,7 @@ def test_the_prompt_comes_from_the_catalog_and_the_surface_paints_as_it_streams(
     ("wrong", "told"),
     [
         (tokens(written(component("a", "Txet"))), "Did you mean 'Text'"),
-        (tokens(written(text("a", "cut"))[:-20], finish="length"), "cannot be read"),
+        (tokens(written(text("a", "cut"))[:-20]), "cannot be read"),
         (tokens(written(component("a", "Card", child="absent"))), "'absent' is needed"),
     ],
 )
@@ -81,3 +81,18 @@ def test_a_refused_key_stays_out_of_the_log_and_the_api(chat, server, caplog):
     )
     names = server.admin.get("/api/tenants").json()["tenants"]
     assert all("sk-abc" not in server.admin.get(f"/api/tenants/{name}").text for name in names)
+
+
+@pytest.mark.parametrize("finish", ["length", "content_filter"])
+def test_an_answer_that_is_cut_short_is_a_failure_that_the_next_turn_remembers(chat, agent, finish):
+    session = chat(tokens("You owe 1", finish), tokens("00."))
+    _, shown, status = session.say("hi").transcript
+    assert (shown, "failed before it finished" in status) == ("You owe 1", True)
+    session.say("Go on")
+    sent = agent.bodies[-1]["messages"][1:]
+    assert [one["content"] for one in sent] == ["hi", "You owe 1", "Go on"]
+
+
+def test_the_urls_query_goes_with_each_call(chat, agent):
+    chat(tokens("Yes."), url=f"{agent.url}/v1?api-version=1").say("hi")
+    assert agent.urls == [f"{agent.url}/v1/chat/completions?api-version=1"]

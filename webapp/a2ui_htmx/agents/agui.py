@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 import httpx2
@@ -11,8 +12,11 @@ import msgspec
 from ..protocol import v0_9
 from ..protocol.values import Json, to_text
 from ..tenants.settings import AgentSettings
+from .agui_history import added, without_open_calls
+from .agui_surfaces import Surfaces
+from .history import recall, remember_unfinished
 from .http import documents, request
-from .streaming import GrowingComponents, Repeats
+from .streaming import GrowingComponents
 from .turn import AgentFailed, Turn
 
 _RENDER_TOOL = {
@@ -22,6 +26,7 @@ _RENDER_TOOL = {
         "type": "object",
         "properties": {
             "surfaceId": {"type": "string"},
+            "catalogId": {"type": "string"},
             "components": {"type": "array", "items": {"type": "object"}},
             "data": {"type": "object"},
         },
@@ -36,7 +41,7 @@ class AguiAgent:
         self._settings, self._http = settings, http
 
     async def __call__(self, turn: Turn) -> None:
-        run = _Run(turn, [*turn.memory.get("messages", ()), *_opening(turn)])
+        run = _Run(turn)
         forwarded = {
             "injectA2UITool": True,
             "a2uiClientCapabilities": turn.capabilities,
@@ -56,12 +61,15 @@ class AguiAgent:
             "forwardedProps": forwarded,
         }
         headers = {"Accept": "text/event-stream", **self._settings.headers}
-        async with request(self._http, "POST", str(self._settings.url), headers, body) as response:
-            async for event in documents(response):
-                await run.take(event)
-        if not run.is_finished:
-            raise AgentFailed("the stream ended before the run did")
-        await run.end()
+        url = str(self._settings.url)
+        try:
+            async with request(self._http, "POST", url, headers, body) as response:
+                async for event in documents(response):
+                    await run.take(event)
+            await run.end()
+        except BaseException:
+            run.abandon()
+            raise
 
 
 @dataclass(slots=True)
@@ -69,21 +77,23 @@ class _ToolCall:
     function: dict[str, str]
     components: GrowingComponents = field(default_factory=GrowingComponents)
     is_shown: bool = False
-    is_answered: bool = False
 
 
 class _Run:
     """A2UI comes as a tool's result, a tool's arguments or an activity: sometimes two at once."""
 
-    def __init__(self, turn: Turn, history: list[Json]) -> None:
-        self._turn, self.history = turn, history
-        self.is_finished = False
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._earlier, self._opening = recall(turn), _opening(turn)
+        self.history = [*self._earlier, *self._opening]
+        self._is_finished = False
         self._state = turn.memory.get("state", {})
         self._calls: dict[str, _ToolCall] = {}
         self._last_call = ""
         self._activities: dict[str, Json] = {}
-        self._created: set[str] = set()
-        self._repeats = Repeats()
+        self._surfaces = Surfaces(turn)
+        self._said: dict[str, str] = {}
+        self._snapshot: list[Json] = []
 
     async def take(self, event: Json) -> None:
         match event:
@@ -95,7 +105,7 @@ class _Run:
                 await self._show_call(call_id)
             case {"type": "TOOL_CALL_RESULT", "toolCallId": call_id, "content": content}:
                 self._answer(call_id, content)
-                await self._apply("result", _operations(_decoded(content)))
+                await self._surfaces.apply("result", _operations(_decoded(content)))
             case {"type": "ACTIVITY_SNAPSHOT", "activityType": "a2ui-surface", "messageId": key}:
                 await self._show_activity(key, event["content"])
             case {"type": "ACTIVITY_DELTA", "messageId": key} if key in self._activities:
@@ -107,25 +117,53 @@ class _Run:
             case {"type": "STATE_DELTA"}:
                 self._state = jsonpatch.apply_patch(self._state, event["delta"])
             case {"type": "MESSAGES_SNAPSHOT"}:
-                self.history = event["messages"]
+                self._snapshot, self.history = event["messages"], deepcopy(event["messages"])
             case {"type": "RUN_ERROR"}:
+                await self._show_snapshot()
                 raise AgentFailed(f"the run failed: {event.get('message')}")
             case {"type": "RUN_FINISHED"}:
-                self.is_finished = True
+                self._is_finished = True
 
     async def end(self) -> None:
-        for call_id, call in self._calls.items():
+        await self._show_snapshot()
+        if not self._is_finished:
+            raise AgentFailed("the stream ended before the run did")
+        for call_id in self._calls:
             await self._show_call(call_id)
-            if call.is_shown and not call.is_answered:
-                self._answer(call_id, '{"status": "rendered"}')
+        self._answer_shown_calls()
         self._turn.memory.update(messages=self.history, state=self._state)
 
+    def abandon(self) -> None:
+        self._answer_shown_calls()
+        remember_unfinished(
+            self._turn, messages=without_open_calls(self.history), state=self._state
+        )
+
+    async def _show_snapshot(self) -> None:
+        """What came only in a snapshot. It waits for the end, since it may yet be streamed."""
+        said = {"".join(self._said.values()).strip(), *map(str.strip, self._said.values())}
+        for message in added(self._snapshot, self._earlier, self._opening):
+            key, content = message.get("id"), message.get("content")
+            if message.get("role") in ("tool", "activity"):
+                await self._surfaces.apply("snapshot", _operations(_decoded(content)))
+            if message.get("role") != "assistant":
+                continue
+            if isinstance(content, str) and content.strip() not in said:
+                if list(self._said)[-1:] != [key] or not content.startswith(self._said[key]):
+                    await self._turn.pause()
+                await self._turn.say(content.removeprefix(self._said.get(key, "")))
+                self._said[key] = content
+            for call in message.get("toolCalls") or ():
+                if call["id"] not in self._calls:
+                    self._calls[call["id"]] = _ToolCall(call["function"])
+                    await self._show_call(call["id"], "snapshot arguments")
+
     async def _say(self, message_id: str | None, text: str) -> None:
-        last = self.history[-1]
-        if last["role"] != "assistant" or message_id not in (None, last["id"]):
+        last = self.history[-1] if self.history else {}
+        if last.get("role") != "assistant" or message_id not in (None, last["id"]):
             await self._turn.pause()
             self.history.append(last := {"id": message_id or _new_id(), "role": "assistant"})
-        last["content"] = (last.get("content") or "") + text
+        last["content"] = self._said[last["id"]] = self._said.get(last["id"], "") + text
         await self._turn.say(text)
 
     async def _extend_call(self, event: Json) -> None:
@@ -134,7 +172,7 @@ class _Run:
             self._calls[call_id] = _ToolCall(
                 {"name": event.get("toolCallName", ""), "arguments": ""}
             )
-            if self.history[-1]["role"] != "assistant":
+            if not self.history or self.history[-1]["role"] != "assistant":
                 self.history.append(
                     {"id": event.get("parentMessageId") or _new_id(), "role": "assistant"}
                 )
@@ -145,10 +183,10 @@ class _Run:
         if call.function["name"] == _RENDER_TOOL["name"]:
             surface_id, components = call.components.take(call.function["arguments"])
             if components:
-                await self._apply(call_id, [self._creation(surface_id)])
+                await self._surfaces.imply(surface_id, call.components.catalog_id)
                 await self._turn.preview(surface_id, components)
 
-    async def _show_call(self, call_id: str) -> None:
+    async def _show_call(self, call_id: str, channel: str = "arguments") -> None:
         call = self._calls[call_id]
         if call.function["name"] != _RENDER_TOOL["name"] or call.is_shown:
             return
@@ -156,36 +194,24 @@ class _Run:
         surface_id = arguments.get("surfaceId", call_id)
         # Some models give each argument as a string of JSON.
         components, data = (_decoded(arguments.get(name)) for name in ("components", "data"))
-        messages = [
-            self._creation(surface_id),
-            v0_9.envelope("updateComponents", surface_id, components=components),
-        ]
+        await self._surfaces.imply(surface_id, arguments.get("catalogId"))
+        messages = [v0_9.envelope("updateComponents", surface_id, components=components)]
         if data:
             messages.append(v0_9.envelope("updateDataModel", surface_id, path="/", value=data))
-        await self._apply("arguments", messages)
+        await self._surfaces.apply(channel, messages)
 
     async def _show_activity(self, key: str, content: Json) -> None:
         self._activities[key] = content
-        await self._apply(key, _operations(content), cumulative=True)
+        await self._surfaces.apply(key, _operations(content), cumulative=True)
 
-    async def _apply(self, channel: str, messages: list[Json], *, cumulative: bool = False) -> None:
-        for message in self._repeats.fresh(channel, messages, cumulative=cumulative):
-            surface_id, _ = v0_9.sender_of(message)
-            if "deleteSurface" in message:
-                self._created.discard(surface_id)
-            elif "createSurface" in message:
-                # Each form spells the creation in its own way.
-                if surface_id in self._created:
-                    continue
-                self._created.add(surface_id)
-            await self._turn.send(message)
-
-    def _creation(self, surface_id: str) -> Json:
-        return v0_9.envelope("createSurface", surface_id, catalogId=self._turn.catalog_ids[0])
+    def _answer_shown_calls(self) -> None:
+        answered = {message.get("toolCallId") for message in self.history}
+        made = {call["id"] for one in self.history for call in one.get("toolCalls") or ()}
+        for call_id, call in self._calls.items():
+            if call.is_shown and call_id in made - answered:
+                self._answer(call_id, '{"status": "rendered"}')
 
     def _answer(self, call_id: str, content: Json) -> None:
-        if call_id in self._calls:
-            self._calls[call_id].is_answered = True
         self.history.append(
             {"id": _new_id(), "role": "tool", "toolCallId": call_id, "content": content}
         )

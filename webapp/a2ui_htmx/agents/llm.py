@@ -8,11 +8,13 @@ import openai
 from ..protocol.prose import Prose, Splitter
 from ..protocol.values import to_text
 from ..tenants.settings import AgentSettings
+from .history import recall, remember_unfinished
 from .http import TIMEOUT, place_of
 from .streaming import GrowingComponents
 from .turn import AgentFailed, Turn
 
 _MESSAGES_KEPT = 60
+_CUT_SHORT = ("length", "content_filter")
 _HOW_TO_ANSWER = """
 # Your answer
 
@@ -25,7 +27,8 @@ class ModelAgent:
     def __init__(self, settings: AgentSettings, http: httpx2.AsyncClient) -> None:
         self._settings = settings
         self._client = openai.AsyncOpenAI(
-            base_url=str(settings.url).rstrip("/").removesuffix("/chat/completions"),
+            base_url=place_of(str(settings.url)).rstrip("/").removesuffix("/chat/completions"),
+            default_query=dict(settings.url.query_params()),
             # Never empty, or the library would send the operator's OPENAI_API_KEY to this URL.
             api_key=settings.api_key or "none",
             default_headers=settings.headers,
@@ -37,21 +40,28 @@ class ModelAgent:
 
     async def __call__(self, turn: Turn) -> None:
         said = turn.describe() + (f"\n{to_text(turn.metadata)}" if turn.metadata else "")
-        history = [*turn.memory.get("messages", ()), {"role": "user", "content": said}]
+        history = [*recall(turn), {"role": "user", "content": said}]
         system = "\n".join(filter(None, [self._settings.instructions, turn.prompt, _HOW_TO_ANSWER]))
         answer: list[str] = []
+        is_whole = False
         try:
             await self._stream([{"role": "system", "content": system}, *history], turn, answer)
+            is_whole = True
         except (openai.APIError, httpx2.HTTPError) as error:
             # A model acts on nothing, so a repeat is safe while none of its answer has shown.
             is_passing = getattr(error, "status_code", 500) in (408, 429, *range(500, 600))
             problem = f"the model at {place_of(str(self._settings.url))} failed: {error}"
             raise AgentFailed(problem, unreached=is_passing and not answer) from error
-        history.append({"role": "assistant", "content": "".join(answer)})
-        turn.memory["messages"] = history[-_MESSAGES_KEPT:]
+        finally:
+            if answer or is_whole:
+                history.append({"role": "assistant", "content": "".join(answer)})
+            if is_whole:
+                turn.memory["messages"] = history[-_MESSAGES_KEPT:]
+            else:
+                remember_unfinished(turn, messages=history[-_MESSAGES_KEPT:])
 
     async def _stream(self, messages: Any, turn: Turn, answer: list[str]) -> None:
-        splitter, components, is_finished = Splitter(), GrowingComponents(), False
+        splitter, components, ending = Splitter(), GrowingComponents(), None
 
         async def show(text: str, *, last: bool = False) -> None:
             nonlocal components
@@ -68,15 +78,19 @@ class ModelAgent:
         async with await create(model=model, messages=messages, stream=True) as chunks:
             async for chunk in chunks:
                 for choice in chunk.choices[:1]:
-                    is_finished |= bool(choice.finish_reason)
+                    ending = choice.finish_reason or ending
                     if choice.delta and choice.delta.content:
                         answer.append(choice.delta.content)
                         await show(choice.delta.content)
-        if not is_finished:
+        if not ending:
             raise AgentFailed(
                 "the model's stream ended before its answer did", unreached=not answer
             )
-        await show("", last=True)
+        # Half a message is no mistake to send back: the model would be cut short again.
+        if not (ending in _CUT_SHORT and splitter.unfinished):
+            await show("", last=True)
+        if ending in _CUT_SHORT:
+            raise AgentFailed(f"the model's answer was cut short ({ending})")
 
     async def _only_model(self) -> str:
         names = [model.id for model in (await self._client.models.list()).data]

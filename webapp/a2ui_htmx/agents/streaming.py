@@ -40,6 +40,8 @@ class GrowingComponents:
     def __init__(self) -> None:
         self._length = 0
         self._taken = 0
+        self.catalog_id: Json = None
+        """The `catalogId` beside them, once it has arrived."""
 
     def take(self, text: str, within: str | None = None) -> tuple[str, list[Json]]:
         """The surface's id, and the components not taken before. They stand under `within`."""
@@ -52,7 +54,8 @@ class GrowingComponents:
         except ValueError:
             return "", []
         match body.get(within) if within and isinstance(body, dict) else body:
-            case {"surfaceId": str(surface_id), "components": [*whole, _]}:
+            case {"surfaceId": str(surface_id), "components": [*whole, _], **others}:
+                self.catalog_id = others.get("catalogId")
                 fresh, self._taken = whole[self._taken :], max(len(whole), self._taken)
                 return surface_id, fresh
         return "", []
