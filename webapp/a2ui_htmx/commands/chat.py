@@ -1,13 +1,18 @@
 """`chat`."""
 
+import hashlib
 import json
-from typing import Any
+import re
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import options
 
-_TENANT = "chat"
+if TYPE_CHECKING:
+    from ..tenants.settings import AgentSettings
+
+_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie", re.IGNORECASE)
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -19,6 +24,16 @@ def _headers(_: click.Context, __: click.Parameter, lines: tuple[str, ...]) -> d
     if any(":" not in line for line in lines):
         raise click.BadParameter("write it as 'Name: value'")
     return {name.strip(): value.strip() for name, value in (line.split(":", 1) for line in lines)}
+
+
+def _tenant_name(agent: "AgentSettings", transport: str | None) -> str:
+    """One to an agent, since chats share a data directory and a session goes to its tenant's agent.
+
+    A header may choose the agent too. Credentials are left out, so a chat outlives its key.
+    """
+    routing = sorted((k.lower(), v) for k, v in agent.headers.items() if not _CREDENTIAL.search(k))
+    identity = json.dumps([str(agent.url), transport, agent.model, agent.start, routing])
+    return f"chat-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
 
 
 @click.command(context_settings={"auto_envvar_prefix": "A2UI"})
@@ -73,7 +88,7 @@ def chat(
     assert tenant.agent
     remote = RemoteAgent(tenant.agent)
     try:
-        asyncio.run(remote.connect())
+        asyncio.run(remote.probe())
     except AgentFailed as failure:
         raise click.ClickException(f"Cannot reach the agent: {failure}.") from failure
     click.echo(f"The agent speaks {remote.transport}. {remote.warning or ''}".strip())
@@ -81,12 +96,13 @@ def chat(
         click.echo("No action is allowed yet; add --allow-action NAME, or '*' for all.")
 
     settings = read_settings(given)
-    with_tenants(settings, lambda tenants: tenants.put(_TENANT, tenant))
+    name = _tenant_name(tenant.agent, remote.transport)
+    with_tenants(settings, lambda tenants: tenants.put(name, tenant))
 
     def create(settings: Settings) -> FastAPI:
         app = create_app(settings, show_key=None)
         is_local = settings.host in _LOOPBACK and not settings.public_url
-        app.include_router(front_door(FrontDoor(tenant=_TENANT, host_names=_LOOPBACK * is_local)))
+        app.include_router(front_door(FrontDoor(tenant=name, host_names=_LOOPBACK * is_local)))
         return app
 
     run(create, settings)
