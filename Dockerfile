@@ -6,7 +6,7 @@ COPY webapp webapp
 COPY templates templates
 COPY static static
 COPY catalogs catalogs
-RUN pip install --no-cache-dir --constraint constraints.txt .
+RUN pip install --no-cache-dir --constraint constraints.txt '.[all]'
 
 RUN useradd --system --uid 10001 a2ui && install -d -o a2ui -m 700 /data
 USER 10001

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench pins
+.PHONY: demo test lint bench faults fuzz pins
 
 demo: .venv/.runtime
 	$(BIN)/a2ui-htmx demo --open
@@ -16,8 +16,23 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv/.dev
+bench: .venv/.browsers .venv/bench/.ready
+	cd benchmarks/peers && npm install --no-package-lock --silent && npm run --silent build
+	$(BIN)/python -m benchmarks.browser
+	.venv/bench/bin/python -m benchmarks.engine
+	$(BIN)/python -m benchmarks.capacity
 	$(BIN)/python -m benchmarks.scaling
+
+faults: .venv/.browsers
+	$(BIN)/python -m benchmarks.hostile
+	$(BIN)/python -m benchmarks.faults
+
+FUZZ_SECONDS ?= 120
+fuzz: .venv/fuzz/.ready .venv/schemathesis/.ready
+	for target in expression messages url; do \
+		.venv/fuzz/bin/python -m tests.fuzzing.search $$target -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
+	$(BIN)/python -m tests.fuzzing.api .venv/schemathesis/bin/schemathesis
 
 # Moves every pin in constraints.txt to the newest release.
 pins:
@@ -40,7 +55,7 @@ $(BIN)/python:
 	sh .ci/install-programs
 	touch $@
 
-# The A2A SDKs cannot be installed together, so the tests' agents get an environment for each.
+# These tools pin versions that clash with each other's, so each gets an environment of its own.
 .venv/%/.ready: tests/environments/%.txt pyproject.toml | .venv/.dev
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(PIP) --python $(@D)/bin/python install --no-compile --requirement $<

@@ -1,6 +1,18 @@
 """The surfaces that the benchmarks send."""
 
-from tests.support.a2ui import bind, button, call, column, component, components, create, data, text
+from tests.support.a2ui import (
+    bind,
+    button,
+    call,
+    check,
+    column,
+    component,
+    components,
+    create,
+    data,
+    field,
+    text,
+)
 
 CATALOG = "https://a2ui.org/specification/v0_9/catalogs/basic/catalog.json"
 
@@ -31,3 +43,24 @@ def table(count):
 
 def rename(index, name):
     return v0_9(data(f"/items/{index}/name", name))[0]
+
+
+def login():
+    fields = [
+        field("Email", "/email", checks=[check("email", "/email", "Enter an email address")]),
+        field("Password", "/password", variant="obscured"),
+    ]
+    submit = button("Sign in", {"email": bind("/email")}, variant="primary")
+    form = column("form", text("title", "Welcome back", variant="h2"), *fields, submit)
+    return v0_9(
+        create(catalog=CATALOG),
+        components(component("root", "Card", child="form"), form),
+        data("/", {"email": "", "password": ""}),
+    )
+
+
+def bound(count):
+    """Components that each show one value."""
+    texts = [text(f"t{n}", bind(f"/v{n}")) for n in range(count)]
+    model = {f"v{n}": "" for n in range(count)}
+    return v0_9(create(catalog=CATALOG), components(column("root", *texts)), data("/", model))

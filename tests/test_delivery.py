@@ -11,9 +11,8 @@ from a2ui_htmx import AgentFailed
 from a2ui_htmx.agents import courier
 
 from .support.a2ui import button, screen
-from .support.server import COMMAND, bearer, command, eventually, free_port, running
+from .support.server import COMMAND, bearer, command, eventually, free_port, reopened, running
 from .test_agui import FINISHED
-from .test_storage import reopened
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,6 @@ import random
 import re
 
 import pytest
-from selectolax.lexbor import LexborHTMLParser
 
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.render.painter import Painter
@@ -12,25 +11,8 @@ from a2ui_htmx.sessions.records import Localize
 
 from .support import random_sessions
 from .support.a2ui import bind, button, column, components, data, field, rows, screen, text
+from .support.follower import OPERATION, patched
 from .support.local import Local, Page
-
-OPERATION = re.compile(r'<hx-(\w+)(?: (after|before)="([^"]+)")?>(.*?)</hx-\1>', re.DOTALL)
-
-
-def patched(html, patch):
-    """Applies a patch by replacing elements; the browser tests do the same with real morphing."""
-    dom = LexborHTMLParser(html)
-    for verb, side, anchor, content in OPERATION.findall(patch):
-        if verb == "remove":
-            for dom_id in content.split():
-                dom.css_first(f"#{dom_id}").decompose()
-        elif verb != "style":
-            nodes = list(LexborHTMLParser(content).body.iter())
-            if verb == "morph":
-                dom.css_first(f"#{nodes[0].id}").replace_with(nodes[0])
-            for node in nodes if side == "before" else reversed(nodes) if side else ():
-                getattr(dom.css_first(f"#{anchor}"), f"insert_{side}")(node)
-    return dom.body.html
 
 
 @pytest.mark.parametrize("seed", range(60))

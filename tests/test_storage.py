@@ -7,21 +7,11 @@ from contextlib import closing
 from a2ui_htmx.sessions import seats
 
 from .support.a2ui import bind, button, create, data, field, screen, text
-from .support.server import COMMAND, Remote, bearer, command, running
+from .support.server import COMMAND, bearer, command, reopened, running
 
 FORM = screen(
     field("f", "/pw", variant="obscured"), field("g", "/g"), button("go", {"pw": bind("/pw")})
 )
-
-
-def reopened(server, session):
-    path = session.url.split("/", 3)[3]
-    opened = {"id": session.id, "url": f"/{path}", "embedUrl": "", "agentToken": session.token}
-    return Remote(server.http, opened)
-
-
-def surfaces(session):
-    return session.page().one("#surfaces").html
 
 
 def fill_and_press(session):
@@ -35,7 +25,7 @@ def test_surfaces_drafts_and_undelivered_actions_survive_a_kill(tmp_path):
     with command("serve", "--port", 0, "--data-dir", tmp_path) as server:
         session = server.open(FORM)
         fill_and_press(session)
-        before = surfaces(session), session.events()
+        before = session.surfaces(), session.events()
         server.process.kill()
         assert "hunter2" not in server.process.stdout.read()
     assert "draft" in before[0]
@@ -43,7 +33,7 @@ def test_surfaces_drafts_and_undelivered_actions_survive_a_kill(tmp_path):
     assert {file.stat().st_mode & 0o077 for file in tmp_path.iterdir()} == {0}
     with command("serve", "--port", 0, "--data-dir", tmp_path) as server:
         session = reopened(server, session)
-        assert (surfaces(session), session.events()) == before
+        assert (session.surfaces(), session.events()) == before
 
 
 def test_the_journal_is_compacted(tmp_path):

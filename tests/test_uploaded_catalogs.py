@@ -22,9 +22,8 @@ from .support.a2ui import (
 )
 from .support.catalogs import CUSTOM, catalog, local_with, prop, schema
 from .support.local import problems
-from .support.server import running
+from .support.server import reopened, running
 from .support.shared import SHARED, each, read, stream
-from .test_storage import reopened
 
 ASK = schema(
     ["title", "value", "action"],

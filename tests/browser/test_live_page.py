@@ -96,10 +96,11 @@ def test_a_stream_that_fails_at_first_is_tried_again(server, browser):
         expect(page.get_by_text("got there")).to_be_visible()
 
 
-def test_an_open_page_carries_on_after_a_restart(tmp_path, visit):
+def test_an_open_page_carries_on_after_a_kill(tmp_path, visit):
     with command("serve", "--port", 0, "--data-dir", tmp_path) as first:
         session = first.open(screen(text("t", bind("/t")), field("f", "/f")))
         page = visit(session.url)
+        first.process.kill()
         page.get_by_label("f", exact=True).fill("unsent")
     with command("serve", "--port", first.url.rpartition(":")[2], "--data-dir", tmp_path) as second:
         session.http = second.http

@@ -69,11 +69,21 @@ class Remote:
     def page(self):
         return Page(self.http.get(self.url).raise_for_status().text)
 
+    def surfaces(self):
+        return self.page().one("#surfaces").html
+
     def post(self, form, headers=None):
         """Post as the page's script does."""
         form = {"pass": self.page().one("#pass").attributes["value"], "once": time.time(), **form}
         headers = {"HX-Request": "true", **(headers or {})}
         return self.http.post(f"/s/{self.id}/", data=form, headers=headers)
+
+
+def reopened(server, session):
+    """The same session, through another server."""
+    path = session.url.split("/", 3)[3]
+    opened = {"id": session.id, "url": f"/{path}", "embedUrl": "", "agentToken": session.token}
+    return Remote(server.http, opened)
 
 
 class Client:

@@ -1,0 +1,175 @@
+"""The contract of `stores/base.py`, for both stores. `two` is another worker's connection."""
+
+import asyncio
+import time
+from contextlib import aclosing
+
+import pytest
+import redis
+from redis.crc import key_slot
+
+from a2ui_htmx.stores.base import Commit, Conflict, Moved, Stored, StoreUnavailable
+from a2ui_htmx.stores.redis import RedisStore
+from a2ui_htmx.stores.sqlite import SqliteStore
+
+from .support.programs import Redis
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="module")
+def redis_server(tmp_path_factory):
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def plain(redis_server):
+    with redis.Redis.from_url(redis_server.url) as client:
+        client.flushall()
+        yield client
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def connect(request, tmp_path, redis_server, plain):
+    if request.param == "sqlite":
+        return lambda: SqliteStore(tmp_path / "db")
+    return lambda: RedisStore(redis_server.url)
+
+
+@pytest.fixture
+async def one(connect):
+    await (store := connect()).open()
+    await store.create("s", "t", b"origin", 9)
+    yield store
+    await store.close()
+
+
+@pytest.fixture
+async def two(connect, one):
+    await (store := connect()).open()
+    yield store
+    await store.close()
+
+
+def commit(revision, session="s", **more):
+    return Commit(session, "t", revision, b"%d" % revision, **more)
+
+
+async def test_a_session_is_its_snapshot_and_journal(one, two):
+    assert (await two.load("s"), await two.load("x")) == (Stored(0, b"origin", []), None)
+    assert (await two.owner("s"), await two.owner("x")) == ("t", None)
+    await one.commit(commit(1))
+    await one.commit(commit(2))
+    assert [await two.load("s", have) for have in (None, 1, 2, 3)] == [
+        Stored(2, b"origin", [b"1", b"2"]),
+        Stored(2, None, [b"2"]),
+        Stored(2, None, []),
+        Stored(2, b"origin", [b"1", b"2"]),
+    ]
+
+
+async def test_a_snapshot_drops_the_journal_before_the_previous_one(one):
+    for revision in range(1, 6):
+        await one.commit(commit(revision, snapshot=None if revision % 2 else b"at%d" % revision))
+    assert await one.load("s") == await one.load("s", 1) == Stored(5, b"at4", [b"5"])
+    assert await one.load("s", 2) == Stored(5, None, [b"3", b"4", b"5"])
+
+
+async def test_of_commits_at_one_revision_exactly_one_is_written(one, two):
+    racing = [store.commit(commit(1, events=(b"e",), audit=(b"a",))) for store in [one, two] * 5]
+    results = await asyncio.gather(*racing, return_exceptions=True)
+    assert sorted(type(result) is Conflict for result in results) == [False] + [True] * 9
+    assert await one.events("s", 0, 9) == [(1, b"e")]
+    assert await one.audit("t", None, 0, 9) == [(1, b"a")]
+    with pytest.raises(Conflict):
+        await one.commit(commit(1, "unknown"))
+
+
+async def test_events_count_by_session_and_audit_entries_by_tenant(one, two):
+    await one.create("r", "t", b"origin", 9)
+    await one.commit(commit(1, events=(b"a", b"b"), audit=(b"A",)))
+    await two.commit(commit(1, "r", events=(b"c",), audit=(b"B",)))
+    await one.commit(commit(2, events=(b"d",), audit=(b"C", b"D")))
+    assert await two.events("s", 1, 9) == [(2, b"b"), (3, b"d")]
+    assert await two.events("r", 0, 9) == [(1, b"c")]
+    assert await two.audit("t", None, 1, 2) == [(2, b"B"), (3, b"C")]
+    assert await two.audit("t", "s", 1, 9) == [(3, b"C"), (4, b"D")]
+    assert await two.audit("other", "s", 0, 9) == await two.events("s", 2**63 - 1, 9) == []
+
+
+async def test_deleting_leaves_only_the_audit_entries(one, plain):
+    await one.commit(commit(1, events=(b"e",), audit=(b"a",), is_waiting=True))
+    await one.delete("s")
+    await one.delete("s")
+    assert await one.load("s") is None
+    assert await one.events("s", 0, 9) == await one.sessions_of("t") == await one.unclaimed() == []
+    assert (await one.audit("t", "s", 0, 9), plain.keys("a2ui:session:*")) == ([(1, b"a")], [])
+    await one.delete_audit("t")
+    assert await one.audit("t", None, 0, 9) == []
+
+
+async def test_a_tenant_has_a_quota_and_its_idle_sessions_can_be_found(one):
+    assert [await one.create(name, "t", b"o", 2) for name in "ab"] == [True, False]
+    since = time.time()
+    await one.commit(commit(1))
+    assert await one.sessions_of("t", since) == ["a"]
+    assert sorted(await one.sessions_of("t")) == ["a", "s"]
+
+
+async def test_a_worker_hears_of_anothers_commits_and_deletions(one, two):
+    async with asyncio.timeout(5), aclosing(two.moves()) as moves:
+        assert await anext(moves) is None
+        await one.commit(commit(1))
+        assert await anext(moves) == Moved("s", 1)
+        await one.delete("s")
+        assert await anext(moves) == Moved("s", None)
+
+
+async def test_one_worker_at_a_time_holds_a_waiting_session(one, two):
+    assert not await one.claim("s", "one", 9)
+    await one.commit(commit(1, is_waiting=True))
+    assert await two.unclaimed() == ["s"]
+    assert [await one.claim("s", "one", 9), await two.claim("s", "two", 9)] == [True, False]
+    await one.commit(commit(2, is_waiting=True))
+    assert await two.unclaimed() == []
+    assert [await one.claim("s", "one", 0), await two.claim("s", "two", 0)] == [True, True]
+    await two.commit(commit(3, is_waiting=False))
+    assert await one.unclaimed() == []
+
+
+async def test_a_record_changes_only_from_the_value_that_was_read(one, two):
+    assert [await store.swap_record("k/1", None, b"a") for store in (one, two)] == [True, False]
+    assert await two.swap_record("k/1", b"a", b"b")
+    await one.swap_record("l", None, b"c")
+    assert (await one.read_record("k/1"), await one.record_keys("k/")) == (b"b", ["k/1"])
+    assert await one.swap_record("k/1", b"b", None)
+    assert await two.read_record("k/1") is None
+
+
+@pytest.mark.parametrize("connect", ["redis"], indirect=True)
+class TestRedis:
+    async def test_a_sessions_keys_share_one_cluster_slot(self, one, plain):
+        await one.commit(commit(1, events=(b"e",), audit=(b"a",)))
+        slots = [key_slot(key) for key in plain.keys("a2ui:session:*")]
+        assert slots == [key_slot(b"s")] * 4
+
+    async def test_an_audit_entry_survives_a_death_right_after_its_commit(
+        self, one, two, monkeypatch
+    ):
+        async def die(*_):
+            raise StoreUnavailable
+
+        monkeypatch.setattr(one, "_relay_audit", die)
+        await one.commit(commit(1, audit=(b"a",)))
+        assert await two.audit("t", None, 0, 9) == await two.audit("t", "s", 0, 9) == [(1, b"a")]
+
+    async def test_a_newer_format_is_refused(self, one, plain):
+        plain.set("a2ui:format", 99)
+        with pytest.raises(StoreUnavailable, match="newer release"):
+            await one.open()
