@@ -21,7 +21,7 @@ bench: .venv/.browsers .venv/bench/.ready
 	$(BIN)/python -m benchmarks.browser
 	.venv/bench/bin/python -m benchmarks.engine
 	$(BIN)/python -m benchmarks.capacity
-	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.interfaces
 
 faults: .venv/.browsers
 	$(BIN)/python -m benchmarks.hostile

@@ -4,18 +4,18 @@
 """
 
 import json
+import math
 import secrets
 import statistics
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from contextlib import closing, contextmanager
 from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import TimeoutError, sync_playwright
 
 from tests.support.a2ui import data
 from tests.support.chromium import chromium
@@ -27,6 +27,7 @@ from .workloads import item, login, rename, table, v0_9
 
 RUNS = 5
 ROWS = 1000
+SETTLE_MS, PATIENCE_MS = 500, 4000
 PROBE = (Path(__file__).parent / "probe.js").read_text()
 PHONE = {
     "offline": False,
@@ -72,70 +73,72 @@ class Contender:
                 agent.request("POST", self._path, body, bearer(API_KEY))
                 answer = agent.getresponse()
                 assert (answer.status, b'"error"' in answer.read()) == (200, False)
-        return page.evaluate("done") - started * 1000
+        try:
+            done = page.wait_for_function("done", timeout=PATIENCE_MS)
+        except TimeoutError:
+            return math.inf
+        return done.json_value() - started * 1000
 
 
-def cold(name, messages, last_text, phone, contender):
+def cold(messages, last_text, phone, contender):
     with contender.page(messages, last_text, phone=phone) as page:
-        yield name, page.evaluate("loaded.then((time) => time - performance.timeOrigin)")
+        return page.evaluate("loaded.then((time) => time - performance.timeOrigin)")
 
 
-def live(contender):
+def sent_to_an_open_page(contender):
     *opening, rows = table(ROWS)
-    items = rows["updateDataModel"]["value"]
     with contender.page([*opening, *v0_9(data("/items", []))], "") as page:
-        page.wait_for_timeout(1000)
-        last = items[-1]["name"]
-        took = contender.time_posts(page, f"painted('{last}')", *lines(rows))
-        yield "1,000 rows sent to an open page", took
-        page.wait_for_timeout(1000)
+        page.wait_for_timeout(SETTLE_MS)
+        return contender.time_posts(page, f"painted('Item {ROWS - 1}')", *lines(rows))
 
-        def change(make_bodies):
-            nonlocal last
-            near, last = last, secrets.token_hex(4)
-            return contender.time_posts(page, f"changed('{last}', '{near}')", *make_bodies(last))
 
-        def one_cell(name):
-            items[-1]["name"] = name
-            return lines(rename(len(items) - 1, name))
+def changing(make_bodies, repeats, contender):
+    """`make_bodies` takes the rows, and gives the posts that make the last one's name a new one."""
+    items = [item(n) for n in range(ROWS)]
+    with contender.page(table(ROWS), items[-1]["name"]) as page:
+        page.evaluate("loaded")
+        page.wait_for_timeout(SETTLE_MS)
 
-        def append(name):
-            items.append({**item(len(items)), "name": name})
-            return lines(v0_9(data(f"/items/{len(items) - 1}", items[-1])))
+        def change():
+            near, name = items[-1]["name"], secrets.token_hex(4)
+            bodies = make_bodies(items, name)
+            return contender.time_posts(page, f"changed('{name}', '{near}')", *bodies)
 
-        def resend(name):
-            items[-1]["name"] = name
-            return lines(v0_9(data("/items", items)))
+        return statistics.median(change() for _ in range(repeats))
 
-        def cells(name):
-            first = len(items) - ROWS
-            others = [rename(n, f"{name} {n}") for n in range(first, len(items) - 1)]
-            return [*others, rename(len(items) - 1, name)]
 
-        for name, make in (
-            ("One cell of 1,000 rows", one_cell),
-            ("Append a row", append),
-            ("Resend the array with one row changed", resend),
-        ):
-            yield name, statistics.median(change(make) for _ in range(9))
-        for name, make in (
-            ("1,000 cell updates in one batch", lambda name: lines(cells(name))),
-            ("1,000 cell updates, streamed one by one", lambda name: [lines(*cells(name))]),
-            ("1,000 cell updates, each its own post", lambda name: lines(*cells(name))),
-        ):
-            yield name, change(make)
-            page.wait_for_timeout(700)
+def one_cell(items, name):
+    items[-1]["name"] = name
+    return lines(rename(len(items) - 1, name))
+
+
+def append(items, name):
+    items.append({**item(len(items)), "name": name})
+    return lines(v0_9(data(f"/items/{len(items) - 1}", items[-1])))
+
+
+def resend(items, name):
+    items[-1]["name"] = name
+    return lines(v0_9(data("/items", items)))
+
+
+def cells(name):
+    return [*(rename(n, f"{name} {n}") for n in range(ROWS - 1)), rename(ROWS - 1, name)]
 
 
 CASES = {
-    name: partial(cold, name, *how)
-    for name, how in {
-        "Login form, cold, phone": (login(), "Sign in", True),
-        "1,000 rows, cold": (table(1000), "Item 999", False),
-        "1,000 rows, cold, phone": (table(1000), "Item 999", True),
-        "10,000 rows, cold": (table(10_000), "Item 9999", False),
-    }.items()
-} | {"live": live}
+    "Login form, cold, phone": partial(cold, login(), "Sign in", True),
+    "1,000 rows, cold": partial(cold, table(1000), "Item 999", False),
+    "1,000 rows, cold, phone": partial(cold, table(1000), "Item 999", True),
+    "10,000 rows, cold": partial(cold, table(10_000), "Item 9999", False),
+    "1,000 rows sent to an open page": sent_to_an_open_page,
+    "One cell of 1,000 rows": partial(changing, one_cell, 11),
+    "Append a row": partial(changing, append, 11),
+    "Resend the array with one row changed": partial(changing, resend, 11),
+    "1,000 cell updates in one batch": partial(changing, lambda _, name: lines(cells(name)), 1),
+    "1,000 cell updates, streamed": partial(changing, lambda _, name: [lines(*cells(name))], 1),
+    "1,000 cell updates, a post each": partial(changing, lambda _, name: lines(*cells(name)), 1),
+}
 
 
 @contextmanager
@@ -167,20 +170,21 @@ def contenders(folder):
         }
 
 
+def as_text(ms):
+    return f"over {PATIENCE_MS:,} ms" if ms == math.inf else f"{ms:,.{ms < 20:d}f} ms"
+
+
+def compare(case, everyone):
+    runs = [list(map(case, everyone)) for _ in range(RUNS)]
+    ours, *peers = medians = list(map(statistics.median, zip(*runs, strict=True)))
+    return [*map(as_text, medians), f"{min(peers) / ours:.1f}x"]
+
+
 def main(word=""):
-    samples = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as folder, contenders(Path(folder)) as everyone:
-        for case in (case for name, case in CASES.items() if word in name):
-            for _ in range(RUNS):
-                for who, contender in everyone.items():
-                    for work, milliseconds in case(contender):
-                        samples[work][who].append(milliseconds)
-    rows = []
-    for work, by_contender in samples.items():
-        ours, *peers = medians = list(map(statistics.median, by_contender.values()))
-        times = [f"{time:,.{time < 20:d}f} ms" for time in medians]
-        rows.append([work, *times, f"{min(peers) / ours:.1f}x"])
-    print_table(["Work", *everyone, "Ratio to the faster"], rows)
+        chosen = {name: case for name, case in CASES.items() if word in name}
+        rows = ([name, *compare(case, everyone.values())] for name, case in chosen.items())
+        print_table(["Work", *everyone, "Ratio to the faster"], rows)
 
 
 if __name__ == "__main__":

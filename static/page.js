@@ -116,5 +116,4 @@ document.addEventListener("visibilitychange", () => document.hidden && send());
 if (!document.body.matches(".a2-embedded")) history.replaceState(null, "", "./");
 noteEarlyEdits();
 prepare(form);
-htmx.process(document.body);
 connect();

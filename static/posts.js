@@ -10,6 +10,8 @@ let timer, dueAt;
 
 export const connection = { revision: +document.getElementById("stream").dataset.revision };
 
+const postNext = () => htmx.ajax("POST", "./", { source: form });
+
 export function touch(input) {
   touches.add(digestOf(input.name));
 }
@@ -27,7 +29,7 @@ export function send(button, extra) {
   // Edits wait for the post under way, and then go together.
   if (queue.length && !button) return void (queue.at(-1).more = true);
   const post = takeUnsent(button, extra);
-  if (post && queue.push(post) === 1) htmx.trigger(form, "a2ui:post");
+  if (post && queue.push(post) === 1) postNext();
 }
 
 // The page is going away, so there is no waiting for a turn.
@@ -69,7 +71,7 @@ form.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const { name, code } = JSON.parse(ctx.response?.headers.get("A2UI-Outcome") ?? "{}");
   htmx.trigger(form, "a2ui:status", { status, name, code, control: queue[0].button?.value });
   if (status >= 500 || status === 429) {
-    return setTimeout(() => htmx.trigger(form, "a2ui:post"), Math.min(250 * 2 ** failures++, 4000));
+    return setTimeout(postNext, Math.min(250 * 2 ** failures++, 4000));
   }
   failures = 0;
   const post = queue.shift();
@@ -86,6 +88,6 @@ form.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   if (code === "checks_failed") htmx.trigger(form, "a2ui:blocked", { button: post.button, revision });
   if (queue.length) {
     queue.at(-1).more ||= post.more;
-    htmx.trigger(form, "a2ui:post");
+    postNext();
   } else if (post.more && revision) send();
 });

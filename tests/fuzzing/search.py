@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of one target: `python -m tests.fuzzing.search url -max_total_time=60`."""
+"""Fuzzes one target: `python -m tests.fuzzing.search url -max_total_time=60`."""
 
 import sys
 import tempfile

@@ -67,7 +67,8 @@ SEEDS = {
     expression: [
         b"a ${/s} \\${ ${formatNumber(value: ${/n}, decimals: 2, grouping: true)}",
         b"${formatDate(value: ${/d}, format: 'EEEE, d MMM y h:mm a zzz')}",
-        b"${formatCurrency(value: ${/a/2}, currency: 'EUR')} ${not(value: ${length(value: /s, min: 1)})}",
+        b"${formatCurrency(value: ${/a/2}, currency: 'EUR')}",
+        b"${not(value: ${length(value: /s, min: 1)})}",
         b"${pluralize(value: -1e3, one: 'a', other: ${formatString(value: ${/s})})}",
     ],
     messages: [

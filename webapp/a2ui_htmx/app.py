@@ -77,6 +77,8 @@ def create_app(
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
+        # Its spans would carry each link's token to a collector.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     tokens = Tokens(storage.secret_key)
     app.state.services = Services(

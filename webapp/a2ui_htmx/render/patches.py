@@ -20,14 +20,15 @@ class Writer:
         self.styles: set[str] = set()
 
     def write(self, dom_id: str) -> None:
-        shell = self._instances[dom_id].shell
+        shell, pieces = self._instances[dom_id].shell, self.pieces
         if shell.styles:
             self.styles.update(shell.styles)
-        self.pieces.append(shell.parts[0])
-        for position, slot in enumerate(shell.slots, 1):
+        pieces.append(shell.parts[0])
+        position = 0
+        for slot in shell.slots:
             for child in slot:
                 self.write(child)
-            self.pieces.append(shell.parts[position])
+            pieces.append(shell.parts[position := position + 1])
 
 
 class Patch(Writer):

@@ -57,11 +57,21 @@ class Sessions:
 
     async def send(self, session_id: str, envelopes: Sequence[Json | Fault]) -> Report:
         """Apply a whole turn of an agent's messages."""
+        return (await self.send_turns(session_id, [envelopes]))[0]
 
-        async def one_batch() -> AsyncGenerator[Sequence[Json | Fault]]:
-            yield envelopes
+    async def send_turns(
+        self, session_id: str, turns: Sequence[Sequence[Json | Fault]]
+    ) -> list[Report]:
+        """Apply several in one commit, and answer each."""
 
-        return await self.send_batches(session_id, one_batch())
+        def take(session: Session) -> list[Report]:
+            reports = []
+            for envelopes in turns:
+                reports.append(report := receive(session, envelopes))
+                report.add(end_turn(session, report.rebuilt))
+            return reports
+
+        return await self.keeper.use(session_id, take)
 
     async def send_batches(
         self,

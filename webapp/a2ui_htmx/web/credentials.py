@@ -1,10 +1,13 @@
 """Who is calling the API, as dependencies for its routes."""
 
 import hmac
-from typing import Annotated, Literal, cast
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, Literal
 
-from fastapi import Depends, HTTPException, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi import Depends, HTTPException
+from fastapi.openapi.models import HTTPBearer
+from fastapi.security.base import SecurityBase
+from fastapi.security.utils import get_authorization_scheme_param
 from pydantic import SecretStr
 from starlette.requests import HTTPConnection
 
@@ -13,23 +16,25 @@ from ..tenants.tenant import DEFAULT_TENANT, Tenant, hash_key
 from .services import services_of
 
 
-class _BearerScheme(HTTPBearer):
-    """FastAPI's own takes only a `Request`, and so not a WebSocket."""
+class _Bearer(SecurityBase):
+    """Hands a check the token. FastAPI's own scheme takes no WebSocket, and is one more
+    dependency to solve for each message."""
 
-    async def __call__(self, request: HTTPConnection) -> HTTPAuthorizationCredentials | None:
-        return await super().__call__(cast(Request, request))
+    model = HTTPBearer()
+    scheme_name = "Bearer"
+
+    def __init__(self, check: Callable[[HTTPConnection, str], Awaitable[object]]) -> None:
+        self._check = check
+
+    async def __call__(self, request: HTTPConnection) -> Any:
+        scheme, token = get_authorization_scheme_param(request.headers.get("authorization"))
+        return await self._check(request, token if scheme.lower() == "bearer" else "")
 
 
-_Bearer = Annotated[
-    HTTPAuthorizationCredentials | None,
-    Depends(_BearerScheme(scheme_name="Bearer", auto_error=False)),
-]
-
-
-def _is(bearer: HTTPAuthorizationCredentials | None, key: SecretStr | None) -> bool:
-    if bearer is None or key is None:
+def _is(token: str, key: SecretStr | None) -> bool:
+    if not token or key is None:
         return False
-    return hmac.compare_digest(hash_key(bearer.credentials), hash_key(key.get_secret_value()))
+    return hmac.compare_digest(hash_key(token), hash_key(key.get_secret_value()))
 
 
 def _unauthorized(what: str) -> HTTPException:
@@ -37,49 +42,48 @@ def _unauthorized(what: str) -> HTTPException:
     return HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
 
 
-async def _operator(request: HTTPConnection, bearer: _Bearer) -> None:
-    if not _is(bearer, services_of(request).settings.admin_key):
+async def _operator(request: HTTPConnection, token: str) -> None:
+    if not _is(token, services_of(request).settings.admin_key):
         raise _unauthorized("the server's A2UI_ADMIN_KEY")
 
 
-async def _tenant_of(request: HTTPConnection, bearer: _Bearer) -> Tenant:
+async def _tenant_of(request: HTTPConnection, token: str) -> Tenant:
     services = services_of(request)
-    if _is(bearer, services.settings.api_key):
+    if _is(token, services.settings.api_key):
         return await services.tenants.get(DEFAULT_TENANT)
-    if bearer and bearer.credentials.startswith("agent."):
+    if token.startswith("agent."):
         raise HTTPException(403, "This agent token does not allow that.")
-    if bearer and (tenant := await services.tenants.authenticate(bearer.credentials)):
+    if token and (tenant := await services.tenants.authenticate(token)):
         return tenant
     raise _unauthorized("a valid API key")
 
 
-async def _host(request: HTTPConnection, bearer: _Bearer) -> Tenant:
-    tenant = await _tenant_of(request, bearer)
+async def _host(request: HTTPConnection, token: str) -> Tenant:
+    tenant = await _tenant_of(request, token)
     services_of(request).throttle.admit("host", tenant.name)
     return tenant
 
 
-async def _host_of_session(request: HTTPConnection, session_id: str, bearer: _Bearer) -> None:
-    tenant = await _host(request, bearer)
-    if await services_of(request).sessions.keeper.store.owner(session_id) != tenant.name:
+async def _host_of_session(request: HTTPConnection, token: str) -> None:
+    tenant, store = await _host(request, token), services_of(request).sessions.keeper.store
+    if await store.owner(request.path_params["session_id"]) != tenant.name:
         raise NoSuchSession
 
 
-async def _caller(
-    request: HTTPConnection, session_id: str, bearer: _Bearer
-) -> Literal["agent", "host"]:
-    if bearer and services_of(request).tokens.is_valid(bearer.credentials, "agent", session_id):
-        services_of(request).throttle.admit("agent", session_id)
+async def _caller(request: HTTPConnection, token: str) -> Literal["agent", "host"]:
+    services, session_id = services_of(request), request.path_params["session_id"]
+    if services.tokens.is_valid(token, "agent", session_id):
+        services.throttle.admit("agent", session_id)
         return "agent"
-    await _host_of_session(request, session_id, bearer)
+    await _host_of_session(request, token)
     return "host"
 
 
-Host = Annotated[Tenant, Depends(_host)]
+Host = Annotated[Tenant, Depends(_Bearer(_host))]
 """The tenant whose API key was sent."""
 
-OPERATOR = [Depends(_operator)]
-HOST_OF_SESSION = [Depends(_host_of_session)]
-AGENT_OF_SESSION = [Depends(_caller)]
-Caller = Annotated[Literal["agent", "host"], Depends(_caller)]
+OPERATOR = [Depends(_Bearer(_operator))]
+HOST_OF_SESSION = [Depends(_Bearer(_host_of_session))]
+AGENT_OF_SESSION = [Depends(_Bearer(_caller))]
+Caller = Annotated[Literal["agent", "host"], AGENT_OF_SESSION[0]]
 """The session's agent, or its host, who may do all that the agent may."""

@@ -15,6 +15,8 @@ from .api import After
 from .credentials import Caller
 from .services import services_of
 
+_FRAMES_WAITING = 64
+_SMALL_FRAME_BYTES = 16 * 1024
 _SESSION_ENDED = 4404
 _TRY_AGAIN_LATER = 1013
 
@@ -28,19 +30,29 @@ async def agent_socket(
     sessions = services_of(socket).sessions
     await sessions.allow_stream(session_id)
     terms, tenant = await sessions.standing(session_id)
+    waiting = asyncio.Queue[list[Json]](_FRAMES_WAITING)
 
     async def send(kind: str, body: Json) -> None:
         await socket.send_text(msgspec.json.encode({"type": kind, **body}).decode())
 
-    async def take_messages() -> None:
+    async def read_frames() -> None:
         while (frame := await socket.receive())["type"] == "websocket.receive":
-            reader, body = (
-                MessageReader(terms.limits),
-                frame.get("bytes") or frame.get("text", "").encode(),
-            )
-            report = await sessions.send(session_id, [*reader.feed(body), *reader.close()])
-            await send("report", report.as_json())
+            body = frame.get("bytes") or frame.get("text", "").encode()
+            reader = MessageReader(terms.limits)
+            await waiting.put([*reader.feed(body), *reader.close()])
+            if len(body) > _SMALL_FRAME_BYTES:
+                await waiting.join()
+        await waiting.join()
         raise WebSocketDisconnect
+
+    async def apply_frames() -> None:
+        """Frames that came during one commit share the next."""
+        while True:
+            turns = [await waiting.get(), *(waiting.get_nowait() for _ in range(waiting.qsize()))]
+            for report in await sessions.send_turns(session_id, turns):
+                with suppress(WebSocketDisconnect, RuntimeError):
+                    await send("report", report.as_json())
+                waiting.task_done()
 
     async def give_events() -> None:
         async with aclosing(sessions.follow_events(session_id, after, caller == "host")) as events:
@@ -52,7 +64,8 @@ async def agent_socket(
     try:
         await send("hello", {"a2uiClientCapabilities": client_capabilities(tenant.kits)})
         async with asyncio.TaskGroup() as group:
-            group.create_task(take_messages())
+            group.create_task(read_frames())
+            group.create_task(apply_frames())
             group.create_task(give_events())
     except* WebSocketDisconnect:
         pass
