@@ -15,7 +15,9 @@ const isTicked = (input) => input.type === "checkbox" || input.type === "radio";
 const stampOf = (marker) => marker.value + marker.dataset.resets;
 
 export function noteEdit(input) {
-  const values = inputsOf(input.name).filter((i) => i.checked || !isTicked(i)).map((i) => i.value);
+  // One byte too many is enough for the server to refuse a file.
+  const files = input.files && [...input.files].map((file) => new File([file.slice(0, +input.dataset.most + 1)], file.name));
+  const values = files ?? inputsOf(input.name).filter((i) => i.checked || !isTicked(i)).map((i) => i.value);
   const stamp = stampOf(markerOf(input));
   edits.set(digestOf(input.name), { name: input.name, values, at: performance.now(), stamp });
 }
@@ -60,7 +62,9 @@ export function sync(marker) {
   const drawn = JSON.parse(marker.value);
   const values = edit?.values ?? drawn;
   for (const input of inputs) {
-    if (isTicked(input)) {
+    if (input.files) {
+      if (!edit) input.value = "";
+    } else if (isTicked(input)) {
       input.defaultChecked = drawn.includes(input.value);
       input.checked = values.includes(input.value);
     } else {

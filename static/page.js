@@ -44,7 +44,7 @@ form.addEventListener("focusout", ({ target, relatedTarget }) => {
 
 form.addEventListener("pointerdown", ({ timeStamp }) => (pointerDownAt = timeStamp));
 form.addEventListener("click", (event) => {
-  if (!event.detail || !event.target.closest("[name=press]")) return;
+  if (!event.detail || !event.target.closest("[name=press]:not([data-repeats])")) return;
   // The second click of a pair never counts; later ones do, if they are not part of a flurry.
   const isRepeat = event.detail === 2 || (event.detail > 2 && event.timeStamp - clickedAt < 300);
   // Pressing the button made the viewer leave a field, and that edit was refused.
@@ -54,7 +54,7 @@ form.addEventListener("click", (event) => {
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const button = event.submitter;
-  if (!button?.name || button.ariaBusy) return;
+  if (!button?.name || (button.ariaBusy && !("repeats" in button.dataset))) return;
   notice.textContent = "";
   send(button);
 });

@@ -43,7 +43,8 @@ export function sendLast() {
 function takeUnsent(button, extra) {
   const unsent = [...edits.values()].filter((edit) => !edit.sent);
   if (!button && !unsent.length && !touches.size) return;
-  const body = new URLSearchParams({ pass: document.getElementById("pass").value, ...extra });
+  const body = unsent.some((edit) => edit.values[0] instanceof File) ? new FormData() : new URLSearchParams();
+  Object.entries({ pass: document.getElementById("pass").value, ...extra }).forEach((pair) => body.append(...pair));
   for (const edit of unsent) {
     edit.sent = true;
     body.append(`was:${edit.name}`, "");
@@ -59,7 +60,11 @@ function takeUnsent(button, extra) {
   return { body, edits: unsent, button };
 }
 
-form.addEventListener("htmx:config:request", ({ detail }) => (detail.ctx.request.body = queue[0].body));
+form.addEventListener("htmx:config:request", ({ detail: { ctx: { request } } }) => {
+  const hasFile = (request.body = queue[0].body) instanceof FormData;
+  form.enctype = hasFile ? "multipart/form-data" : "";
+  if (hasFile) request.timeout = 0;
+});
 
 // Only this server's notices are shown, and not a proxy's error page.
 form.addEventListener("htmx:after:request", (event) => {

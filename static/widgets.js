@@ -4,7 +4,7 @@ const toasts = document.getElementById("toasts");
 let dialogs = [];
 
 const OWNED = {
-  open: "dialog",
+  open: "dialog, details",
   "aria-selected": "[role=tab]",
   tabindex: "[role=tab], [tabindex='-1']",
   "data-behind": "*",
@@ -20,6 +20,9 @@ export function prepare(root) {
     select(list.querySelector("[tabindex='0']") ?? list.firstElementChild);
   }
   root.querySelectorAll("[data-filter]").forEach(filter);
+  for (const { dataset } of [root, ...root.querySelectorAll("[data-script]")]) {
+    if (dataset.script) import(new URL(dataset.script, location));
+  }
 }
 
 // Everything outside an open dialog is inert, so notices go inside it.

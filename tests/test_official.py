@@ -13,7 +13,7 @@ from .support.shared import OFFICIAL, SHARED, each, needs_shared, official_valid
 
 
 def meaning(schema, in_names=False):
-    """A schema less its prose, and less the order of its lists of names."""
+    """A schema less its prose, what v1.0 added, and the order of its lists of names."""
     if isinstance(schema, list):
         return sorted(schema) if all(type(s) is str for s in schema) else list(map(meaning, schema))
     if not isinstance(schema, dict):
@@ -21,7 +21,8 @@ def meaning(schema, in_names=False):
     return {
         key: meaning(value, key == "properties" and not in_names)
         for key, value in schema.items()
-        if in_names or key not in ("description", "title")
+        if (in_names or key not in ("description", "title"))
+        and not (isinstance(value, dict) and "since" in value)
     }
 
 

@@ -114,6 +114,14 @@ async def test_deleting_leaves_only_the_audit_entries(one, plain):
     assert await one.audit("t", None, 0, 9) == []
 
 
+async def test_files_have_a_quota_and_go_with_their_session(one, two):
+    puts = [("a", b"123"), ("a", b"123"), ("b", b"456"), ("c", b"78")]
+    assert [await one.put_file("s", *put, 5) for put in puts] == [True, True, False, True]
+    assert (await two.read_file("s", "a"), await two.read_file("s", "b")) == (b"123", None)
+    await one.delete("s")
+    assert (await one.put_file("s", "d", b"9", 5), await two.read_file("s", "a")) == (False, None)
+
+
 async def test_a_tenant_has_a_quota_and_its_idle_sessions_can_be_found(one):
     assert [await one.create(name, "t", b"o", 2) for name in "ab"] == [True, False]
     since = time.time()

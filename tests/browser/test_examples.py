@@ -58,3 +58,28 @@ def test_a_stream_from_the_field_renders_what_it_can(server, phone, path):
     refusals = [error["error"].get("path") for error in session.report["errors"]]
     assert drawn or "/catalogId" in refusals
     assert not phone.evaluate(SCROLLS_SIDEWAYS)
+
+
+def renders_with_no_error(server, visit, messages):
+    session = server.open(mediaHosts=["*", "localhost"])
+    page = visit(session.url)
+    assert session.send(messages)["errors"] == []
+    page.locator(".a2-surface > *").first.wait_for()
+    assert page.locator(".a2-unavailable, .a2-awaited").count() == 0
+    page.set_viewport_size({"width": 320, "height": 600})
+    assert not page.evaluate(SCROLLS_SIDEWAYS)
+    return page
+
+
+@each(SHARED / "a2ui/v1_0/catalogs/basic/examples")
+def test_an_example_of_v1_0_renders_and_is_valid_in_every_detail(server, visit, path):
+    renders_with_no_error(server, visit, read(path)["messages"])
+    assert server.open(read(path)["messages"], strict=True).report["errors"] == []
+
+
+@each(SHARED / "field" / "v0.8")
+def test_a_stream_of_v0_8_renders(server, visit, path):
+    # Some are recordings that also hold what the client sent.
+    from_agent = [one for one in read(path) if not one.keys() & {"clientEvent", "action"}]
+    page = renders_with_no_error(server, visit, from_agent)
+    assert page.locator(".a2-text:empty").count() == 0

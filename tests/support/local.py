@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 from selectolax.lexbor import LexborHTMLParser
 
-from a2ui_htmx.render.kit import basic_kit
+from a2ui_htmx.render.kit import by_catalog_id
 from a2ui_htmx.render.strings import Strings
 from a2ui_htmx.sessions.messages import end_turn, receive
 from a2ui_htmx.sessions.policy import Decision
@@ -13,7 +13,7 @@ from a2ui_htmx.sessions.posts import Attempt, Post, conclude, take_post
 from a2ui_htmx.sessions.records import Snapshot, Terms
 from a2ui_htmx.sessions.session import Session, Uncommitted, read_entry
 
-KITS = dict.fromkeys(basic_kit().ids, basic_kit())
+KITS = by_catalog_id()
 STRINGS = Strings()
 
 
@@ -70,7 +70,7 @@ class Local:
         return report
 
     def post(self, edits=None, touches=(), press=None, token=None):
-        post = Post(edits or {}, list(touches), press, token or f"press-{len(self.journal)}")
+        post = Post(edits or {}, {}, list(touches), press, token or f"press-{len(self.journal)}")
         result = take_post(self.session, post)
         if isinstance(result, Attempt):
             result = conclude(self.session, result, Decision("test"), datetime.now(UTC))

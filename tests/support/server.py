@@ -69,6 +69,18 @@ class Remote:
     def page(self):
         return Page(self.http.get(self.url).raise_for_status().text)
 
+    def post_file(self, name, content, **form):
+        page = self.page()
+        form = {"pass": page.one("#pass").attributes["value"], "once": time.time(), **form}
+        files = {page.one("[type=file]").attributes["name"]: (name, content)}
+        headers = {"HX-Request": "true"}
+        return self.http.post(f"/s/{self.id}/", data=form, files=files, headers=headers)
+
+    def upload(self, name, content):
+        """Choose a file and press "send", whose context is `file`. Returns the file's id."""
+        self.post_file(name, content, press=self.page().button("send")).raise_for_status()
+        return self.actions()[-1]["context"]["file"]["fileId"]
+
     def surfaces(self):
         return self.page().one("#surfaces").html
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, nullcontext
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -20,7 +20,7 @@ from .storage import Storage
 from .tenants.directory import Directory
 from .tenants.folders import load_folders
 from .tenants.tenant import DEFAULT_TENANT, TenantRecord
-from .web import admin, api, assets, catalogs, operations, pages, sockets
+from .web import admin, api, assets, catalogs, extras, operations, pages, sockets
 from .web.failures import handle_failures
 from .web.headers import DefaultHeaders
 from .web.services import Services
@@ -56,7 +56,13 @@ def create_app(
         raise SetupError(f"A file of strings cannot be read: {error}") from error
     storage, policy = Storage(settings), Policy(authorize)
     sessions = Sessions(Keeper(storage.store, storage.sealer, storage.tenants, strings), policy)
-    roster = Roster(agent)
+    roster, tiles = Roster(agent), None
+    if settings.tile_url:
+        from .web.tiles import TileSource  # Its HTTP client takes long to import.
+
+        tiles = TileSource(
+            settings.tile_url.get_secret_value(), settings.tile_key.get_secret_value()
+        )
     courier = Courier(sessions.keeper, roster.agent_for)
 
     @asynccontextmanager
@@ -68,7 +74,12 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         keeping_up = upkeep(sessions.keeper, settings.session_seconds, settings.idle_seconds)
-        async with prepared(), keeping_up, courier.running():
+        async with (
+            prepared(),
+            keeping_up,
+            courier.running(),
+            aclosing(tiles) if tiles else nullcontext(),
+        ):
             yield
 
     app = FastAPI(
@@ -89,12 +100,13 @@ def create_app(
         tokens,
         strings,
         Throttle(settings.requests_per_second),
+        tiles,
     )
     app.state.prepared = prepared
     app.add_middleware(DefaultHeaders)
     app.add_middleware(operations.Timing)
     handle_failures(app)
-    for module in (api, pages, assets, catalogs, admin, sockets, operations):
+    for module in (api, pages, extras, assets, catalogs, admin, sockets, operations):
         app.include_router(module.router)
     return app
 

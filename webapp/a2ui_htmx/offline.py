@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from .catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language, known_timezone
 from .protocol.values import Json
-from .render.kit import basic_kit
+from .render.kit import by_catalog_id
 from .render.partials import templates
 from .render.strings import Strings
 from .render.styles import built_in_css, page_policy
@@ -61,7 +61,7 @@ def to_html(
         raise ValueError(f"Unknown locale or time zone: {locale!r}, {timezone!r}")
     terms = Terms(tenant="", media_hosts=tuple(media_hosts), strict=strict)
     session = Session("", Snapshot(terms, b"", (language, zone)), {}, _strings())
-    session.offered = dict.fromkeys(basic_kit().ids, basic_kit())
+    session.offered = by_catalog_id()
     report = receive(session, messages)
     report.add(end_turn(session, report.rebuilt))
     rendering = session.view.render()

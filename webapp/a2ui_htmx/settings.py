@@ -19,6 +19,17 @@ def _redis_url(url: SecretStr) -> SecretStr:
     return url
 
 
+def _tile_url(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value()
+    if not (
+        text.startswith(("https://", "http://")) and all(f"{{{one}}}" in text for one in "zxy")
+    ):
+        raise ValueError(
+            "expected a URL such as https://tiles.example.com/{z}/{x}/{y}.png?key={key}"
+        )
+    return url
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="A2UI_",
@@ -44,4 +55,11 @@ class Settings(BaseSettings):
     requests_per_second: PositiveInt = 5000
     log_format: Literal["json", "text"] | None = None
     strings_dir: DirectoryPath | None = None
+    tile_url: Annotated[SecretStr, AfterValidator(_tile_url)] | None = None
+    tile_key: SecretStr = SecretStr("")
+    tile_credit: str = ""
     limits: Limits = Limits()
+
+    @property
+    def credit_for_tiles(self) -> str | None:
+        return self.tile_credit if self.tile_url else None

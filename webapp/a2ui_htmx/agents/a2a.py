@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import httpx2
 
-from ..protocol import v0_9
+from ..protocol import v0_8, v1_0, versions
 from ..protocol.values import Json
 from ..tenants.settings import AgentSettings
 from .a2a_card import Card
@@ -67,6 +67,9 @@ class A2aAgent:
         parts += [] if turn.text is None else [{"text": turn.text}]
         bare = turn.capabilities["v0.9"]
         forms = {"merged": bare | turn.capabilities, "versioned": turn.capabilities, "bare": bare}
+        capabilities = {"a2uiClientCapabilities": forms[self._settings.capabilities]}
+        if (card.extension or "").endswith(v1_0.VERSIONS):
+            capabilities = {"a2uiRendererCapabilities": dict.fromkeys(v1_0.VERSIONS, bare)}
         message = {
             "messageId": turn.id,
             "contextId": turn.memory.setdefault("contextId", turn.session_id),
@@ -74,7 +77,7 @@ class A2aAgent:
             "parts": parts if card.is_1_0 else [{"kind": next(iter(p)), **p} for p in parts],
             "extensions": [card.extension] if card.extension else [],
             "metadata": {
-                "a2uiClientCapabilities": forms[self._settings.capabilities],
+                **capabilities,
                 **turn.metadata,
             },
         }
@@ -107,5 +110,5 @@ class A2aAgent:
 
 
 def _media_type(message: Json) -> str:
-    """Agents of v0.9 know only the older spelling."""
-    return v0_9.MEDIA_TYPES[message["version"] == "v0.9"]
+    """Agents of v0.8 and v0.9 know only the older spelling."""
+    return versions.MEDIA_TYPES[message.get("version", v0_8.VERSION) in (v0_8.VERSION, "v0.9")]

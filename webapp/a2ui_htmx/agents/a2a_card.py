@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import httpx2
 import msgspec
 
-from ..protocol import v0_9
 from ..protocol.values import Json
 from .http import is_same_origin, place_of, read, request
 from .turn import AgentFailed
 
 _WELL_KNOWN = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 _EXTENSION = "https://a2ui.org/a2a-extension/a2ui/"
+# v1.0 still moves, so an agent that offers both is asked for v0.9.
+_PREFERRED = ("v0.9.1", "v0.9", "v1.0", "1.0", "v0.8")
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _BUSY = (429, 502, 503, 504)
 
@@ -31,7 +32,7 @@ class Card:
         if self.extension:
             return None
         offered = ", ".join(self.other_extensions) or "no A2UI extension"
-        return f"A2UI will not activate: the agent's card offers {offered}, and not v0.9 or v0.9.1."
+        return f"A2UI will not activate: the agent's card offers {offered}, and no known version."
 
 
 async def find_card(http: httpx2.AsyncClient, url: str, headers: Mapping[str, str]) -> Card | None:
@@ -72,13 +73,13 @@ def _read_card(card: Json, given: httpx2.URL) -> Card:
     offered = [
         e["uri"] for e in capabilities.get("extensions") or () if e["uri"].startswith(_EXTENSION)
     ]
-    usable = [uri for uri in offered if uri.removeprefix(_EXTENSION) in v0_9.VERSIONS]
+    usable = (_EXTENSION + version for version in _PREFERRED if _EXTENSION + version in offered)
     streams = bool(capabilities.get("streaming"))
     return Card(
         str(_with_given_query(_on_given_host(given.join(endpoint), given), given)),
         is_1_0,
         streams,
-        max(usable, default=None),
+        next(usable, None),
         offered,
     )
 

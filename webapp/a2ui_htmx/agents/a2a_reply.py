@@ -1,6 +1,6 @@
 """Reads an A2A agent's answer, with the allowances that real agents need."""
 
-from ..protocol import v0_9
+from ..protocol import versions
 from ..protocol.values import Json
 from .a2a_text import Narration
 from .streaming import Repeats
@@ -150,7 +150,7 @@ def _a2ui_in(part: Json) -> list[Json]:
     data = part.get("data")
     if (
         part.get("mediaType") or (part.get("metadata") or {}).get("mimeType")
-    ) not in v0_9.MEDIA_TYPES:
+    ) not in versions.MEDIA_TYPES:
         return []
     # A 1.0 server in its 0.3 mode wraps a list.
     if isinstance(data, dict) and data.keys() == {"value"}:

@@ -48,7 +48,7 @@ class AguiAgent:
             **turn.metadata,
         }
         if turn.message:
-            forwarded["a2uiAction"] = {"userAction": turn.message["action"]}
+            forwarded["a2uiAction"] = {"userAction": turn.event}
         body = {
             "threadId": turn.session_id,
             "runId": turn.id,
@@ -221,7 +221,7 @@ def _opening(turn: Turn) -> list[Json]:
     if turn.text is not None:
         return [{"id": turn.id, "role": "user", "content": turn.text}]
     # Python agents do not read forwardedProps, so the event also goes in as a tool call.
-    event = turn.message["action"] if turn.message else {"errors": turn.errors}
+    event = turn.event or {"errors": turn.errors}
     function = {"name": "log_a2ui_event", "arguments": to_text(event)}
     call = {"id": f"call-{turn.id}", "type": "function", "function": function}
     return [

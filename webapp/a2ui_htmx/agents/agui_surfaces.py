@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..protocol import v0_9
+from ..protocol import v0_9, versions
 from ..protocol.values import Json
 from .streaming import Repeats
 from .turn import Turn
@@ -34,7 +34,7 @@ class Surfaces:
 
     async def apply(self, channel: str, messages: list[Json], *, cumulative: bool = False) -> None:
         for message in self._repeats.fresh(channel, messages, cumulative=cumulative):
-            surface_id, _ = v0_9.sender_of(message)
+            surface_id, _ = versions.sender_of(message)
             if "createSurface" in message:
                 await self._create(surface_id, message)
                 continue
@@ -53,7 +53,9 @@ class Surfaces:
         if old:
             # The updates are judged again, under the catalog that the agent meant.
             report = self._turn.report
-            report.errors = [one for one in report.errors if v0_9.sender_of(one)[0] != surface_id]
+            report.errors = [
+                one for one in report.errors if versions.sender_of(one)[0] != surface_id
+            ]
         # A creation empties the surface, and the agent's own copies will be taken for repeats.
         await self._turn.send(creation, *updates)
 

@@ -7,7 +7,7 @@ import msgspec
 from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
-from ..protocol import v0_9
+from ..protocol import versions
 from ..protocol.faults import invalid
 from ..protocol.values import Json
 from ..tenants.settings import AgentSettings
@@ -54,9 +54,7 @@ class _Call:
             tool = next((self._tools[name] for name in names if name in self._tools), None)
             if tool is None:
                 return None if turn.errors else f"the server has no tool called {names[0]}"
-            return await self._call(
-                tool, turn.message["action"] if turn.message else turn.errors[0]["error"]
-            )
+            return await self._call(tool, turn.event or turn.errors[0]["error"])
         start = start or await self._only_start()
         if start in self._tools:
             return await self._call(
@@ -72,7 +70,7 @@ class _Call:
         starts = [name for name in self._tools if name not in (*_ACTION_TOOLS, *_ERROR_TOOLS)]
         if not starts and self._client.server_capabilities.resources:
             listed = (await self._client.list_resources()).resources
-            starts = [str(one.uri) for one in listed if one.mime_type in v0_9.MEDIA_TYPES]
+            starts = [str(one.uri) for one in listed if one.mime_type in versions.MEDIA_TYPES]
         return starts[0] if len(starts) == 1 else None
 
     async def _call(self, tool: types.Tool, arguments: dict[str, Json]) -> str | None:
@@ -131,7 +129,7 @@ def _template_of(meta: Json) -> str | None:
 def _a2ui_in(resource: object) -> list[Json]:
     if (
         not isinstance(resource, types.TextResourceContents)
-        or resource.mime_type not in v0_9.MEDIA_TYPES
+        or resource.mime_type not in versions.MEDIA_TYPES
     ):
         return []
     try:

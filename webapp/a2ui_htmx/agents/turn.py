@@ -8,11 +8,12 @@ from typing import TypeAlias
 
 import msgspec
 
-from ..protocol import v0_9
+from ..protocol import v0_9, versions
 from ..protocol.faults import Fault
 from ..protocol.values import Json, to_text
 from ..render.prompt import client_capabilities, system_prompt
 from ..sessions.conversation import note
+from ..sessions.files import read_file
 from ..sessions.keeper import Keeper
 from ..sessions.messages import Report, receive
 from ..sessions.policy import grants
@@ -39,6 +40,7 @@ class Action(msgspec.Struct, frozen=True, rename="camel"):
     source_component_id: str
     timestamp: str
     context: dict[str, Json]
+    user_message: str | None = None
 
 
 class Turn:
@@ -56,8 +58,10 @@ class Turn:
         self.errors: list[Json] = event.errors
         """A2UI `error` messages about the agent's last turn."""
         self.message: Json = event.message
-        """The action, as its A2UI message."""
-        self.action = msgspec.convert(event.message["action"], Action) if event.message else None
+        """As A2UI: the action, or in v1.0 a call to the agent's function or a response."""
+        self.event: Json = versions.action_in(event.message) or event.message
+        """For a transport with no envelopes: an action's body, or else the whole message."""
+        self.action = msgspec.convert(versions.action_in(event.message), Action | None)
         self.metadata: dict[str, Json] = event.metadata
         self.memory: dict[str, Json] = msgspec.json.decode(session.memory)
         """Any JSON that the agent wants to have again in its next turn."""
@@ -92,7 +96,7 @@ class Turn:
         if self.errors:
             errors = to_text([one["error"] for one in self.errors])
             return f"Part of your answer could not be shown. Send it corrected. Errors: {errors}"
-        return self.text or ""
+        return self.text or to_text(self.message)
 
     async def send(self, *messages: Json | Fault) -> Report:
         """Apply A2UI messages. Creating a surface that exists replaces it."""
@@ -102,6 +106,10 @@ class Turn:
         )
         self.report.add(report)
         return report
+
+    async def read_file(self, file_id: str) -> bytes | None:
+        """What the viewer uploaded, by the `fileId` in an action's context."""
+        return await read_file(self._keeper, self.session_id, file_id)
 
     async def preview(self, surface_id: str, components: list[Json]) -> None:
         """Show components ahead of their message, which alone is judged and reported on."""

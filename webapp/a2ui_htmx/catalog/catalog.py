@@ -7,11 +7,11 @@ from importlib.resources import files
 from ..protocol.faults import Fault, Place, invalid, quote, suggest
 from ..protocol.limits import Limits
 from ..protocol.values import Json, to_text
-from .compiler import Compiler, Function, Unrenderable
+from .compiler import Compiler, Function, Mix, Unrenderable, unknown_catalog
 from .composition import Composition
 from .definition import Definition, define
 from .expressions import Constant
-from .shapes import Record
+from .shapes import ANYTHING, Record
 
 BUILT_IN = files("a2ui_htmx.catalogs")
 
@@ -25,17 +25,15 @@ class Catalog:
     theme: Record
     compositions: Mapping[str, Composition] = field(default_factory=dict)
 
-    def define(self, raw: Json, place: Place, limits: Limits, faults: list[Fault]) -> Definition:
-        """Compile a component that has an id. What is wrong with it goes to `faults`."""
-        compiler = Compiler(self.functions, limits, faults)
+    def define(self, raw: Json, place: Place, compiler: Compiler) -> Definition:
+        """Compile a component that has an id. What is wrong with it goes to the compiler."""
         name = to_text(raw.get("component"))
         try:
             definition = define(self._shape_of(name, (*place, "component")), raw, place, compiler)
             if name in self.compositions:
                 return self.compositions[name].expand(definition, place, compiler)
         except Unrenderable as error:
-            faults.append(invalid(error.place, f"{error.message} {quote(raw['id'])} is not shown."))
-            return Definition(raw["id"], raw)
+            return _placeholder(raw, error, compiler)
         return definition
 
     def read_theme(self, raw: Json, limits: Limits, faults: list[Fault]) -> dict[str, Json]:
@@ -54,3 +52,25 @@ class Catalog:
             hint = suggest(name, self.components)
             raise Unrenderable(place, f"The catalog has no component {quote(name)}.{hint}")
         return self.components[name]
+
+
+def define_in_mix(
+    catalogs: Mapping[str, Catalog], default_id: str, raw: Json, place: Place, compiler: Compiler
+) -> Definition:
+    """For v1.0, where a component or a call may name any of `catalogs`."""
+    functions = {catalog_id: catalog.functions for catalog_id, catalog in catalogs.items()}
+    compiler.mix = Mix(default_id, functions, ANYTHING)
+    catalog_id = to_text(raw.get("catalogId", default_id))
+    if catalog_id not in catalogs:
+        error = Unrenderable((*place, "catalogId"), unknown_catalog(catalog_id))
+        return _placeholder(raw, error, compiler)
+    definition = catalogs[catalog_id].define(raw, place, compiler)
+    for one in (definition, *definition.parts):
+        one.catalog_id = None if catalog_id == default_id else catalog_id
+    return definition
+
+
+def _placeholder(raw: Json, error: Unrenderable, compiler: Compiler) -> Definition:
+    problem = f"{error.message} {quote(raw['id'])} is not shown."
+    compiler.faults.append(invalid(error.place, problem))
+    return Definition(raw["id"], raw)

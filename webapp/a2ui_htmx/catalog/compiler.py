@@ -1,13 +1,14 @@
 """Turns bindings and calls into expressions, and gathers what is found along the way."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
 
 from ..protocol.faults import Fault, Place, deviation, quote, suggest
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json, to_text
+from .agent_calls import INDEX, AgentCall, Index
 from .expressions import (
     Binding,
     BoundTemplate,
@@ -49,6 +50,16 @@ class Function:
     returns: str
     run: Implementation | None
     description: str = ""
+    callers: str = "rendererOnly"
+
+
+@dataclass(frozen=True, slots=True)
+class Mix:
+    """The catalogs that a v1.0 surface can name. Only such a surface has one."""
+
+    default_id: str
+    functions: Mapping[str, Mapping[str, Function]]
+    any_arguments: Signature
 
 
 @dataclass(slots=True)
@@ -62,6 +73,7 @@ class Compiler:
     depth: int = 0
     within_data: bool = False
     arguments: int = 0
+    mix: Mix | None = None
 
     def warn(self, place: Place, message: str) -> None:
         self.faults.append(deviation(place, message))
@@ -91,15 +103,19 @@ class Compiler:
 
     def call(self, raw: dict[str, Json], place: Place, expected: str | None) -> Expression:
         name = to_text(raw.get("call"))
-        function = self.functions.get(name)
+        catalog_id, function = self._find(name, raw, place)
+        if self.mix and not (function and (function.run or name == FORMAT_STRING)):
+            return self._beyond_the_catalog(name, catalog_id, function, raw, place)
         if function is None:
             problem = f"The catalog has no function {quote(name)}.{suggest(name, self.functions)}"
             raise Unrenderable((*place, "call"), problem)
+        if function.callers == "agentOnly":
+            raise Unrenderable((*place, "call"), f"Only the agent may call {name}.")
         if function.returns == "void" and expected != "void":
             raise Unrenderable((*place, "call"), f"{name} can only be an action's functionCall.")
         self._check_return_type(raw, function, place, expected)
-        self.warn_of_extras(raw, ("call", "args", "returnType"), place)
-        arguments = self._arguments(function, raw.get("args", {}), (*place, "args"))
+        self.warn_of_extras(raw, ("call", "args", "catalogId" if self.mix else "returnType"), place)
+        arguments = self.arguments_of(function, raw.get("args", {}), place)
         if name == FORMAT_STRING:
             return self._format_string(arguments, (*place, "args", "value"))
         if function.run is None:
@@ -114,7 +130,7 @@ class Compiler:
         except ValueError as error:
             raise Unrenderable(place, f"The template cannot be read: {error}.") from error
         # The parts have no place of their own in the message, so faults point at the template.
-        inner = Compiler(self.functions, self.limits, [], [], self.depth + 1, self.within_data)
+        inner = replace(self, faults=[], references=[], depth=self.depth + 1, arguments=0)
         try:
             compiled = [
                 inner.dynamic(part, (), None) if isinstance(part, dict) else Constant(part)
@@ -137,12 +153,36 @@ class Compiler:
         elif expected not in (None, "void", declared):
             self.warn((*place, "returnType"), f"A {expected} is needed here, not a {declared}.")
 
-    def _arguments(self, function: Function, raw: Json, place: Place) -> Expression:
+    def _find(self, name: str, raw: dict[str, Json], place: Place) -> tuple[str, Function | None]:
+        if self.mix is None or name == INDEX:
+            return "", self.functions.get(name)
+        catalog_id = to_text(raw.get("catalogId", self.mix.default_id))
+        if "catalogId" not in raw and name in self.functions:
+            return catalog_id, self.functions[name]
+        if catalog_id not in self.mix.functions:
+            raise Unrenderable((*place, "catalogId"), unknown_catalog(catalog_id))
+        return catalog_id, self.mix.functions[catalog_id].get(name)
+
+    def _beyond_the_catalog(
+        self, name: str, catalog_id: str, function: Function | None, raw: Json, place: Place
+    ) -> Expression:
+        assert self.mix
+        if name != INDEX and (not name or name.startswith("@") or self.within_data):
+            raise Unrenderable((*place, "call"), f"There is no function {quote(name)}.")
+        if function is None and name != INDEX and (hint := suggest(name, self.functions, 0.8)):
+            self.warn((*place, "call"), f"{quote(name)} is taken for a function of yours.{hint}")
+        if not isinstance(written := raw.get("args", {}), dict):
+            raise Unrenderable((*place, "args"), "Expected an object of arguments.")
+        function = function or Function(self.mix.any_arguments, "any", None)
+        arguments = self.arguments_of(function, written, place)
+        return Index(arguments) if name == INDEX else AgentCall(name, catalog_id, arguments)
+
+    def arguments_of(self, function: Function, raw: Json, place: Place) -> Expression:
         if self.depth >= self.limits.expression_depth:
             raise LimitPassed(self.limits, "expression_depth", "Function calls nest too deeply")
         self.depth += 1
         try:
-            return function.arguments.compile_written(raw, place, self)
+            return function.arguments.compile_written(raw, (*place, "args"), self)
         except Unfit as error:
             raise Unrenderable(error.place, error.message) from error
         finally:
@@ -157,6 +197,12 @@ class Compiler:
             # A template in the data that expanded templates in the data might never end.
             return Fitted(source, to_text)
         return BoundTemplate(source, partial(_compile_data, self.functions, self.limits))
+
+
+def unknown_catalog(catalog_id: str) -> str:
+    if catalog_id:
+        return f"The catalog {quote(catalog_id)} is not supported."
+    return "The surface has no default catalog, so this needs a catalogId."
 
 
 def _compile_data(

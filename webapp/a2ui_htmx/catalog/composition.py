@@ -89,7 +89,8 @@ class Composition:
 
     def _define_part(self, raw: Json, place: Place, compiler: Compiler) -> Definition:
         try:
-            inner = Compiler(self._functions, compiler.limits, [])
+            functions = {**compiler.functions, **self._functions}
+            inner = Compiler(functions, compiler.limits, [], mix=compiler.mix)
             return replace(define(self._built_in[raw["component"]], raw, (), inner), raw=None)
         except Unrenderable as error:
             raise Unrenderable(place, error.message) from error

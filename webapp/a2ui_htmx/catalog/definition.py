@@ -12,6 +12,7 @@ from .shapes import Record
 
 ROOT = "root"
 IDENTITY = frozenset(("id", "component"))
+_IDENTITY_IN_A_MIX = IDENTITY | {"catalogId"}
 
 PART_MARK = "\0"
 """Joins a composed component's id to the ids of its parts. No agent's id may hold it."""
@@ -32,6 +33,8 @@ class Definition:
     references: list[str | Repeat] = field(default_factory=list)
     is_control: bool = False
     parts: list["Definition"] = field(default_factory=list)
+    catalog_id: str | None = None
+    """Where it is not the surface's own catalog."""
     css_hook: tuple[str, str] | None = None
     """An attribute by which a catalog's CSS finds a composition, or a part of one."""
 
@@ -43,7 +46,8 @@ def owner_of(component_id: str) -> str:
 
 def define(shape: Record, raw: Json, place: Place, compiler: Compiler) -> Definition:
     """Raises `Unrenderable`."""
-    written = {key: value for key, value in raw.items() if key not in IDENTITY}
+    envelope = _IDENTITY_IN_A_MIX if compiler.mix else IDENTITY
+    written = {key: value for key, value in raw.items() if key not in envelope}
     fields = shape.compile_fields(written, place, compiler)
     shape.enforce_rules(raw, place, compiler)
     name = to_text(raw["component"])

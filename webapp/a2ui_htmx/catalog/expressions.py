@@ -24,11 +24,17 @@ class Scope(Protocol):
 
     def count(self, binding: "Binding") -> int: ...
 
+    def keys(self, binding: "Binding") -> list[str] | None: ...
+
     def reads_typing(self, expression: "Expression") -> bool: ...
 
     def matches(self, pattern: str, text: str) -> bool: ...
 
     def allow_text(self, length: int) -> None: ...
+
+    def ask(self, name: str, catalog_id: str, arguments: "Expression") -> Json: ...
+
+    def count_unanswered(self) -> int: ...
 
     def report(self, fault: Fault) -> None: ...
 
@@ -142,22 +148,39 @@ class BoundTemplate:
 
 
 @dataclass(slots=True)
-class Checks:
-    """Evaluates to the messages of the checks that fail."""
+class Verdict:
+    """The messages of the checks that do not pass."""
 
+    failures: list[str]
+    advice: list[str]
+    """Of those that only warn or inform."""
+    is_pending: bool = False
+    """Whether any waits for the agent's answer."""
+
+
+@dataclass(slots=True)
+class Checks:
     rules: list[tuple[Expression, Expression]]
 
-    def evaluate(self, scope: Scope) -> list[str]:
-        return [
-            to_text(message.evaluate(scope))
-            for condition, message in self.rules
-            if not is_truthy(condition.evaluate(scope))
-        ]
+    def evaluate(self, scope: Scope) -> Verdict:
+        verdict = Verdict([], [])
+        for condition, message in self.rules:
+            unanswered, result = scope.count_unanswered(), condition.evaluate(scope)
+            if scope.count_unanswered() > unanswered:
+                verdict.is_pending = True
+            elif result == "false" or not is_truthy(result):
+                told = result if isinstance(result, dict) else {}
+                is_advice = told.get("severity") in ("warning", "info")
+                text = to_text(told.get("message") or message.evaluate(scope))
+                (verdict.advice if is_advice else verdict.failures).append(text)
+        return verdict
 
 
 @dataclass(frozen=True, slots=True)
 class Children:
     ids: tuple[str, ...]
+    row: Path | None = None
+    """The item that their relative paths start at, if it is not their parent's."""
 
 
 @dataclass(slots=True)
@@ -168,7 +191,7 @@ class Repeat:
     array: Binding
 
     def evaluate(self, scope: Scope) -> "Rows":
-        return Rows(self, scope.locate(self.array), scope.count(self.array))
+        return Rows(self, scope.locate(self.array), scope.count(self.array), scope.keys(self.array))
 
 
 @dataclass(slots=True)
@@ -176,6 +199,8 @@ class Rows:
     repeat: Repeat
     path: Path
     count: int
+    keys: list[str] | None
+    """For an object, which v0.8 repeats over because it has no arrays."""
 
     def __len__(self) -> int:
         return self.count
@@ -188,6 +213,9 @@ class Event:
     name: str
     context: Expression
     source: bytes
+    user_message: Expression | None = None
+    catalog_id: str | None = None
+    """With one, this is a call to the agent's function, and `context` is its arguments."""
 
 
 @dataclass(slots=True)

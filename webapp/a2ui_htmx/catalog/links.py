@@ -6,6 +6,7 @@ import msgspec
 
 from ..protocol.faults import Place
 from ..protocol.values import Json, kind_of
+from .agent_calls import AgentCall
 from .compiler import Compiler, Unfit, Unrenderable
 from .expressions import (
     Binding,
@@ -14,6 +15,7 @@ from .expressions import (
     Constant,
     Event,
     Expression,
+    Fitted,
     Repeat,
     dict_of,
 )
@@ -21,6 +23,7 @@ from .shapes import DynamicValue, Scalar, Shape
 
 _CONDITION = Scalar(kind="boolean", bindable=True)
 _MESSAGE = Scalar(kind="string")
+_WORDS = Scalar(kind="string", bindable=True)
 _CONTEXT_VALUE = DynamicValue(bindable=True)
 
 
@@ -60,7 +63,8 @@ class Action(Shape):
                 return _event(event, (*place, "event"), compiler)
             case {"functionCall": dict(call)}:
                 compiler.warn_of_extras(raw, ("functionCall",), place)
-                return compiler.call(call, (*place, "functionCall"), "void")
+                called = compiler.call(call, (*place, "functionCall"), "void")
+                return Constant(called.as_action(call)) if type(called) is AgentCall else called
             case {"name": str()}:
                 compiler.warn(place, "Put 'name' and 'context' inside 'event'.")
                 return _event(raw, place, compiler)
@@ -94,7 +98,8 @@ def _reference(raw: Json, place: Place, compiler: Compiler) -> str:
 
 
 def _event(raw: dict[str, Json], place: Place, compiler: Compiler) -> Expression:
-    compiler.warn_of_extras(raw, ("name", "context"), place)
+    known = ("name", "context", "userMessage") if compiler.mix else ("name", "context")
+    compiler.warn_of_extras(raw, known, place)
     context = raw.get("context", {})
     if context is None:
         compiler.warn((*place, "context"), "Leave 'context' out instead of sending null.")
@@ -105,7 +110,10 @@ def _event(raw: dict[str, Json], place: Place, compiler: Compiler) -> Expression
         name: _CONTEXT_VALUE.compile(value, (*place, "context", name), compiler)
         for name, value in context.items()
     }
-    return Constant(Event(raw["name"], dict_of(values), msgspec.json.encode(raw, order="sorted")))
+    event = Event(raw["name"], dict_of(values), msgspec.json.encode(raw, order="sorted"))
+    if compiler.mix and "userMessage" in raw:
+        event.user_message = _WORDS.compile(raw["userMessage"], (*place, "userMessage"), compiler)
+    return Constant(event)
 
 
 def _check(raw: Json, place: Place, compiler: Compiler) -> tuple[Expression, Expression]:
@@ -113,6 +121,8 @@ def _check(raw: Json, place: Place, compiler: Compiler) -> tuple[Expression, Exp
         case {"condition": condition}:
             compiler.warn_of_extras(raw, ("condition", "message"), place)
             test = _CONDITION.compile(condition, (*place, "condition"), compiler)
+            # A validation result has more to say than true or false.
+            test = test.source if type(test) is Fitted else test
         case {"call": _}:
             # The specification's own prose writes checks this way; its schema does not.
             compiler.warn(place, "Put 'call' and 'args' inside 'condition'.")
@@ -121,6 +131,7 @@ def _check(raw: Json, place: Place, compiler: Compiler) -> tuple[Expression, Exp
         case _:
             raise Unfit(place, "A check needs 'condition' and 'message'.")
     if raw.get("message") is None:
-        compiler.warn((*place, "message"), "A check needs 'message'.")
+        if not compiler.mix:
+            compiler.warn((*place, "message"), "A check needs 'message'.")
         return test, Constant("")
     return test, _MESSAGE.compile(raw["message"], (*place, "message"), compiler)

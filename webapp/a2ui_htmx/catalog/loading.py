@@ -9,7 +9,7 @@ import msgspec
 from ..protocol.faults import quote, suggest
 from ..protocol.limits import Limits
 from ..protocol.paths import to_pointer
-from ..protocol.values import Json, kind_of, nests_deeper
+from ..protocol.values import Json, kind_of, nests_deeper, to_text
 from .catalog import BUILT_IN, Catalog
 from .compiler import Compiler, Function
 from .composition import Composition
@@ -20,6 +20,7 @@ from .schema import SchemaError, SchemaReader, check_schema
 from .shapes import ANYTHING, Choice, Record, Shape
 
 _LONGEST_ID = 500
+_RESULTS = {"validationResult": "boolean"}
 
 
 def read_catalog(
@@ -140,9 +141,12 @@ def _function(
 ) -> Function:
     call = _as_record(reader.shape(schema, to_pointer(["functions", name])))
     returns = call.fields.get("returnType")
+    told = schema if isinstance(schema, dict) else {}
+    declared = to_text(told.get("returnType", "any"))
     return Function(
         replace(_as_record(call.fields.get("args")), title=name),
-        returns.options[0] if isinstance(returns, Choice) else "any",
+        returns.options[0] if isinstance(returns, Choice) else _RESULTS.get(declared, declared),
         run,
         call.description,
+        to_text(told.get("allowedCallers", "rendererOnly")),
     )

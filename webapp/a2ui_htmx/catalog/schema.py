@@ -24,6 +24,7 @@ _COMMON_SHAPES: dict[str, Callable[[], Shape]] = {
     "DataBinding": lambda: ANYTHING,
     "FunctionCall": lambda: ANYTHING,
     "ComponentId": lambda: ChildId(kind="string"),
+    "Child": lambda: ChildId(kind="string"),
     "ChildList": ChildList,
     "Action": lambda: Action(kind="object"),
     "CheckRule": CheckList,
@@ -33,12 +34,18 @@ _COMMON_SHAPES: dict[str, Callable[[], Shape]] = {
 _STRUCTURAL = {
     *("$ref", "$id", "$schema", "$defs", "$comment", "allOf", "properties", "required", "items"),
     *("additionalProperties", "unevaluatedProperties", "discriminator"),
-    *("title", "description", "default", "examples"),
+    *("title", "description", "default", "examples", "since"),
+    *("allowedParents", "allowedChildren", "allowedCallers", "returnType"),
 }
 
 
 # A local definition with one of these names is the common type only if it has its keyword.
-_TELLTALES = {"Action": "event", "ChildList": "componentId", "CheckRule": "condition"}
+_TELLTALES = {
+    "Child": "$ref",
+    "Action": "event",
+    "ChildList": "componentId",
+    "CheckRule": "condition",
+}
 
 # Following a reference is a step. Reading its target, or compiling rules, costs by the byte.
 _MOST_STEPS = 60_000
@@ -79,7 +86,8 @@ class SchemaReader:
         try:
             common, merged = self._flatten(schema, pointer)
             shape = self._shape(common, merged, pointer)
-            return replace(shape, description=merged.get("description", ""))
+            described, since = merged.get("description", ""), merged.get("since")
+            return replace(shape, description=described, is_of_1_0=since == "1.0")
         finally:
             del self._open_refs[opened:]
 

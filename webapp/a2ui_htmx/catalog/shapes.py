@@ -51,6 +51,8 @@ class Shape:
     bindable: bool = False
     default: Json = None
     description: str = ""
+    is_of_1_0: bool = False
+    """A property that v1.0 added to a catalog which every version shares."""
     rules: Validator | None = None
     """The schema's keywords that the shape itself does not stand for, such as `minimum`."""
 
@@ -102,16 +104,16 @@ class Shape:
             raise Unfit(place, f"Expected {self.kind}, not {kind_of(raw)}.")
 
 
-_CALL_KEYS = {"call", "args", "returnType"}
+_CALL_KEYS = {"call", "args", "returnType", "catalogId"}
 ANYTHING = Shape(bindable=True)
 
 
 @dataclass(slots=True, kw_only=True)
 class DynamicValue(Shape):
-    """Any value, though the protocol has no literal objects or nulls at the top."""
+    """Any value, though the protocol has no literal null at the top, nor before v1.0 an object."""
 
     def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
-        if raw is None or isinstance(raw, dict):
+        if raw is None or (isinstance(raw, dict) and not compiler.mix):
             compiler.warn(place, f"A literal {kind_of(raw)} is not allowed here; bind it instead.")
         return Shape.literal(self, raw, place, compiler)
 
@@ -220,6 +222,8 @@ class Record(Shape):
                 hint = suggest(name, self.fields.keys() - raw.keys())
                 compiler.warn((*place, name), f"{self.title} has no property {quote(name)}.{hint}")
                 continue
+            if shape.is_of_1_0 and not compiler.mix:
+                compiler.warn((*place, name), f"{self.title} has {quote(name)} only in v1.0.")
             try:
                 compiled[name] = shape.compile(value, (*place, name), compiler)
             except Unfit as error:

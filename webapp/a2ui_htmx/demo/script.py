@@ -8,16 +8,22 @@ import msgspec
 from ..agents.turn import Turn
 from ..protocol.v0_9 import envelope
 from ..protocol.values import Json
+from .dashboard import SURFACE, Evening
 
 # The approval card also has a button for "raise_limit", which is left out so that it is denied.
 GRANTED_ACTIONS = ("choose_restaurant", "book_table", "start_over", "approve_deposit")
 
 
 async def agent(turn: Turn) -> None:
-    await turn.send(*(_reply(turn.action.name, turn.action.context) if turn.action else _opening()))
+    if turn.action:
+        await turn.send(*_reply(turn.action.name, turn.action.context))
+    else:
+        evening = Evening()
+        await turn.send(*_opening(evening))
+        evening.keep_going(turn)
 
 
-def _opening() -> list[Json]:
+def _opening(evening: Evening) -> list[Json]:
     return [
         _create("booking", "Table finder"),
         _screen("booking", "restaurants"),
@@ -25,6 +31,9 @@ def _opening() -> list[Json]:
         _create("approval", "Expenses"),
         _screen("approval", "approval"),
         _data("approval", "/", {"amount": 120, "status": "Waiting for your approval"}),
+        _create(SURFACE, "Kitchen"),
+        _screen(SURFACE, "dashboard"),
+        _data(SURFACE, "/", evening.model()),
     ]
 
 
@@ -45,7 +54,7 @@ def _reply(action: str, context: Json) -> list[Json]:
 
 def _create(surface_id: str, agent_name: str) -> Json:
     theme = {"agentDisplayName": agent_name}
-    return envelope("createSurface", surface_id, catalogId="basic", theme=theme)
+    return envelope("createSurface", surface_id, catalogId="data", theme=theme)
 
 
 def _screen(surface_id: str, name: str) -> Json:

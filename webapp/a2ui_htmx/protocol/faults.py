@@ -54,7 +54,7 @@ def with_line(error: Exception, text: bytes) -> str:
     )
 
 
-def suggest(name: str, known: Iterable[str]) -> str:
+def suggest(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """A sentence that names the near miss, if there is one, to go after another sentence."""
-    matches = difflib.get_close_matches(name[:64], list(known), n=1)
+    matches = difflib.get_close_matches(name[:64], list(known), 1, likeness)
     return f" Did you mean {quote(matches[0])}?" if matches else ""

@@ -11,6 +11,8 @@ class Limits:
 
     message_bytes: int = 16 * 1024 * 1024
     form_bytes: int = 4 * 1024 * 1024
+    file_bytes: int = 10_000_000
+    files_bytes: int = 100_000_000
     state_bytes: int = 128 * 1024 * 1024
     json_depth: int = 64
     array_gap: int = 10_000
@@ -22,6 +24,7 @@ class Limits:
     text_chars: int = 200_000
     expression_depth: int = 16
     arguments: int = 2_000
+    agent_calls: int = 1_000
     draw_seconds: int = 20
     streams: int = 100
     regex_ms: int = 50

@@ -17,6 +17,8 @@ class CreateSurface(Struct, tag="create"):
     catalog_id: str
     theme: dict[str, Json]
     send_data_model: bool
+    root: str | None = "root"
+    """None until a v0.8 surface is told to begin rendering."""
     kit: str = ""
     """The version of the catalog that the surface keeps; the session fills it in."""
     by_connected: bool = False
@@ -26,6 +28,8 @@ class CreateSurface(Struct, tag="create"):
 class UpdateComponents(Struct, tag="components"):
     surface_id: str
     components: list[Json]
+    kits: dict[str, str] = {}
+    """The other catalogs that they name, by id; the session fills in their versions."""
 
 
 class UpdateDataModel(Struct, tag="data"):
@@ -38,4 +42,29 @@ class DeleteSurface(Struct, tag="delete"):
     surface_id: str
 
 
-Message: TypeAlias = CreateSurface | UpdateComponents | UpdateDataModel | DeleteSurface
+class Together(Struct, tag="together"):
+    """One message that comes to several steps, for one surface."""
+
+    messages: list[CreateSurface | UpdateComponents | UpdateDataModel]
+
+
+class Answer(Struct, tag="answer"):
+    """What a function of the agent's gave."""
+
+    call_id: str
+    value: Json
+    error: str | None
+
+
+class CallFunction(Struct):
+    """The agent calls one of a catalog's functions. It changes nothing, so is not stored."""
+
+    surface_id: str | None
+    version: str
+    call_id: str
+    call: Json
+
+
+Message: TypeAlias = (
+    CreateSurface | UpdateComponents | UpdateDataModel | DeleteSurface | Together | Answer
+)

@@ -1,5 +1,6 @@
 """Data paths: JSON Pointers, plus A2UI's rules for the root and for relative paths."""
 
+import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -17,6 +18,11 @@ def parse_path(text: str) -> Path:
     if "~" in text:
         segments = [jsonpointer.unescape(segment) for segment in segments]
     return tuple(filter(None, segments))
+
+
+def parse_dotted_path(text: str) -> Path:
+    """v0.8 also writes `/a/0/b` as `a[0].b`."""
+    return tuple(filter(None, re.split(r"[/.]|\[([0-9]+)\]", text)))
 
 
 def to_pointer(segments: Iterable[str | int]) -> str:

@@ -11,8 +11,8 @@ import msgspec
 import regex
 
 from .faults import Fault, invalid
-from .v0_9 import KINDS
 from .values import Json
+from .versions import KINDS
 
 _MESSAGE = rf'\{{\s*"(?:version"\s*:\s*"v?[0-9]\.[0-9.]+"\s*,\s*")?(?:{"|".join(KINDS)})"'
 _WRAPPING = r'(?:```\w{0,12}\s{0,9})?(?:\{\s{0,40}"messages"\s*:\s*)?(?:\[\s{0,40})?'

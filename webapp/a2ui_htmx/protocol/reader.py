@@ -8,8 +8,8 @@ import msgspec
 
 from .faults import Fault, invalid
 from .limits import LimitPassed, Limits
-from .v0_9 import KINDS
 from .values import Json
+from .versions import KINDS
 
 _MESSAGE_START = re.compile(
     rb'\s*\{\s*(?:"version"\s*:\s*"[^"]*"\s*,\s*)?"(?:%b)"' % "|".join(KINDS).encode()

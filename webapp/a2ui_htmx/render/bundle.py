@@ -26,7 +26,7 @@ class CatalogError(Exception):
 class Options(Struct, kw_only=True, forbid_unknown_fields=True):
     """A folder's folder.json."""
 
-    extends: Literal["basic"] | None = None
+    extends: Literal["basic", "data"] | None = None
     drop: list[str] = []
     aliases: list[str] = []
     theme: dict[str, Any] = {}
@@ -40,6 +40,8 @@ class Bundle(Options, kw_only=True):
     """Only the operator's folders may bring the code below, or CSS that loads anything."""
     partials: dict[str, str] = {}
     functions: str = ""
+    helpers: dict[str, str] = {}
+    scripts: dict[str, str] = {}
 
     @property
     def version(self) -> str:
@@ -50,21 +52,23 @@ def read_folder(folder: Traversable) -> Bundle:
     """Raises `CatalogError`."""
     if not (folder / "catalog.json").is_file():
         raise CatalogError("catalog.json", "The file is missing.")
-    components = folder / "components"
-    files = sorted(file.name for file in components.iterdir()) if components.is_dir() else []
     return Bundle(
         **msgspec.structs.asdict(_read_json(folder, "folder.json", Options)),
         catalog=_read_json(folder, "catalog.json", dict[str, Any]),
         compositions=_read_json(folder, "compositions.json", dict[str, Any]),
         css=_read(folder, "style.css"),
         from_folder=True,
-        partials={
-            name.removesuffix(".html"): _read(components, name)
-            for name in files
-            if name.endswith(".html") and not name.startswith(".")
-        },
+        partials=_read_all(folder / "components", ".html"),
+        scripts=_read_all(folder / "components", ".js"),
+        helpers=_read_all(folder / "helpers", ".py"),
         functions=_read(folder, "functions.py"),
     )
+
+
+def _read_all(folder: Traversable, ending: str) -> dict[str, str]:
+    names = sorted(file.name for file in folder.iterdir()) if folder.is_dir() else []
+    wanted = (name for name in names if name.endswith(ending) and not name.startswith("."))
+    return {name.removesuffix(ending): _read(folder, name) for name in wanted}
 
 
 def _read(folder: Traversable, name: str) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ..catalog.definition import owner_of
-from ..catalog.expressions import Binding, Checks, Event, Fitted, Navigation
+from ..catalog.expressions import Checks, Event, Navigation, Verdict
 from ..protocol.paths import Path, to_pointer
 from ..protocol.values import ABSENT, Json, to_text
 from ..surface.controls import Button, Field
@@ -25,12 +25,15 @@ from ..surface.inputs import (
     Range,
     TextInput,
     Toggle,
+    Upload,
     is_instant,
 )
 from ..surface.state import private_path
 
 if TYPE_CHECKING:
     from .ui import Ui
+
+_PASSED = Verdict([], [])
 
 
 @dataclass
@@ -39,7 +42,7 @@ class DrawnField:
     name: str
     texts: list[str]
     input: Input
-    pointer: str
+    path: Path
     secret: bool
     held: bool
     """Whether the server has a value, which a secret field does not show."""
@@ -50,8 +53,13 @@ class DrawnField:
     resets: int
     touched: bool
     failures: list[str]
+    advice: list[str]
     low: str = ""
     high: str = ""
+
+    @property
+    def pointer(self) -> str:
+        return to_pointer(self.path)
 
     @property
     def text(self) -> str:
@@ -83,6 +91,7 @@ class DrawnAction:
     errors: list[str] = field(default_factory=list)
     submits: str = ""
     """The pointers, as JSON, of the fields in which Enter may press it."""
+    advice: list[str] = field(default_factory=list)
 
 
 class Forms:
@@ -126,8 +135,12 @@ class Forms:
     def choices(self, options: list[Json], name: str = "value", *, many: bool) -> DrawnField:
         return self._field(name, Choices([to_text(option) for option in options], many))
 
-    def range(self, low: float | None, high: float | None, name: str = "value") -> DrawnField:
-        scale = Range.between(low or 0, 100 if high is None else high, self._binding(name)[1])
+    def range(
+        self, low: float | None, high: float | None, name: str = "value", steps: int | None = None
+    ) -> DrawnField:
+        scale = Range.between(
+            low or 0, 100 if high is None else high, self._binding(name)[1], steps
+        )
         drawn = self._field(name, scale)
         drawn.low, drawn.high = to_text(scale.low), to_text(scale.high)
         return drawn
@@ -146,14 +159,54 @@ class Forms:
             self._fail(drawn, self._ui.say("too_late", bound=drawn.high.replace("T", " ")))
         return drawn
 
+    def upload(self, accept: list[str], most: int | None, name: str = "value") -> DrawnField:
+        limit = self._reading.stage.limits.file_bytes
+        drawn = self._field(name, Upload(accept, int(min(most or limit, limit))))
+        drawn.live = True
+        return drawn
+
+    def state(self, name: str) -> DrawnField:
+        """Text that the component keeps for itself, such as its page. The agent never sees it."""
+        drawn = self._field(f"state:{name}", TextInput())
+        drawn.live = True
+        return drawn
+
+    def setter(self, target: DrawnField, name: str, value: str | None) -> DrawnAction:
+        """A button that gives a field a value; with None it is disabled.
+
+        It is known by its name and not its value, so pressing "next" twice turns two pages.
+        """
+        ui = self._ui
+        drawn = DrawnAction(f"{ui.id}-{name}", href=f"./#{ui.id}")
+        if value is not None:
+            drawn.digest = self._digest(self._reading.scope, target.path, name)
+            button = Button(drawn.digest, "", (), None, [], None, False, False, False)
+            button.sets = (target.path, value)
+            ui.controls.append(button)
+        return drawn
+
+    def row_action(self, name: str, array: str, index: int) -> DrawnAction:
+        """An action whose relative paths start at an item of the array that a property binds."""
+        reading, own, row = self._reading, self._reading.scope, self._ui.row(array, index)
+        if row is None:
+            return DrawnAction(self._ui.id)
+        reading.scope = row
+        try:
+            computed = self._ui.definition.expressions.get(name)
+            return self.action(computed.evaluate(reading) if computed else self._ui.props.get(name))
+        finally:
+            reading.scope = own
+
     def action(self, action: object, *, primary: bool = False) -> DrawnAction:
         ui, scope, failures = self._ui, self._reading.scope, self._failures()
-        if isinstance(action, Navigation) and not failures:
+        if isinstance(action, Navigation) and not (failures or self._verdict().is_pending):
             return DrawnAction(ui.id, href=ui.link(action.url) or "")
         event = action if isinstance(action, Event) else None
-        if event is None and not failures:
+        if event is None and not (failures or self._verdict().is_pending):
             return DrawnAction(ui.id)
         sends = self._reading.paths_of(event.context) if event else []
+        if event and event.user_message:
+            sends += self._reading.paths_of(event.user_message)
         digest = self._digest(scope, event and event.source, list(map(self._fingerprint, sends)))
         checks = ui.definition.expressions.get("checks") if self._has_checks() else None
         button = Button(
@@ -166,6 +219,7 @@ class Forms:
             failing=bool(failures),
             primary=primary,
             opens_dialog=ui.within == "trigger",
+            questions=self._reading.questions,
         )
         ui.controls.append(button)
         ui.sent += sends
@@ -174,7 +228,8 @@ class Forms:
         if checks:
             ui.sent.append(private_path(digest))
         errors = failures if failures and private_path(digest) in self._surface.touched else []
-        return DrawnAction(ui.id, digest, "", bool(failures), errors, self._submits(button))
+        advice = self._verdict().advice
+        return DrawnAction(ui.id, digest, "", bool(failures), errors, self._submits(button), advice)
 
     def _field(self, name: str, kind: Input, obscured: bool = False) -> DrawnField:
         ui, surface = self._ui, self._surface
@@ -188,7 +243,7 @@ class Forms:
             # Showing its own value is not watching it.
             self._reading.paths.remove(path)
         failures = self._failures()
-        control = Field(digest, path, kind, seed, obscured, bool(failures))
+        control = Field(digest, path, kind, seed, obscured, bool(failures), self._reading.questions)
         element = f"{ui.id}-f{len(ui.controls)}"
         ui.controls.append(control)
         value = self._value_of(control)
@@ -198,7 +253,7 @@ class Forms:
             name=f"{element}:{digest}",
             texts=kind.show(None if secret else value),
             input=kind,
-            pointer=to_pointer(path),
+            path=path,
             secret=secret,
             held=value not in (None, ""),
             drafted=path in surface.drafts,
@@ -207,13 +262,12 @@ class Forms:
             resets=surface.resets_of(path),
             touched=path in surface.touched,
             failures=failures,
+            advice=self._verdict().advice,
         )
 
     def _binding(self, name: str) -> tuple[Path | None, Json]:
         """The path that a property is bound to, if any, and the value that the agent gave it."""
-        expression = self._ui.definition.expressions.get(name)
-        if isinstance(expression, Fitted) and isinstance(expression.source, Binding):
-            path = self._reading.locate(expression.source)
+        if (path := self._ui.bound_path(name)) is not None:
             seed = lookup(self._surface.data, path)
             return path, None if seed is ABSENT else seed
         return None, self._ui.props.get(name)
@@ -237,8 +291,10 @@ class Forms:
         return isinstance(checks, Checks) and bool(checks.rules)
 
     def _failures(self) -> list[str]:
-        messages = self._ui.props["checks"] if self._has_checks() else ()
-        return [message or self._ui.say("not_valid") for message in messages]
+        return [message or self._ui.say("not_valid") for message in self._verdict().failures]
+
+    def _verdict(self) -> Verdict:
+        return self._ui.props["checks"] if self._has_checks() else _PASSED
 
     def _digest(self, place: Path, *facts: object) -> str:
         surface = self._surface

@@ -2,10 +2,10 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from ..catalog.definition import ROOT, Definition
+from ..catalog.definition import Definition
 from ..catalog.expressions import Children, Rows
 from ..protocol.faults import Fault, Refusal
 from ..surface.reading import Reading
@@ -26,22 +26,25 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Painter:
-    kit: Kit
+    kits: Mapping[str, Kit]
+    """By version."""
     media_hosts: MediaHosts
     strings: Strings
 
     def draw(self, instance: Instance, reading: Reading) -> Drawing:
         if instance.component_id is None:
-            theme = reading.surface.theme
-            return self._draw_part("surface", instance, reading, theme, Children((ROOT,)))
+            root, theme = reading.surface.creation.root, reading.surface.theme
+            if root is None:
+                return self._draw_part("unbegun", instance, reading)
+            return self._draw_part("surface", instance, reading, theme, Children((root,)))
         definition = reading.surface.definitions.get(instance.component_id)
         if definition is None:
             return self._draw_part("awaited", instance, reading)
         if definition.type is None:
             return self.draw_unavailable(instance, reading)
         try:
-            ui = Ui(instance, reading, definition, self.kit, self.media_hosts, self.strings)
-            partial = self.kit.partials.get(definition.type)
+            ui = Ui(instance, reading, definition, self.kits, self.media_hosts, self.strings)
+            partial = ui.kit.partials.get(definition.type)
             if partial is None:
                 return self._draw_stand_in(ui)
             return _cut(partial.draw(ui, *map(ui.props.get, partial.parameters)), ui)
@@ -59,7 +62,7 @@ class Painter:
         return self._draw_part("unavailable", instance, reading)
 
     def _draw_part(self, name: str, instance: Instance, reading: Reading, *more: object) -> Drawing:
-        ui = Ui(instance, reading, _NO_DEFINITION, self.kit, self.media_hosts, self.strings)
+        ui = Ui(instance, reading, _NO_DEFINITION, self.kits, self.media_hosts, self.strings)
         return _cut(_part(name)(ui, *more), ui)
 
     def _draw_stand_in(self, ui: Ui) -> Drawing:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from ..catalog.catalog import Catalog
 from ..catalog.compiler import FORMAT_STRING
 from ..catalog.links import Action, CheckList, ChildId, ChildList
 from ..catalog.shapes import Choice, Either, Items, Record, Shape
@@ -16,7 +17,8 @@ def system_prompt(
     kits: Iterable[Kit], media_hosts: Sequence[str] | None = None, actions: Sequence[str] = ()
 ) -> str:
     """With `media_hosts` None, the prompt says nothing of where media may come from."""
-    catalogs = [_outline(kit) for kit in {kit.version: kit for kit in kits}.values()]
+    distinct = list({kit.version: kit for kit in kits}.values())
+    catalogs = [_outline(kit, distinct[:index]) for index, kit in enumerate(distinct)]
     template = templates().get_template("prompt.txt")
     return template.render(catalogs=catalogs, media_hosts=media_hosts, actions=actions)
 
@@ -25,13 +27,22 @@ def client_capabilities(catalog_ids: Iterable[str]) -> Json:
     return {"v0.9": {"supportedCatalogIds": list(catalog_ids)}}
 
 
-def _outline(kit: Kit) -> Json:
-    components = {n: shape for n, shape in kit.catalog.components.items() if kit.can_draw(n)}
+def _outline(kit: Kit, earlier: list[Kit]) -> Json:
+    """What it has taken whole from an earlier kit is not described again."""
+    own = kit.catalog
+    base = next((one.catalog for one in earlier if _is_part_of(one.catalog, own)), None)
+    known_components, known_functions = (base.components, base.functions) if base else ({}, {})
+    components = {
+        name: shape
+        for name, shape in own.components.items()
+        if kit.can_draw(name) and name not in known_components
+    }
     lines = {name: _properties(shape) for name, shape in components.items()}
     first, *others = list(lines.values()) or [[]]
     shared = [line for line in first if others and all(line in other for other in others)]
     return {
         "id": kit.catalog.id,
+        "base": base and base.id,
         "theme": _properties(kit.catalog.theme),
         "shared": shared,
         "components": [
@@ -41,14 +52,23 @@ def _outline(kit: Kit) -> Json:
         "functions": [
             (f"{name} -> {function.returns}", function.description, _properties(function.arguments))
             for name, function in kit.catalog.functions.items()
-            if (function.run or name == FORMAT_STRING) and isinstance(function.arguments, Record)
+            if (function.run or name == FORMAT_STRING)
+            and isinstance(function.arguments, Record)
+            and name not in known_functions
         ],
     }
+
+
+def _is_part_of(part: Catalog, whole: Catalog) -> bool:
+    pairs = ((part.components, whole.components), (part.functions, whole.functions))
+    return all(ours.get(name) is one for theirs, ours in pairs for name, one in theirs.items())
 
 
 def _properties(record: Record) -> list[str]:
     lines = []
     for name, shape in record.fields.items():
+        if shape.is_of_1_0:
+            continue
         default = "" if shape.default is None else f" = {to_text(shape.default)}"
         note = f"  // {' '.join(shape.description.split())}" if shape.description else ""
         lines.append(f"{_field(record, name)}{default}{note}")
@@ -71,7 +91,8 @@ def _type(shape: Shape) -> str:
             item = _type(shape.item)
             written = f"({item})[]" if " | " in item else f"{item}[]"
         case Record():
-            written = f"{{{', '.join(_field(shape, name) for name in shape.fields)}}}"
+            names = [name for name, field in shape.fields.items() if not field.is_of_1_0]
+            written = f"{{{', '.join(_field(shape, name) for name in names)}}}"
         case _:
             written = shape.kind or "any"
     return f"Dynamic<{written}>" if shape.bindable else written

@@ -23,14 +23,16 @@ def built_in_css(*, components: bool = True, chat: bool = False, scripted: bool 
     return "@layer a2ui{" + re.sub(r"\n\s*", "", css) + "}"
 
 
-def page_policy(css: str, media: Sequence[str] = (), framers: Sequence[str] | None = ()) -> str:
+def page_policy(
+    css: str, media: Sequence[str] = (), framers: Sequence[str] | None = (), *, tiles: bool = False
+) -> str:
     """`framers` is None for a policy in a meta element, which cannot name any."""
     digest = base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()
     directives = {
         "default-src": [],
         "script-src": ["'self'"],
         "style-src": [f"'sha256-{digest}'"],
-        "img-src": ["data:", *media],
+        "img-src": ["data:", *media, *["'self'"] * tiles],
         "font-src": ["data:"],
         "media-src": media,
         "connect-src": ["'self'"],

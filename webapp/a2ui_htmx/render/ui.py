@@ -1,17 +1,19 @@
 """`ui`, the helper that every partial is given. docs/catalogs.md describes it for their authors."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 from markupsafe import Markup, escape
 
 from ..catalog.definition import Definition
-from ..catalog.expressions import Children, Rows
+from ..catalog.expressions import Binding, Children, Fitted, Rows
+from ..catalog.functions import BASIC_FUNCTIONS
 from ..protocol.faults import Fault, quote
 from ..protocol.paths import Path
-from ..protocol.values import to_number, to_text
+from ..protocol.values import Json, to_number, to_text
 from ..surface.controls import Button, Field
 from ..surface.difference import ITSELF
 from ..surface.reading import Reading
@@ -44,7 +46,7 @@ class Ui:
         instance: Instance,
         reading: Reading,
         definition: Definition,
-        kit: Kit,
+        kits: Mapping[str, Kit],
         media_hosts: MediaHosts,
         strings: Strings,
     ) -> None:
@@ -53,7 +55,9 @@ class Ui:
         self.instance = instance
         self.reading = reading
         self.definition = definition
-        self._kit = kit
+        surface, other = reading.surface, definition.catalog_id
+        self.kit = kits[surface.kits[other] if other else surface.creation.kit]
+        self._kits = kits
         self._roots = 0
         self._media_hosts = media_hosts
         self._strings = strings
@@ -80,6 +84,8 @@ class Ui:
             self.sent.append((*self.instance.scope, ITSELF))
             if generation := self.reading.surface.generation(self.instance.scope):
                 attributes += f' data-generation="{generation}"'
+        if self.definition.type in self.kit.scripts:
+            attributes += f' data-script="scripts/{self.kit.version}/{self.definition.type}.js"'
         if hook := self.definition.css_hook:
             attributes += f' {hook[0]}="{escape(hook[1])}"'
         if "weight" in self.props and (weight := to_number(self.props["weight"]) or 0) > 0:
@@ -95,8 +101,8 @@ class Ui:
         if not isinstance(described, dict):
             return _NOTHING
         return _NOTHING.join(
-            Markup(f' aria-{name}="{escape(described[name])}"')
-            for name in ("label", "description")
+            Markup(f' aria-{name}="{escape(to_text(described[name]))}"')
+            for name in ("label", "description", "live", "hidden")
             if described.get(name)
         )
 
@@ -124,6 +130,15 @@ class Ui:
         return Forms(self)
 
     @property
+    def helpers(self) -> SimpleNamespace:
+        return self.kit.helpers
+
+    @property
+    def tile_credit(self) -> str | None:
+        """None where the operator has set no source of map tiles."""
+        return self.reading.stage.tile_credit
+
+    @property
     def language(self) -> str:
         return self.reading.locale.language
 
@@ -137,6 +152,28 @@ class Ui:
             return _NOTHING
         self.outlets.append((children, self.within if within is None else within))
         return Markup(f"<!--slot {len(self.outlets) - 1}-->")
+
+    def row_slot(self, child: Children, array: str, index: int) -> Markup:
+        """A child whose relative paths start at an item of the array that a property binds."""
+        row = self.row(array, index)
+        return self.slot(Children(child.ids, row)) if row else _NOTHING
+
+    def row(self, array: str, index: int) -> Path | None:
+        path = self.bound_path(array)
+        return None if path is None else (*path, str(index))
+
+    def bound_path(self, name: str) -> Path | None:
+        expression = self.definition.expressions.get(name)
+        if isinstance(expression, Fitted) and isinstance(expression.source, Binding):
+            return self.reading.locate(expression.source)
+        return None
+
+    def call(self, function: str, **arguments: Json) -> Json:
+        """One of the basic catalog's functions."""
+        return BASIC_FUNCTIONS[function](self.reading, arguments)
+
+    def tile(self, zoom: int, column: int, row: int) -> str:
+        return f"tiles/{self.reading.stage.tile_key}/{zoom}/{column}/{row}"
 
     def keys(self, children: Iterable[Children]) -> list[str]:
         """An id for each child's wrapper that stays with that child when others come and go."""
@@ -190,9 +227,9 @@ class Ui:
     def dress(self, color: object) -> Markup:
         """The attributes that give a surface its catalog's CSS and this primary colour."""
         attributes = ""
-        if self._kit.version != BASIC:
-            attributes += f' data-kit="{self._kit.version}"'
-            self.styles.append(self._kit.css)
+        if versions := sorted({self.kit.version, *self.reading.surface.kits.values()} - {BASIC}):
+            attributes += f' data-kit="{" ".join(versions)}"'
+            self.styles += [self._kits[version].css for version in versions]
         if isinstance(color, str) and HEX_COLOR.fullmatch(color):
             accent = f'data-accent="{color[1:].lower()}"'
             attributes += f" {accent}"
@@ -201,7 +238,7 @@ class Ui:
 
     def inherited(self, **overrides: object) -> Markup:
         """The basic catalog's drawing of this component, with some properties changed."""
-        partial, props = self._kit.inherited[self.definition.type or ""], self.props | overrides
+        partial, props = self.kit.inherited[self.definition.type or ""], self.props | overrides
         return Markup(partial.draw(self, *map(props.get, partial.parameters)).strip())
 
     def say(self, key: str, **values: str) -> str:

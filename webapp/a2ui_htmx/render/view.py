@@ -1,7 +1,7 @@
 """A session's surfaces as HTML, with enough history to bring an open page up to date."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -54,8 +54,8 @@ class View:
         self.stage.instances[CONTAINER] = self._container
         self._arrange()
 
-    def add(self, surface: Surface, kit: Kit) -> Tree:
-        painter = Painter(kit, self.media_hosts, self._strings)
+    def add(self, surface: Surface, kits: Mapping[str, Kit]) -> Tree:
+        painter = Painter(kits, self.media_hosts, self._strings)
         self.trees[surface.id] = tree = Tree(surface, self.stage, painter, CONTAINER)
         self._order[tree.frame.id] = surface.serial
         self._arrange()

@@ -10,13 +10,12 @@ from typing import TypeVar
 import msgspec
 
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
-from ..protocol.messages import CreateSurface
 from ..render.strings import Strings
 from ..stores.base import Commit, Conflict, Store, Stored
 from ..stores.sealing import Sealer
 from ..tenants.directory import Directory
 from ..tenants.models import NotFound
-from .records import Change, GrantMedia, Snapshot, Terms
+from .records import Change, GrantMedia, Snapshot, Terms, kits_named
 from .seats import Seat, Seats
 from .session import Session, Uncommitted, read_entry
 
@@ -51,6 +50,8 @@ class Keeper:
         self.seats = Seats()
         self.on_waiting: Callable[[str], None] = lambda session_id: None
         """Told of each commit that leaves something to deliver to a connected agent."""
+        self.on_questions: Callable[[str], None] = lambda session_id: None
+        """Told whenever a session has calls to make to its agent's functions."""
 
     async def create(self, terms: Terms) -> str:
         session_id = secrets.token_hex(16)
@@ -137,6 +138,7 @@ class Keeper:
             return session
         seat.session = None
         seat.session = await self._replay(session_id, stored, session)
+        self._report_questions(seat.session)
         if session:
             seat.announce()
         return seat.session
@@ -152,14 +154,10 @@ class Keeper:
 
         snapshot, entries = await off_loop(unseal)
         changes = [change for entry in entries for change in entry]
-        creations = [
-            *(surface.creation for surface in (snapshot.surfaces if snapshot else ())),
-            *changes,
-        ]
         source = snapshot or session
         assert source
         await self.tenants.get(source.terms.tenant)
-        versions = {one.kit for one in creations if isinstance(one, CreateSurface)}
+        versions = set(kits_named([*(snapshot.surfaces if snapshot else ()), *changes]))
         kits = {one: await self.tenants.kit(source.terms.tenant, one) for one in versions}
 
         def replay() -> Session:
@@ -190,7 +188,12 @@ class Keeper:
             if session.deliveries.is_waiting:
                 self.on_waiting(session.id)
         seat.session = session
+        self._report_questions(session)
         return result
+
+    def _report_questions(self, session: Session) -> None:
+        if any(tree.questions for tree in session.view.trees.values()):
+            self.on_questions(session.id)
 
     def _to_commit(self, session: Session) -> Commit | None:
         if not session.uncommitted:

@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
-from ..protocol import v0_9
+from ..protocol import v0_8, versions
 from ..protocol.faults import Fault, Refusal, deviation, quote
 from ..protocol.limits import LimitPassed
-from ..protocol.messages import CreateSurface, DeleteSurface, UpdateComponents, UpdateDataModel
+from ..protocol.messages import (
+    CallFunction,
+    CreateSurface,
+    DeleteSurface,
+    Together,
+    UpdateComponents,
+    UpdateDataModel,
+)
 from ..protocol.values import ABSENT, Json, nests_deeper
+from .calls import run_for_agent
 from .metrics import MESSAGES
 from .records import Event
 from .session import Session
@@ -76,7 +85,7 @@ def end_turn(session: Session, surface_ids: Iterable[str]) -> Report:
             problem = f"The component {quote(component_id)} is needed but has not been sent."
             fault = deviation(("components",), problem)
             version = tree.surface.creation.version
-            report.warnings.append(v0_9.error_message(version, tree.surface.id, fault))
+            report.warnings.append(versions.error_message(version, tree.surface.id, fault))
     return report
 
 
@@ -86,31 +95,43 @@ def _apply(
     if isinstance(envelope, Fault):
         raise Refusal(envelope)
     limits = session.terms.limits
-    too_deep = nests_deeper(envelope, limits.json_depth)
-    message = None if too_deep else v0_9.parse(envelope, faults)
-    if isinstance(message, UpdateDataModel) and len(message.path) > 1:
-        room = limits.json_depth - len(message.path)
-        too_deep = room < 0 or nests_deeper(message.value, room)
-    if too_deep or message is None:
+    if nests_deeper(envelope, limits.json_depth):
         raise LimitPassed(limits, "json_depth", "The message nests too deeply")
+    message = versions.parse(envelope, partial(_version_of, session), faults)
+    steps = message.messages if isinstance(message, Together) else [message]
     is_removal = isinstance(message, UpdateDataModel) and message.value is ABSENT
     if session.is_full and not (is_removal or isinstance(message, DeleteSurface)):
         raise LimitPassed(limits, "state_bytes", "The session holds too much; delete something")
-    if connected and isinstance(message, CreateSurface):
-        message.by_connected = True
-        # Agents create a surface again after a retry, or in a later turn: the newest stands.
-        old = session.view.trees.get(message.surface_id)
-        is_sound = message.catalog_id in session.offered and not (faults and session.terms.strict)
-        if old and old.surface.creation.by_connected and is_sound:
-            session.apply(DeleteSurface(message.surface_id), [])
+    if isinstance(message, CallFunction):
+        run_for_agent(session, message, connected=connected)
+        return
+    for step in steps:
+        if isinstance(step, UpdateDataModel) and (len(step.path) > 1 or step is not message):
+            room = limits.json_depth - len(step.path)
+            if room < 0 or nests_deeper(step.value, room):
+                raise LimitPassed(limits, "json_depth", "The data would nest too deeply")
+        elif connected and isinstance(step, CreateSurface):
+            _make_way(session, step, faults)
     session.apply(message, faults)
-    if isinstance(message, UpdateComponents):
-        report.rebuilt.add(message.surface_id)
+    report.rebuilt.update(step.surface_id for step in steps if isinstance(step, UpdateComponents))
+
+
+def _make_way(session: Session, creation: CreateSurface, faults: list[Fault]) -> None:
+    """Agents create a surface again after a retry, or in a later turn: the newest stands."""
+    creation.by_connected = True
+    old = session.view.trees.get(creation.surface_id)
+    is_known = not creation.catalog_id or creation.catalog_id in session.offered
+    is_sound = is_known and not (faults and session.terms.strict)
+    if old and old.surface.creation.by_connected and is_sound and creation.version != v0_8.VERSION:
+        session.apply(DeleteSurface(creation.surface_id), [])
+
+
+def _version_of(session: Session, surface_id: str) -> str | None:
+    tree = session.view.trees.get(surface_id)
+    return tree.surface.creation.version if tree else None
 
 
 def _answer(session: Session, envelope: Json, faults: Iterable[Fault], answers: list[Json]) -> None:
-    surface_id, version = v0_9.sender_of(envelope)
-    if tree := session.view.trees.get(surface_id):
-        version = tree.surface.creation.version
+    surface_id, version = versions.sender_of(envelope, partial(_version_of, session))
     for fault in list(dict.fromkeys(faults))[: MOST_REPORTED - len(answers)]:
-        answers.append(v0_9.error_message(version, surface_id, fault))
+        answers.append(versions.error_message(version, surface_id, fault))

@@ -6,6 +6,7 @@ import inspect
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -15,8 +16,9 @@ import msgspec
 from msgspec import Struct
 
 from ..protocol.values import Json
+from ..protocol.versions import timestamp
 from ..tenants.settings import ActionRule, TenantSettings, Webhook
-from .records import Terms, User
+from .records import AuditEntry, Terms, User
 
 if TYPE_CHECKING:
     import httpx2
@@ -133,3 +135,16 @@ async def _consult(
         # Only the type: the error's text may quote the context.
         return Decision(f"{who} failed with {type(error).__name__}", "check_failed")
     return None if verdict is True else Decision(f"{who} said no", "not_permitted")
+
+
+def audit_entry(request: ActionRequest, decision: Decision, now: datetime) -> AuditEntry:
+    return AuditEntry(
+        timestamp(now),
+        request.session_id,
+        request.user,
+        request.surface_id,
+        request.component_id,
+        request.name,
+        decision.allowed,
+        decision.rule,
+    )

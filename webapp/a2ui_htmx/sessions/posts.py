@@ -3,31 +3,34 @@
 The browser only names controls. Paths, checks and context all come from the server's own state.
 """
 
+import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import msgspec
 
-from ..protocol import v0_9
+from ..protocol import versions
 from ..protocol.faults import Refusal
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from ..protocol.values import Json
-from ..surface.controls import Button, Field
+from ..surface.controls import Button, Field, Question
 from ..surface.inputs import Moment
 from ..surface.state import Draft, private_path
 from ..surface.tree import Tree
 from .conversation import is_backed_up, post_event, retry, stop
-from .policy import ActionRequest, Decision
-from .records import AuditEntry, Edit, Event, Pressed, Say, Touch, User
-from .session import Session
+from .policy import ActionRequest, Decision, audit_entry
+from .records import Edit, Event, Pressed, Say, Touch, User
+from .session import PRESSED_CALL, Session
 
 
 @dataclass(slots=True)
 class Post:
     edits: dict[str, list[str]] = field(default_factory=dict)
     """Form texts, by the field's digest."""
+    files: dict[str, Json] = field(default_factory=dict)
+    """References to files that are stored already, by the field's digest."""
     touches: list[str] = field(default_factory=list)
     press: str | None = None
     token: str = ""
@@ -55,15 +58,24 @@ class Attempt:
     post: Post
     context: bytes
     metadata: bytes
+    user_message: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Undecided:
+    """A press whose checks or context wait for answers from the agent."""
+
+    surface_id: str
+    questions: list[Question]
 
 
 _STALE = Outcome("stale")
 
 
-def take_post(session: Session, post: Post) -> Outcome | Attempt:
+def take_post(session: Session, post: Post) -> Outcome | Attempt | Undecided:
     if (post.press or post.command) and post.token in session.presses:
         return Outcome()
-    refused = _edit(session, post.edits)
+    refused = _edit(session, post)
     for tree, touched in _fields_named(session, post.touches).items():
         _touch(session, tree, [*touched])
     if post.command and session.terms.connected:
@@ -88,36 +100,37 @@ def conclude(session: Session, attempt: Attempt, decision: Decision, now: dateti
     if found is None:
         return _STALE
     tree, button = found
-    message = v0_9.action_message(
-        tree.surface.creation.version,
-        request.surface_id,
-        request.component_id,
-        request.name,
-        msgspec.Raw(attempt.context),
-        now,
-    )
-    session.uncommitted.audit.append(
-        AuditEntry(
-            message["action"]["timestamp"],
-            session.id,
-            request.user,
-            request.surface_id,
-            request.component_id,
-            request.name,
-            decision.allowed,
-            decision.rule,
-        )
-    )
+    assert isinstance(button, Button)
+    session.uncommitted.audit.append(audit_entry(request, decision, now))
     if not decision.allowed:
         # A dialog's trigger did what the viewer wanted: the dialog opened.
-        is_quiet = isinstance(button, Button) and button.opens_dialog
+        is_quiet = button.opens_dialog
         return Outcome() if is_quiet else Outcome(decision.notice, request.name)
     session.apply(Pressed(post.token), [])
-    connected = tree.surface.creation.by_connected
+    message, connected = _message(tree, button, attempt, now), tree.surface.creation.by_connected
     post_event(
         session, Event(message, msgspec.Raw(attempt.metadata), request.user, None, connected)
     )
     return Outcome(None, request.name)
+
+
+def _message(tree: Tree, button: Button, attempt: Attempt, now: datetime) -> Json:
+    request, context = attempt.request, msgspec.Raw(attempt.context)
+    version = tree.surface.creation.version
+    if button.event and (catalog_id := button.event.catalog_id):
+        call = {"@call": request.name, "catalogId": catalog_id, "args": context}
+        call_id = PRESSED_CALL + secrets.token_hex(8)
+        return versions.call_message(version, request.surface_id, call_id, call)
+    action = {
+        "name": request.name,
+        "surfaceId": request.surface_id,
+        "sourceComponentId": request.component_id,
+        "timestamp": versions.timestamp(now),
+        "context": context,
+    }
+    if attempt.user_message is not None:
+        action["userMessage"] = attempt.user_message
+    return versions.action_message(version, action)
 
 
 def _command(session: Session, post: Post) -> Outcome:
@@ -155,13 +168,17 @@ def _fields_named(session: Session, digests: Iterable[str]) -> dict[Tree, list[F
     return found
 
 
-def _edit(session: Session, edits: dict[str, list[str]]) -> Outcome | None:
+def _edit(session: Session, post: Post) -> Outcome | None:
     """Keeps every edit that it can, and returns the refusal of any other."""
+    edits = post.edits | post.files
     named = _fields_named(session, edits)
     refused = _STALE if sum(map(len, named.values())) < len(edits) else None
     for tree, fields in named.items():
         drafts: dict[Path, Draft] = {}
         for control in fields:
+            if control.digest in post.files:
+                drafts[control.path] = Draft(post.files[control.digest])
+                continue
             try:
                 drafts[control.path] = _draft(tree, control, edits[control.digest], drafts)
             except ValueError:
@@ -196,10 +213,18 @@ def _touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None
             return  # The page is at its size limit; the checks hold even unseen.
 
 
-def _press(session: Session, tree: Tree, button: Button, post: Post) -> Outcome | Attempt:
-    failing = [field for field in _fields_behind(tree, button) if field.failing]
+def _press(
+    session: Session, tree: Tree, button: Button, post: Post
+) -> Outcome | Attempt | Undecided:
+    if button.sets:
+        return _set(session, tree, *button.sets)
+    fields = _fields_behind(tree, button)
+    failing = [field for field in fields if field.failing]
     # A button's own checks are the whole rule. Without any, a primary one is a submit button.
-    is_blocked = button.failing or (button.checks is None and button.primary and bool(failing))
+    gates: list[Field | Button] = [button, *fields * (button.checks is None and button.primary)]
+    is_blocked = any(control.failing for control in gates)
+    if not is_blocked and (questions := [one for control in gates for one in control.questions]):
+        return Undecided(tree.surface.id, questions)
     if is_blocked or button.event is None:
         _touch(session, tree, [button, *failing] if button.failing else [*failing])
         return Outcome("checks_failed")
@@ -214,6 +239,8 @@ def _press(session: Session, tree: Tree, button: Button, post: Post) -> Outcome 
     reading.hides_secrets = False
     session.view.stage.begin(enforce_limits=False)
     context = msgspec.json.encode(button.event.context.evaluate(reading))
+    if reading.questions:
+        return Undecided(tree.surface.id, reading.questions)
     request = ActionRequest(
         session.terms.tenant,
         session.id,
@@ -224,7 +251,17 @@ def _press(session: Session, tree: Tree, button: Button, post: Post) -> Outcome 
         msgspec.json.decode(context),
     )
     metadata = _metadata(session, creation.version, connected=creation.by_connected)
-    return Attempt(request, post, context, msgspec.json.encode(metadata))
+    words = button.event.user_message
+    said = words.evaluate(tree.reading(button.scope)) if words else None
+    return Attempt(request, post, context, msgspec.json.encode(metadata), said)
+
+
+def _set(session: Session, tree: Tree, path: Path, value: str) -> Outcome:
+    try:
+        session.apply(Edit(tree.surface.id, [(path, Draft(value))]), [])
+    except LimitPassed:
+        return Outcome("too_large")
+    return Outcome()
 
 
 def _fields_behind(tree: Tree, button: Button) -> list[Field]:
@@ -250,4 +287,4 @@ def _metadata(session: Session, version: str | None = None, *, connected: bool) 
     if not surfaces:
         return {}
     models = {surface.id: surface.value_at(()) for surface in surfaces}
-    return v0_9.data_model_metadata(version or surfaces[-1].creation.version, models)
+    return versions.data_model_metadata(version or surfaces[-1].creation.version, models)

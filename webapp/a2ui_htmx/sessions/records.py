@@ -4,13 +4,14 @@ Whatever a release stored must open in every later one, so fields may be added h
 default, but not renamed or removed.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
 from ..protocol.limits import Limits
-from ..protocol.messages import Message
+from ..protocol.messages import CreateSurface, Message, Together, UpdateComponents
 from ..protocol.paths import Path
 from ..protocol.values import Json
 from ..render.transcript import Remark
@@ -36,6 +37,8 @@ class Terms(Struct, frozen=True, kw_only=True):
     connected: bool = False
     """Whether this server calls an agent for the session."""
     chat: bool = False
+    tile_credit: str | None = None
+    """Whom to credit for map tiles; None if the server has no source of them."""
     limits: Limits = Limits()
     """Kept with the session, so that lowering a limit cannot make a stored one unreadable."""
 
@@ -99,6 +102,13 @@ class Pressed(Struct, tag="pressed"):
     token: str
 
 
+class Asked(Struct, tag="asked"):
+    """A call to one of the agent's functions was decided on."""
+
+    surface_id: str
+    call_id: str
+
+
 class Receipt(Struct, tag="receipt"):
     """What became of the first `count` messages sent under an idempotency key."""
 
@@ -122,7 +132,17 @@ class GrantMedia(Struct, tag="media"):
 
 
 Change: TypeAlias = (
-    Message | Edit | Touch | Pressed | Localize | GrantMedia | Deliveries | Say | Remember | Receipt
+    Message
+    | Edit
+    | Touch
+    | Pressed
+    | Localize
+    | GrantMedia
+    | Deliveries
+    | Say
+    | Remember
+    | Receipt
+    | Asked
 )
 
 
@@ -151,3 +171,16 @@ class AuditEntry(Struct, rename="camel"):
     action: str
     allowed: bool
     rule: str
+
+
+def kits_named(records: Iterable[Change | SurfaceRecord]) -> Iterator[str]:
+    """The versions of the catalogs that it takes to draw these."""
+    for record in records:
+        if isinstance(record, Together):
+            yield from kits_named(record.messages)
+        elif isinstance(record, CreateSurface):
+            yield record.kit
+        elif isinstance(record, UpdateComponents):
+            yield from record.kits.values()
+        elif isinstance(record, SurfaceRecord):
+            yield from (record.creation.kit, *record.kits.values())

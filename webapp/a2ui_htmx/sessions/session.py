@@ -5,19 +5,29 @@ from dataclasses import dataclass
 
 import msgspec
 
+from ..catalog.catalog import Catalog
 from ..catalog.locales import locale_for
+from ..protocol import v0_8, v1_0
 from ..protocol.faults import Fault, Refusal, invalid, quote, suggest
 from ..protocol.limits import LimitPassed
-from ..protocol.messages import CreateSurface, DeleteSurface, UpdateComponents, UpdateDataModel
-from ..render.kit import Kit
+from ..protocol.messages import (
+    Answer,
+    CreateSurface,
+    DeleteSurface,
+    Together,
+    UpdateComponents,
+    UpdateDataModel,
+)
+from ..render.kit import BASIC, Kit
 from ..render.strings import Strings
 from ..render.transcript import Remark, Status
 from ..render.urls import MediaHosts
 from ..render.view import View
-from ..surface.state import Surface
+from ..surface.state import Surface, private_path
 from ..surface.tree import Damage, Tree
 from ..surface.undo import Undo
 from .records import (
+    Asked,
     AuditEntry,
     Change,
     Deliveries,
@@ -32,6 +42,9 @@ from .records import (
     Snapshot,
     Touch,
 )
+
+PRESSED_CALL = "press-"
+"""Starts the id of a call that a press made. Nothing waits for its answer."""
 
 _PRESSES_REMEMBERED = 256
 _RECEIPTS_REMEMBERED = 1000
@@ -74,9 +87,9 @@ class Session:
         self._last_serial = snapshot.last_serial
         limits, locale = self.terms.limits, locale_for(*snapshot.locale)
         self.view = View(limits, snapshot.salt, locale, media_hosts, strings)
+        self.view.stage.tile_credit = self.terms.tile_credit
         for record in snapshot.surfaces:
-            kit = kits[record.creation.kit]
-            self.view.add(Surface.restore(record, kit.catalog, limits), kit)
+            self.view.add(Surface.restore(record, self._catalog, limits, []), self.kits)
         for remark in snapshot.remarks:
             self.view.show_remark(remark)
         self.memory = snapshot.memory
@@ -114,8 +127,7 @@ class Session:
 
     def apply(self, change: Change, faults: list[Fault]) -> None:
         """Make a change and redraw what it affects, or raise `Refusal` and change nothing."""
-        if isinstance(change, CreateSurface):
-            change = self._pin_kit(change)
+        self._pin_kits(change)
         if (
             isinstance(change, Say)
             and self.view.stage.html_chars[False] > self.terms.limits.html_chars
@@ -158,11 +170,24 @@ class Session:
         match change:
             case UpdateDataModel(surface_id, path, value):
                 tree = self.tree(surface_id)
-                damage.paths, is_reset = tree.surface.update_data(path, value, undo)
-                damage.reset = path if is_reset else None
-            case UpdateComponents(surface_id, components):
+                changed, is_reset = tree.surface.update_data(path, value, undo)
+                damage.paths += changed
+                damage.resets += [path] * is_reset
+            case UpdateComponents(surface_id, components, kits):
                 tree = self.tree(surface_id)
-                damage.components = tree.surface.update_components(components, undo, faults)
+                tree.surface.mix_in(kits, self._catalog, undo)
+                damage.components += [None] * bool(kits)
+                damage.components += tree.surface.update_components(components, undo, faults)
+            case Together(steps):
+                trees = [self._mutate(step, undo, faults, damage) for step in steps]
+                return trees[-1] if trees else None
+            case Asked(surface_id, call_id):
+                tree = self.tree(surface_id)
+                tree.surface.answers[call_id] = None
+                tree.questions.pop(call_id, None)
+                return None
+            case Answer():
+                return self._answer(change, undo, damage)
             case Edit(surface_id, drafts):
                 tree = self.tree(surface_id)
                 damage.paths = tree.surface.edit(drafts, undo)
@@ -226,29 +251,68 @@ class Session:
         current = deliveries.queue[0].id if deliveries.queue else ""
         self.view.show_status(Status(current, deliveries.failure))
 
-    def _pin_kit(self, creation: CreateSurface) -> CreateSurface:
-        kit = self.offered.get(creation.catalog_id)
+    def _answer(self, answer: Answer, undo: Undo, damage: Damage) -> Tree | None:
+        for tree in self.view.trees.values():
+            if answer.call_id in tree.surface.answers:
+                undo.assign(tree.surface.answers, answer.call_id, answer)
+                damage.paths.append(private_path(answer.call_id))
+                return tree
+        if not answer.call_id.startswith(PRESSED_CALL):
+            problem = f"No call has the id {quote(answer.call_id)}."
+            raise Refusal(invalid(("functionCallId",), problem))
+        return None
+
+    def _catalog(self, version: str) -> Catalog:
+        return self.kits[version].catalog
+
+    def _pin_kits(self, change: Change) -> None:
+        """Write into a message the present version of each catalog that it names."""
+        match change:
+            case Together(steps):
+                for step in steps:
+                    self._pin_kits(step)
+            case UpdateComponents(kits=named) if named:
+                change.kits = {one: self._pin(one) for one in named if one in self.offered}
+            case CreateSurface(catalog_id=catalog_id):
+                has_none = not catalog_id and change.version in v1_0.VERSIONS
+                change.kit = self._pin(BASIC if has_none else catalog_id)
+
+    def _pin(self, catalog_id: str) -> str:
+        kit = self.offered.get(catalog_id)
         if kit is None:
             known = ", ".join(dict.fromkeys(kit.catalog.id for kit in self.offered.values()))
-            problem = f"The catalog {quote(creation.catalog_id)} is not supported. Use: {known}"
+            problem = f"The catalog {quote(catalog_id)} is not supported. Use: {known}"
             raise Refusal(invalid(("catalogId",), problem))
         self.kits[kit.version] = kit
-        return msgspec.structs.replace(creation, kit=kit.version)
+        return kit.version
 
     def _create(self, creation: CreateSurface, undo: Undo, faults: list[Fault]) -> Tree:
         limits = self.terms.limits
-        if creation.surface_id in self.view.trees:
+        if old := self.view.trees.get(creation.surface_id):
+            if creation.version == old.surface.creation.version == v0_8.VERSION:
+                return self._begin_again(old.surface, creation, undo, faults)
             problem = f"The surface {quote(creation.surface_id)} already exists."
             raise Refusal(invalid(("surfaceId",), f"{problem} Update it, or delete it first."))
-        kit = self.kits[creation.kit]
         if len(self.view.trees) >= limits.surfaces:
             raise LimitPassed(limits, "surfaces", "The session has too many surfaces")
         undo.later(setattr, self, "_last_serial", self._last_serial)
         self._last_serial += 1
-        surface = Surface(creation, self._last_serial, kit.catalog, limits, faults)
-        tree = self.view.add(surface, kit)
+        surface = Surface(creation, self._last_serial, self._catalog(creation.kit), limits, faults)
+        tree = self.view.add(surface, self.kits)
         undo.later(self.view.remove, surface.id)
         return tree
+
+    def _begin_again(
+        self, old: Surface, creation: CreateSurface, undo: Undo, faults: list[Fault]
+    ) -> Tree:
+        """v0.8 names a surface's root and catalog after its components, and may name them anew."""
+        record = msgspec.structs.replace(old.record(), creation=creation)
+        surface = Surface.restore(record, self._catalog, self.terms.limits, faults)
+        surface.check_whole_graph()
+        self.view.remove(old.id)
+        undo.later(self.view.add, old, self.kits)
+        undo.later(self.view.remove, old.id)
+        return self.view.add(surface, self.kits)
 
     def _redraw_all(self) -> None:
         for tree in self.view.trees.values():

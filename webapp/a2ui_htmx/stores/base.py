@@ -71,7 +71,7 @@ class Store(Protocol):
         """What other workers commit. It yields None first, once it is sure to miss nothing more."""
 
     async def delete(self, session_id: str) -> None:
-        """Remove a session with its journal and events. Its audit entries stay."""
+        """Remove a session with its journal, events and files. Its audit entries stay."""
 
     async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
         """All of them, or those that have not changed since that time."""
@@ -85,6 +85,11 @@ class Store(Protocol):
         self, tenant: str, session_id: str | None, after: int, limit: int
     ) -> list[tuple[int, bytes]]:
         """Ids count up from 1 in each tenant."""
+
+    async def put_file(self, session_id: str, file_id: str, content: bytes, most: int) -> bool:
+        """Unless the session is gone, or its files would come to more than `most` bytes."""
+
+    async def read_file(self, session_id: str, file_id: str) -> bytes | None: ...
 
     async def claim(self, session_id: str, holder: str, seconds: float) -> bool:
         """Take or renew the sole right to make a waiting session's deliveries."""

@@ -118,7 +118,7 @@ class RedisStore:
         if (tenant := await self.owner(session_id)) is None:
             return
         # With its head gone nothing more can be committed, so the audit entries are all there.
-        await self._call("UNLINK", *_of_session(session_id, "head", "journal", "events"))
+        await self._call("UNLINK", *_of_session(session_id, "head", "journal", "events", "files"))
         await self._call("PUBLISH", self._channel, session_id)
         await self._finish_deleting(tenant, session_id)
 
@@ -164,6 +164,13 @@ class RedisStore:
             int(one.rpartition(b":")[2]) for one in await self._call("ZRANGEBYLEX", index, *span)
         ]
         return [(number, await self._call("LINDEX", trail, number - 1)) for number in ids]
+
+    async def put_file(self, session_id: str, file_id: str, content: bytes, most: int) -> bool:
+        keys = _of_session(session_id, "head", "files")
+        return bool(await self._run(lua.PUT_FILE, keys, file_id, content, most))
+
+    async def read_file(self, session_id: str, file_id: str) -> bytes | None:
+        return await self._call("HGET", *_of_session(session_id, "files"), file_id) or None
 
     async def claim(self, session_id: str, holder: str, seconds: float) -> bool:
         return bool(await self._run(lua.CLAIM, _of_session(session_id, "head"), holder, seconds))

@@ -46,6 +46,17 @@ redis.call('HSET', KEYS[1], 'holder', ARGV[1], 'held_until', now + ARGV[2])
 return 1
 """
 
+# KEYS: head, files. ARGV: id, content, most.
+PUT_FILE = """#!lua
+if redis.call('EXISTS', KEYS[1]) == 0 then return 0 end
+local held = redis.call('HGET', KEYS[1], 'file_bytes') or 0
+local total = held + #ARGV[2] - redis.call('HSTRLEN', KEYS[2], ARGV[1])
+if total > tonumber(ARGV[3]) then return 0 end
+redis.call('HSET', KEYS[2], ARGV[1], ARGV[2])
+redis.call('HSET', KEYS[1], 'file_bytes', total)
+return 1
+"""
+
 # KEYS: the tenant's sessions. ARGV: most, time, session.
 ADMIT = """#!lua
 if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[1]) then return 0 end

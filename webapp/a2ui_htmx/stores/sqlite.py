@@ -32,6 +32,10 @@ CREATE TABLE IF NOT EXISTS events (
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     id INTEGER NOT NULL, event BLOB NOT NULL, PRIMARY KEY (session, id)
 );
+CREATE TABLE IF NOT EXISTS files (
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    id TEXT NOT NULL, content BLOB NOT NULL, PRIMARY KEY (session, id)
+);
 CREATE TABLE IF NOT EXISTS waiting (
     session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
     holder TEXT NOT NULL DEFAULT '', held_until REAL NOT NULL DEFAULT 0
@@ -180,6 +184,18 @@ class SqliteStore:
         query = "SELECT id, entry FROM audit WHERE tenant = ? AND {} AND id > ? ORDER BY id LIMIT ?"
         narrowed = "? IS NULL" if session_id is None else "session = ?"
         return self._rows(query.format(narrowed), tenant, session_id, after, limit)
+
+    async def put_file(self, session_id: str, file_id: str, content: bytes, most: int) -> bool:
+        others = "SELECT total(length(content)) FROM files WHERE session = ? AND id != ?"
+        with self._transaction() as db:
+            if self._rows(others, session_id, file_id)[0][0] + len(content) > most:
+                return False
+            query = "REPLACE INTO files SELECT id, ?, ? FROM sessions WHERE id = ?"
+            return bool(db.execute(query, (file_id, content, session_id)).rowcount)
+
+    async def read_file(self, session_id: str, file_id: str) -> bytes | None:
+        query = "SELECT content FROM files WHERE session = ? AND id = ?"
+        return next((content for (content,) in self._rows(query, session_id, file_id)), None)
 
     async def claim(self, session_id: str, holder: str, seconds: float) -> bool:
         now = time.time()

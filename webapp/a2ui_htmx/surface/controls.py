@@ -4,12 +4,24 @@ The browser names a control by its digest: a keyed hash of what it stood for whe
 Once that changes, the old digest names nothing, so a stale post cannot land on other data.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..catalog.expressions import Event
 from ..protocol.paths import Path
 from ..protocol.values import Json
 from .inputs import Input
+
+
+@dataclass(slots=True)
+class Question:
+    """A call to one of the agent's functions, which some value on the page waits for."""
+
+    id: str
+    serial: int
+    component_id: str
+    call: Json
+    holds_typing: bool
 
 
 @dataclass(slots=True)
@@ -20,6 +32,7 @@ class Field:
     seed: Json
     obscured: bool
     failing: bool = False
+    questions: Sequence[Question] = ()
 
 
 @dataclass(slots=True)
@@ -35,3 +48,6 @@ class Button:
     failing: bool
     primary: bool
     opens_dialog: bool
+    questions: Sequence[Question] = ()
+    sets: tuple[Path, str] | None = None
+    """For a button that only changes what its component shows: the place, and the new value."""

@@ -37,6 +37,8 @@ class Difference:
             self._replace(path[:-1])
         else:
             self._of_value(path, old, new)
+            if old is ABSENT or new is ABSENT:
+                self.changed.append((*path[:-1], ITSELF))
 
     def _of_value(self, path: Path, old: Json, new: Json) -> None:
         if identical(old, new):

@@ -1,9 +1,10 @@
 """The kinds of input: how each shows a JSON value as form text, and reads it back."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
-from decimal import Decimal
+from decimal import ROUND_DOWN, Context, Decimal
 from typing import Protocol
 
 from ..catalog.dates import is_time_alone, parse_moment
@@ -98,12 +99,15 @@ class Range:
     low: float
     high: float
     step: Decimal
+    snaps: bool = False
 
     @classmethod
-    def between(cls, low: float, high: float, seed: Json) -> "Range":
+    def between(cls, low: float, high: float, seed: Json, steps: int | None = None) -> "Range":
         """Steps are whole unless the span is tiny, or the bounds or the agent's value are not."""
         high = max(high, low)
         span = Decimal(repr(high)) - Decimal(repr(low))
+        if steps and steps >= 1 and span:
+            return cls(low, high, Context(15, ROUND_DOWN).divide(span, int(steps)), snaps=True)
         exponents = [0 if span > 1 or not span else span.adjusted() - 2]
         for number in (low, high, to_number(seed) or 0):
             exponents.append(max(int(Decimal(repr(number)).normalize().as_tuple().exponent), -6))
@@ -111,13 +115,17 @@ class Range:
 
     def show(self, value: Json) -> list[str]:
         number = min(max(to_number(value) or 0, self.low), self.high)
-        return [to_text(round(number, -self.step.adjusted()))]
+        return [to_text(self._snap(number) if self.snaps else round(number, -self.step.adjusted()))]
 
     def parse(self, texts: list[str], seed: Json) -> Json:
         (text,) = texts
         if not self.low <= (number := _number(text)) <= self.high:
             raise ValueError("out of range")
-        return number
+        return self._snap(number) if self.snaps else number
+
+    def _snap(self, number: float) -> int | float:
+        step = float(self.step)
+        return _number(f"{self.low + math.floor((number - self.low) / step + 0.5) * step:.12g}")
 
 
 @dataclass(slots=True)
@@ -163,6 +171,25 @@ class Moment:
         return moment.replace(tzinfo=self.zone if is_instant(seed) else None).isoformat(
             "T", "seconds"
         )
+
+
+@dataclass(slots=True)
+class Upload:
+    """Its value comes from a file, and never from text."""
+
+    accept: list[str]
+    most: int
+
+    def show(self, value: Json) -> list[str]:
+        return []
+
+    def parse(self, texts: list[str], seed: Json) -> Json:
+        raise ValueError("not a file")
+
+    def accepts(self, name: str, media_type: str) -> bool:
+        wanted = [one.strip().lower() for one in self.accept] or ["*/*"]
+        kinds = (media_type, f"{media_type.partition('/')[0]}/*", "*/*")
+        return any(name.lower().endswith(one) if one[:1] == "." else one in kinds for one in wanted)
 
 
 def is_instant(value: Json) -> bool:

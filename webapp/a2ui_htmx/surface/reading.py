@@ -1,15 +1,19 @@
 """The scope that an instance's expressions are evaluated in. It records what they read."""
 
+from copy import deepcopy
+
 from ..catalog.expressions import Binding, Expression
 from ..catalog.locales import Locale
+from ..protocol import v0_8
 from ..protocol.faults import Fault, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json
+from .controls import Question
 from .data import lookup, overlay
 from .difference import ITSELF
 from .stage import Stage
-from .state import Surface, is_private
+from .state import Surface, is_private, private_path
 from .wiring import Wiring
 
 MASK = "••••••••"
@@ -21,6 +25,7 @@ class Reading:
         "hides_secrets",
         "localized",
         "paths",
+        "questions",
         "scope",
         "stage",
         "surface",
@@ -34,6 +39,7 @@ class Reading:
         self.scope = scope
         self.paths: list[Path] = []
         self.faults: list[Fault] = []
+        self.questions: list[Question] = []
         self.hides_secrets = True
         self.localized = False
 
@@ -63,7 +69,40 @@ class Reading:
         # Drafts inside the rows do not alter how many there are.
         is_drafted = any(path[:n] in self.surface.drafts for n in range(len(path) + 1))
         array = self.surface.value_at(path) if is_drafted else lookup(self.surface.data, path)
-        return len(array) if type(array) is list else 0
+        return len(array) if type(array) is list else len(self.keys(binding) or ())
+
+    def keys(self, binding: Binding) -> list[str] | None:
+        if self.surface.creation.version != v0_8.VERSION:
+            return None
+        entries = lookup(self.surface.data, self.locate(binding))
+        return list(entries) if type(entries) is dict else None
+
+    def ask(self, name: str, catalog_id: str, arguments: Expression) -> Json:
+        """Equal calls share one question and one answer."""
+        surface, start = self.surface, len(self.paths)
+        unanswered = len(self.questions)
+        call = {"@call": name, "catalogId": catalog_id, "args": arguments.evaluate(self)}
+        if len(self.questions) > unanswered:
+            return None  # Its arguments wait for answers of their own.
+        holds_typing = self.is_typed(self.paths[start:])
+        call_id = self.stage.digest(surface.serial, call)
+        self.paths.append(private_path(call_id))
+        if answer := surface.answers.get(call_id):
+            if answer.error is not None:
+                self.report(
+                    Fault(
+                        "FUNCTION_FAILED", f"{quote(name)} failed: {answer.error[:300]}", None, True
+                    )
+                )
+            return answer.value
+        if call_id not in surface.answers and len(surface.answers) >= self.stage.limits.agent_calls:
+            self.report(LimitPassed(self.stage.limits, "agent_calls", "Too many calls").fault)
+            return None
+        self.questions.append(Question(call_id, surface.serial, "", deepcopy(call), holds_typing))
+        return None
+
+    def count_unanswered(self) -> int:
+        return len(self.questions)
 
     def secrets_at(self, path: Path) -> list[Path]:
         """What was typed in secret stays so, even if the agent then changes the field."""

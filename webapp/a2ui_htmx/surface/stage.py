@@ -93,10 +93,15 @@ class Stage:
     """The shells that pages last saw, for the instances changed or removed since."""
     html_chars: list[int] = field(default_factory=lambda: [0, 0])
     """Without typing in it, and with: a refusal that hung on a draft would give it away."""
+    tile_credit: str | None = None
     enforces_limits: bool = True
     deadline: float = 0
     _regex_seconds: float = 0
     _digests: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def tile_key(self) -> str:
+        return self.digest("tiles")
 
     def begin(self, *, enforce_limits: bool) -> None:
         """Start on one change. State that was accepted once is redrawn without limits."""

@@ -1,12 +1,16 @@
 """What a surface holds: the agent's components and data, and the viewer's drafts over them."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
-from ..catalog.catalog import Catalog
+from ..catalog.catalog import Catalog, define_in_mix
+from ..catalog.compiler import Compiler
 from ..catalog.definition import PART_MARK, Definition
+from ..protocol import v1_0
 from ..protocol.faults import Fault, Place, deviation, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
-from ..protocol.messages import CreateSurface
+from ..protocol.messages import Answer, CreateSurface
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
 from .data import lookup, overlay, write
@@ -43,6 +47,8 @@ class SurfaceRecord(Struct):
     touched: list[Path]
     generations: list[tuple[Path, int]]
     resets: list[tuple[Path, int]]
+    kits: dict[str, str] = {}
+    answers: dict[str, Answer | None] = {}
 
 
 class Surface:
@@ -71,6 +77,11 @@ class Surface:
         """How often the row at a path gave way to another."""
         self.resets: dict[Path, int] = {}
         """How often the agent wrote to a path the value that it already had."""
+        self.kits: dict[str, str] = {}
+        """The versions of the other catalogs that its components name, by id."""
+        self.catalogs = {creation.catalog_id: catalog} if creation.catalog_id else {}
+        self.answers: dict[str, Answer | None] = {}
+        """For each call to the agent, by id. None is one that has yet to be answered."""
 
     def value_at(self, path: Path) -> Json:
         """The value as the viewer has it: the agent's, with drafts laid over it."""
@@ -101,6 +112,14 @@ class Surface:
             total += self.resets.get(path := path[:-1], 0)
         return total
 
+    def mix_in(
+        self, kits: dict[str, str], catalog_of: Callable[[str], Catalog], undo: Undo
+    ) -> None:
+        """A catalog stays at the version that it had when the surface first named it."""
+        for catalog_id in sorted(kits.keys() - self.catalogs.keys()):
+            undo.assign(self.kits, catalog_id, kits[catalog_id])
+            undo.assign(self.catalogs, catalog_id, catalog_of(kits[catalog_id]))
+
     def update_components(self, raws: list[Json], undo: Undo, faults: list[Fault]) -> list[str]:
         """Returns the ids of the components that differ from before."""
         places: dict[str, Place] = {}
@@ -124,6 +143,9 @@ class Surface:
                 raise LimitPassed(self.limits, "components", "The surface has too many components")
         check_graph(self.definitions, {c: places[c] for c in changed if c in places}, self.limits)
         return changed
+
+    def check_whole_graph(self) -> None:
+        check_graph(self.definitions, dict.fromkeys(self.definitions, ("root",)), self.limits)
 
     def update_data(self, path: Path, value: Json, undo: Undo) -> tuple[list[Path], bool]:
         """The agent's write replaces any draft in its way.
@@ -189,13 +211,26 @@ class Surface:
             list(self.touched),
             list(self.generations.items()),
             list(self.resets.items()),
+            self.kits,
+            self.answers,
         )
 
     @classmethod
-    def restore(cls, record: SurfaceRecord, catalog: Catalog, limits: Limits) -> "Surface":
-        surface = cls(record.creation, record.serial, catalog, limits, [])
-        for raw in record.components:
-            surface._define(raw, (), Undo(), [])
+    def restore(
+        cls,
+        record: SurfaceRecord,
+        catalog_of: Callable[[str], Catalog],
+        limits: Limits,
+        faults: list[Fault],
+    ) -> "Surface":
+        """`catalog_of` takes a version."""
+        surface = cls(
+            record.creation, record.serial, catalog_of(record.creation.kit), limits, faults
+        )
+        surface.mix_in(record.kits, catalog_of, Undo())
+        for index, raw in enumerate(record.components):
+            surface._define(raw, ("components", index), Undo(), faults)
+        surface.answers = record.answers
         surface.data = record.data
         surface.drafts = PathMap(record.drafts)
         surface.touched = PathMap((path, True) for path in record.touched)
@@ -205,10 +240,14 @@ class Surface:
 
     def _define(self, raw: Json, place: Place, undo: Undo, faults: list[Fault]) -> list[str]:
         """Returns the ids that it gave a new meaning: its own, and its parts' if it is composed."""
-        old, new = (
-            self.definitions.get(raw["id"]),
-            self.catalog.define(raw, place, self.limits, faults),
-        )
+        old, creation = self.definitions.get(raw["id"]), self.creation
+        functions = self.catalog.functions if creation.catalog_id else {}
+        # Until a v0.8 surface begins, its catalog is only a guess.
+        compiler = Compiler(functions, self.limits, [] if creation.root is None else faults)
+        if creation.version in v1_0.VERSIONS:
+            new = define_in_mix(self.catalogs, creation.catalog_id, raw, place, compiler)
+        else:
+            new = self.catalog.define(raw, place, compiler)
         for part in old.parts if old else ():
             undo.remove(self.definitions, part.id)
         for definition in (new, *new.parts):

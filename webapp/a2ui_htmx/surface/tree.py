@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from ..catalog.definition import owner_of
 from ..catalog.expressions import Children, Rows
+from ..protocol import v0_8
 from ..protocol.faults import Fault, quote
 from ..protocol.limits import LimitPassed
-from ..protocol.paths import Path
-from .controls import Button, Field
+from ..protocol.paths import Path, to_pointer
+from .controls import Button, Field, Question
 from .graph import least_size
 from .reading import Reading
 from .stage import UNDRAWN, Instance, RowIds, Shell, Slot, Stage, id_stem, named_children
@@ -26,8 +27,9 @@ class Damage:
     """What a change may have put out of date."""
 
     paths: list[Path] = field(default_factory=list)
-    components: list[str] = field(default_factory=list)
-    reset: Path | None = None
+    components: list[str | None] = field(default_factory=list)
+    """None stands for the surface's frame."""
+    resets: list[Path] = field(default_factory=list)
 
 
 class Drawing(Struct):
@@ -52,6 +54,8 @@ class Tree:
     def __init__(self, surface: Surface, stage: Stage, painter: Painter, parent_id: str) -> None:
         self.surface = surface
         self.wiring = Wiring()
+        self.questions: dict[str, Question] = {}
+        """The calls to the agent that have yet to be made."""
         self._stage = stage
         self._painter = painter
         self._by_component: defaultdict[str | None, set[Instance]] = defaultdict(set)
@@ -65,8 +69,8 @@ class Tree:
     def invalidate(self, damage: Damage) -> None:
         for path in damage.paths:
             self._mark(self.wiring.readers(path))
-        if damage.reset is not None:
-            self._mark(self.wiring.fields.members(damage.reset))
+        for path in damage.resets:
+            self._mark(self.wiring.fields.members(path))
         for component_id in damage.components:
             instances = self._by_component.get(component_id, ())
             parents = (self._stage.instances[instance.parent_id] for instance in instances)
@@ -119,6 +123,8 @@ class Tree:
         self.wiring.connect(
             instance, tuple(reading.paths), tuple(drawing.sent), tuple(drawing.controls)
         )
+        if reading.questions:
+            self._note_questions(instance, reading.questions)
         # A fault may quote what it read, and the agent must not learn what is being typed.
         if reading.faults and not shows_typing:
             where = f"In {quote(owner_of(instance.component_id or 'theme'))}: "
@@ -129,6 +135,15 @@ class Tree:
                 raise LimitPassed(stage.limits, "draw_seconds", "The change takes too long to draw")
             if stage.html_chars[False] > stage.limits.html_chars:
                 raise LimitPassed(stage.limits, "html_chars", "The page would be too large")
+
+    def _note_questions(self, instance: Instance, questions: list[Question]) -> None:
+        """One that holds typing waits for a press, like all else that the viewer has entered."""
+        answers = self.surface.answers
+        for question in questions:
+            question.component_id = owner_of(instance.component_id or "")
+            has_room = len(self.questions) + len(answers) < self._stage.limits.agent_calls
+            if has_room and not question.holds_typing and question.id not in answers:
+                self.questions[question.id] = question
 
     def _draw_within_limits(self, instance: Instance, reading: Reading) -> tuple[Drawing, bool]:
         """Also says whether it read a draft. If so, a limit gives a placeholder and no refusal."""
@@ -177,13 +192,15 @@ class Tree:
     ) -> Slot:
         indexes = parent.id[len(parent.stem) :]
         ids = []
+        row, depth = children.row or (), parent.depth + 1
         for child in children.ids:
-            seen[child] = occurrence = seen.get(child, 0) + 1
-            stem = id_stem(parent.stem, within, child, occurrence)
+            counted = to_pointer((*row, child)) if row else child
+            seen[counted] = occurrence = seen.get(counted, 0) + 1
+            stem = id_stem(parent.stem, within, child, occurrence, *row)
             ids.append(dom_id := stem + indexes)
             if dom_id not in self._stage.instances:
-                depth = parent.depth + 1
-                self._add(Instance(dom_id, stem, child, parent.scope, within, parent.id, depth))
+                scope = row or parent.scope
+                self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, bool(row)))
         return tuple(ids)
 
     def _place_rows(
@@ -201,11 +218,22 @@ class Tree:
         slot = RowIds(f"{stem}{parent.id[len(parent.stem) :]}-", rows.count)
         kept = before.pop(slot.prefix, 0)
         self._remove_all(slot.between(rows.count, kept))
+        keys = rows.keys
+        if kept and self.surface.creation.version == v0_8.VERSION:
+            kept = self._keep_rows_in_place(slot, min(kept, rows.count), keys)
         for index, dom_id in enumerate(slot.between(kept, rows.count), kept):
-            scope = (*rows.path, str(index))
+            scope = (*rows.path, keys[index] if keys else str(index))
             depth = parent.depth + 1
             self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, is_row=True))
         return slot
+
+    def _keep_rows_in_place(self, slot: RowIds, count: int, keys: list[str] | None) -> int:
+        """Remove the rows from the first that now stands for another key. Returns how many stay."""
+        for index, dom_id in enumerate(slot.between(0, count)):
+            if self._stage.instances[dom_id].scope[-1] != (keys[index] if keys else str(index)):
+                self._remove_all(slot.between(index, count))
+                return index
+        return count
 
     def _row_size(self, rows: Rows) -> int:
         count_at = self.reading(()).count

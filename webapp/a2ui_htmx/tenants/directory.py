@@ -11,7 +11,7 @@ import msgspec
 
 from ..protocol.faults import quote
 from ..render.bundle import Bundle, CatalogError
-from ..render.kit import BASIC, Kit, basic_kit, build_kit
+from ..render.kit import Kit, build_kit, built_in_kits, by_catalog_id
 from ..render.theme import declarations
 from ..stores.base import Store
 from ..stores.sealing import Sealer
@@ -66,7 +66,7 @@ class Directory:
     async def kit(self, name: str, version: str) -> Kit:
         """Any version that the tenant ever had, since a surface may still be drawn with it."""
         in_force = self._cache[name][2].kits.values() if name in self._cache else ()
-        for kit in (basic_kit(), *in_force):
+        for kit in (*built_in_kits(), *in_force):
             if kit.version == version:
                 return kit
         key = f"catalog/{name}/{version}"
@@ -169,18 +169,15 @@ class Directory:
 
     async def _assemble(self, name: str, record: TenantRecord) -> Tenant:
         settings = TenantSettings.read(msgspec.json.encode(record.settings))
-        kits: dict[str, Kit] = {}
-        for version in (*(entry.version for entry in record.catalogs.values()), BASIC):
+        own = []
+        for entry in record.catalogs.values():
             try:
-                kit = await self.kit(name, version)
+                own.append(await self.kit(name, entry.version))
             except CatalogError as error:
                 # Its functions.py may import what has since gone. It must stay replaceable.
                 logger.error("A catalog of the tenant %r no longer loads: %s", name, error)
-                continue
-            for catalog_id in kit.ids:
-                kits.setdefault(catalog_id, kit)
         css = f":root{{{declarations(settings.theme)}}}" if settings.theme else ""
-        return Tenant(name, record, settings, kits, css)
+        return Tenant(name, record, settings, by_catalog_id(*own), css)
 
 
 def _check_upload(record: TenantRecord, tenant: Tenant, kit: Kit) -> None:
@@ -191,5 +188,6 @@ def _check_upload(record: TenantRecord, tenant: Tenant, kit: Kit) -> None:
         raise NotAllowed(f"The tenant's quota 'catalogs' is {tenant.settings.quotas.catalogs}.")
     for catalog_id in kit.ids:
         other = tenant.kits.get(catalog_id)
-        if other and other.version != BASIC and other.catalog.id != kit.catalog.id:
+        is_built_in = any(other is one for one in built_in_kits())
+        if other and not is_built_in and other.catalog.id != kit.catalog.id:
             raise NotAllowed(f"{quote(catalog_id)} already names {quote(other.catalog.id)}.")

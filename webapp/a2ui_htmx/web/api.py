@@ -11,9 +11,10 @@ from sse_starlette import ServerSentEvent
 
 from ..catalog.locales import known_language, known_timezone
 from ..protocol.reader import MessageReader
+from ..sessions.files import read_file
 from ..sessions.records import Terms, User
 from ..sessions.session import Session
-from ..tenants.models import BadSettings, Model
+from ..tenants.models import BadSettings, Model, NotFound
 from ..tenants.settings import MediaHostList
 from .bodies import Json, documented, read_json
 from .credentials import AGENT_OF_SESSION, HOST_OF_SESSION, Caller, Host
@@ -89,6 +90,7 @@ async def open_session(request: Request, tenant: Host) -> Json:
         strict=body.strict,
         connected=connected,
         chat=connected and body.chat is not False,
+        tile_credit=services.settings.credit_for_tiles,
         limits=tenant.settings.limits(services.settings.limits),
     )
     session_id = await services.sessions.open(terms, body.opening)
@@ -173,6 +175,16 @@ async def read_session(request: Request, session_id: str, caller: Caller) -> Jso
         return Json({"id": session_id, "surfaces": surfaces})
 
     return await services_of(request).sessions.keeper.read(session_id, describe, slow=True)
+
+
+@router.get("/sessions/{session_id}/files/{file_id}", dependencies=AGENT_OF_SESSION)
+async def download_file(request: Request, session_id: str, file_id: str) -> Response:
+    """A file that the viewer uploaded, by the `fileId` in an action's context."""
+    content = await read_file(services_of(request).sessions.keeper, session_id, file_id)
+    if content is None:
+        raise NotFound("The session has no such file.")
+    headers = {"Content-Disposition": "attachment"}
+    return Response(content, headers=headers, media_type="application/octet-stream")
 
 
 @router.delete("/sessions/{session_id}", status_code=204, dependencies=HOST_OF_SESSION)

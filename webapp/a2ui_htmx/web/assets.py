@@ -11,8 +11,8 @@ from .compression import compress, encoding_for
 
 _STATIC = files("a2ui_htmx.static")
 
-# Left blank as served, so that line numbers still match the source.
-_COMMENT_LINE = re.compile(rb"(?m)^ *//.*")
+# Comments and indentation are not served. Lines stay, so that line numbers still match the source.
+_UNSERVED = re.compile(rb"(?m)^ *(?://.*)?")
 
 router = APIRouter(include_in_schema=False)
 
@@ -24,7 +24,7 @@ def scripts() -> dict[str, bytes]:
     vendored = [
         (_STATIC / "vendor" / name).read_bytes() for name in ("htmx.min.js", "hx-sse.min.js")
     ]
-    sources = {name: _COMMENT_LINE.sub(b"", (_STATIC / name).read_bytes()) for name in own}
+    sources = {name: _UNSERVED.sub(b"", (_STATIC / name).read_bytes()) for name in own}
     return {"htmx.js": b";\n".join(vendored), **sources}
 
 

@@ -1,5 +1,6 @@
 """Reading request bodies within a limit, and writing JSON answers."""
 
+from collections.abc import AsyncGenerator
 from typing import Any, TypeVar
 
 import msgspec
@@ -19,13 +20,16 @@ class Json(JSONResponse):
         return msgspec.json.encode(content)
 
 
-async def read_bytes(request: Request, limit: int) -> bytes:
-    body = bytearray()
+async def read_within(request: Request, limit: int) -> AsyncGenerator[bytes]:
+    length = 0
     async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
+        if (length := length + len(chunk)) > limit:
             raise HTTPException(413, f"The body is larger than {limit:,} bytes.")
-    return bytes(body)
+        yield chunk
+
+
+async def read_bytes(request: Request, limit: int) -> bytes:
+    return b"".join([chunk async for chunk in read_within(request, limit)])
 
 
 async def read_json(request: Request, model: type[M]) -> M:

@@ -24,7 +24,7 @@ class Upload(Model):
     compositions: dict[str, Any] = {}
     theme: dict[str, Any] = {}
     css: str = ""
-    extends: Literal["basic"] | None = None
+    extends: Literal["basic", "data"] | None = None
     drop: list[str] = []
     aliases: list[str] = []
 

@@ -72,7 +72,9 @@ def session_page(
             notice=outcome and outcome.notice and notice_html(request, locale.language, outcome),
         )
     )
-    return _html(request, html, status, page_policy(css, view.media_hosts.csp_sources(), framers))
+    has_tiles = session.terms.tile_credit is not None
+    policy = page_policy(css, view.media_hosts.csp_sources(), framers, tiles=has_tiles)
+    return _html(request, html, status, policy)
 
 
 async def problem_page(request: Request, problem: str, status: int) -> Response:

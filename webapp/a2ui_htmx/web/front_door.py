@@ -43,6 +43,7 @@ def front_door(door: FrontDoor) -> APIRouter:
             actions=door.actions,
             media_hosts=door.media_hosts,
             user=user,
+            tile_credit=services.settings.credit_for_tiles,
             limits=tenant.settings.limits(services.settings.limits),
             connected=True,
             chat=door.chat,

@@ -14,9 +14,8 @@ from sse_starlette import ServerSentEvent
 from ..catalog.locales import known_timezone
 from ..render.theme import declarations
 from ..sessions.posts import Outcome
-from .bodies import read_bytes
 from .documents import browser_language, is_embedded, notice_html, problem_page, session_page
-from .form_data import first, parse_form, to_post
+from .form_data import first, read_form, to_post
 from .headers import is_cross_site
 from .login import ITS_OWN_USER, Viewer
 from .services import base_url, services_of
@@ -30,6 +29,10 @@ _STATUS_BY_NOTICE = {
     "too_large": 413,
     "not_accepted": 422,
     "checks_failed": 422,
+    "file_of_wrong_type": 422,
+    "file_too_large": 422,
+    "files_full": 422,
+    "not_answered_in_time": 409,
 }
 
 router = APIRouter(include_in_schema=False, dependencies=ITS_OWN_USER)
@@ -84,13 +87,13 @@ async def take_post(request: Request, session_id: str, viewer: Viewer) -> Respon
     services = services_of(request)
     if is_cross_site(request, base_url(request)):
         raise HTTPException(403, "Another site may not post to this page.")
-    form = await parse_form(await read_bytes(request, services.settings.limits.form_bytes))
+    form, files = await read_form(request, services.settings.limits)
     # The pass comes from the page and never from the cookie, which a forged post would carry.
     if not services.tokens.is_valid(first(form, "pass"), "pass", session_id):
         return await problem_page(request, "link_expired", 401)
     services.throttle.admit("viewer", session_id)
     post = to_post(form, viewer)
-    outcome, revision = await services.sessions.post(session_id, post)
+    outcome, revision = await services.sessions.post(session_id, post, files)
     status = _STATUS_BY_NOTICE.get(outcome.notice, 403) if outcome.notice else 200
     if "hx-request" in request.headers:
         headers = {"A2UI-Revision": str(revision), "A2UI-Outcome": _describe(outcome)}

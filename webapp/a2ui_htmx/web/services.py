@@ -1,6 +1,7 @@
 """What the routes work with."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from starlette.requests import HTTPConnection
 
@@ -12,6 +13,9 @@ from ..tenants.directory import Directory
 from .throttle import Throttle
 from .tokens import Tokens
 
+if TYPE_CHECKING:
+    from .tiles import TileSource
+
 
 @dataclass(frozen=True, slots=True)
 class Services:
@@ -22,6 +26,7 @@ class Services:
     tokens: Tokens
     strings: Strings
     throttle: Throttle
+    tiles: "TileSource | None"
 
 
 def services_of(connection: HTTPConnection) -> Services:

@@ -1,0 +1,69 @@
+"""Sorting and paging. The viewer's choice is kept as `page|order|key`."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+from a2ui_htmx.catalog.dates import parse_moment
+from a2ui_htmx.protocol.values import to_number, to_text
+from a2ui_htmx.render.ui import Ui
+
+LARGEST_PAGE = 200
+
+
+@dataclass
+class Page:
+    rows: list[tuple[int, Any]]
+    """Each with its index in the agent's array."""
+    number: int
+    count: int
+    first: int
+    total: int
+    order: str
+    key: str
+
+    def turned(self, number: int) -> str | None:
+        return f"{number}|{self.order}|{self.key}" if 0 <= number < self.count else None
+
+    def sorted_by(self, key: str) -> str:
+        """Ascending, then descending, then as the agent sent them."""
+        following = {"": "ascending", "ascending": "descending", "descending": ""}
+        return f"0|{following[self.order_of(key)]}|{key}"
+
+    def order_of(self, key: str) -> str:
+        return self.order if key == self.key else ""
+
+
+def page(ui: Ui, rows: Any, columns: list[Any], size: float, choice: str) -> Page:
+    wanted, order, key = [*choice.split("|", 2), "", ""][:3]
+    indexed = list(enumerate(ui.helpers.formats.rows_of(rows)))
+    column = next((one for one in columns if key and one.get("key") == key), None)
+    if column and order in ("ascending", "descending"):
+        indexed = _sorted(ui, indexed, column, descending=order == "descending")
+    else:
+        order = ""
+    size = min(max(int(size), 1), LARGEST_PAGE)
+    count = max(-(-len(indexed) // size), 1)
+    number = min(max(int(to_number(wanted) or 0), 0), count - 1)
+    start = number * size
+    return Page(indexed[start : start + size], number, count, start + 1, len(indexed), order, key)
+
+
+def _sorted(ui: Ui, rows: list[tuple[int, Any]], column: Any, descending: bool) -> list[Any]:
+    """Empty cells come last either way."""
+    cell, key, kind = ui.helpers.formats.cell, column["key"], column.get("type")
+    ranks = [_rank(ui, cell(row, key), kind) for _, row in rows]
+    filled = [index for index, rank in enumerate(ranks) if rank is not None]
+    filled.sort(key=ranks.__getitem__, reverse=descending)
+    return [*(rows[index] for index in filled), *(row for row in rows if ranks[row[0]] is None)]
+
+
+def _rank(ui: Ui, value: Any, kind: str | None) -> Any:
+    if value in (None, ""):
+        return None
+    if kind == "date" and (moment := parse_moment(value, ui.reading.locale.zone)):
+        return 0, moment.replace(tzinfo=None).isoformat()
+    if kind != "date" and (number := to_number(value)) is not None:
+        return 0, number
+    # Accents come apart from their letters, so that "École" sorts among the Es.
+    return 1, unicodedata.normalize("NFKD", to_text(value)).casefold()

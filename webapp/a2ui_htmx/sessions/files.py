@@ -1,0 +1,60 @@
+"""Files that a viewer uploads. The data model gets a reference; the bytes stay in the store."""
+
+import hashlib
+import mimetypes
+import re
+from dataclasses import dataclass
+
+from ..protocol.values import Json
+from ..surface.controls import Field
+from ..surface.inputs import Upload
+from .keeper import Keeper, off_loop
+from .session import Session
+
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    content: bytes
+
+
+class FileRefused(Exception):
+    """Takes the key of the string that tells the viewer why."""
+
+
+async def keep_file(keeper: Keeper, session_id: str, digest: str, file: File) -> Json:
+    """Store a file for the field with that digest, and return its reference."""
+
+    def admit(session: Session) -> tuple[Json, int]:
+        return _reference(session, digest, file), session.terms.limits.files_bytes
+
+    reference, room = await keeper.read(session_id, admit, slow=True)
+    sealed = await off_loop(keeper.sealer.seal, file.content, session_id)
+    if not await keeper.store.put_file(session_id, reference["fileId"], sealed, room):
+        raise FileRefused("files_full")
+    return reference
+
+
+async def read_file(keeper: Keeper, session_id: str, file_id: str) -> bytes | None:
+    sealed = await keeper.store.read_file(session_id, file_id)
+    return None if sealed is None else await off_loop(keeper.sealer.open, sealed, session_id)
+
+
+def _reference(session: Session, digest: str, file: File) -> Json:
+    controls = (tree.wiring.control(digest) for tree in session.view.trees.values())
+    control = next(filter(None, controls), None)
+    if not (isinstance(control, Field) and isinstance(control.input, Upload)):
+        raise FileRefused("stale")
+    # Nothing in it may lead an agent that saves the file under this name to another folder.
+    last_part = re.split(r"[/\\]", file.name)[-1]
+    name = "".join(filter(str.isprintable, last_part))[-_LONGEST_NAME:].strip(". ") or "file"
+    kind = mimetypes.guess_type(f"./{name}")[0] or "application/octet-stream"
+    if not control.input.accepts(name, kind):
+        raise FileRefused("file_of_wrong_type")
+    if len(file.content) > control.input.most:
+        raise FileRefused("file_too_large")
+    # Keyed, so that the agent cannot name a file before it is sent; and the same in a retry.
+    file_id = hashlib.blake2b(file.content, digest_size=16, key=session.view.stage.salt).hexdigest()
+    return {"fileId": file_id, "name": name, "type": kind, "size": len(file.content)}
