@@ -218,3 +218,15 @@ def test_it_is_an_ordinary_folder_catalog_and_others_can_extend_it():
         screen(TABLE, model={"rows": ROWS}, catalog=CUSTOM),
     )
     assert (extended.page.text, ".a2-pager" in extended.view.render().css) == (expected, True)
+
+
+def test_small_ticks_differ_and_dates_sort_by_their_instant():
+    ticks = showing(chart("bar"), rows=[{"v": 0.0004}]).page.all(".a2-ticks span")
+    assert [tick.text() for tick in ticks][:2] == ["0.0004", "0.0003"]
+    rows = [
+        {"name": "later", "on": "2026-11-01T06:15Z"},
+        {"name": "first", "on": "2026-11-01T05:45Z"},
+    ]
+    local = showing(TABLE, rows=rows, timezone="America/New_York")
+    local.press("On")
+    assert cells(local) == ["first", "later"]

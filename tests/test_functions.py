@@ -19,7 +19,12 @@ def result(name, value, session=None, **args):
     ("name", "args", "passing", "failing"),
     [
         ("required", {}, ["x", " ", 0, False, [0], {}], [None, "", []]),
-        ("email", {}, ["a@b.co", "é+x@b.c.d"], [None, "a@b", "a b@c.d", "a@b.co\n", "a@b..c"]),
+        (
+            "email",
+            {},
+            ["a@b.co", "é+x@b.c.de"],
+            ["a@b.c", None, "a@b", "a b@c.d", "a@b.co\n", "a@b..c"],
+        ),
         ("length", {"min": 2, "max": 3}, ["ab", "abc", [1, 2], "😀", 123], [None, "a", "abcd"]),
         ("numeric", {"min": 0, "max": 9}, [0, 9, " 2.5 ", "1e0"], [None, "", "x", -1, "٣", True]),
         ("regex", {"pattern": r"^\d{2}$"}, ["12", 12], ["12\n", "١٢", "123", None]),
@@ -132,3 +137,15 @@ def test_an_unusable_pattern_fails_its_check_and_is_reported(pattern, words):
     errors = local.report.errors + local.send(data("/v", "a" * 60 + "!")).errors
     assert words in problems(errors)[-1][1]
     assert local.press("b").notice == "checks_failed"
+
+
+def test_what_the_upstream_suites_settle():
+    assert [result("pluralize", n, zero="none", two="pair", other="n") for n in (0, 2, 3)] == [
+        "none",
+        "pair",
+        "n",
+    ]
+    assert (
+        result("formatDate", "2027-01-02T04:00+01:00", format="ISO") == "2027-01-02T03:00:00.000Z"
+    )
+    assert "None" not in result("formatDate", "2027-01-02T03:00Z", format="HH:mm O")

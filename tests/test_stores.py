@@ -127,7 +127,7 @@ async def test_a_tenant_has_a_quota_and_its_idle_sessions_can_be_found(one):
     since = time.time()
     await one.commit(commit(1))
     assert await one.sessions_of("t", since) == ["a"]
-    assert sorted(await one.sessions_of("t")) == ["a", "s"]
+    assert await one.sessions_of("t") == ["a", "s"]
 
 
 async def test_a_worker_hears_of_anothers_commits_and_deletions(one, two):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonschema_rs
 import pytest
 
+from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.render.bundle import read_folder
 
 from .support.a2ui import component, flatten, screen, text
@@ -309,3 +310,45 @@ def test_the_agent_can_call_what_its_catalog_allows_and_never_sees_typing(tmp_pa
     echoed, refused = (event["message"]["rendererFunctionResponse"] for event in local.events[1:])
     assert echoed == {"functionCallId": "echo", "value": "Ada"}
     assert refused["error"]["code"] == "INVALID_FUNCTION_CALL"
+
+
+def test_v0_8_keys_name_entries_even_if_they_are_numbers_or_have_dots():
+    local = Local(BEGIN, contents({"key": "list", "valueMap": [person("0", "Ada")]}))
+    local.send(
+        contents(person("123456", "Bo"), path="/byId"), contents(person("b", "Cy"), path="/list")
+    )
+    local.send(contents({"key": "mail", "valueMap": [person("di@example.com", "Di")]}, path="/by"))
+    assert local.view.trees["s"].surface.data == {
+        "list": {"0": {"name": "Ada"}, "b": {"name": "Cy"}},
+        "byId": {"123456": {"name": "Bo"}},
+        "by": {"mail": {"di@example.com": {"name": "Di"}}},
+    }
+
+
+def test_a_literal_beside_a_path_overwrites_neither_data_nor_typing():
+    whole = old("t", "Text", text={"path": ".", "literalString": "x"})
+    form = update(
+        old("top", "TextField", label=says("A"), text={"path": "/a", "literalString": ""}), whole
+    )
+    local = Local(BEGIN, form)
+    local.type("kept")
+    local.send(form)
+    assert local.view.trees["s"].surface.value_at(()) == {"a": "kept"}
+
+
+def test_rows_that_come_from_a_viewers_choice_call_no_agent():
+    options = [{"label": "A", "value": "a"}]
+    picker = component("p", "ChoicePicker", options=options, value=at("/chosen"))
+    rows = component("l", "List", children={"componentId": "t", "path": "/chosen"})
+    local = Local(surface(picker, [rows, text("t", calling("spy"))]))
+    local.type("a")
+    assert (len(local.page.all(".a2-list > *")), local.view.trees["s"].questions) == (1, {})
+
+
+def test_answers_that_are_no_longer_shown_make_room_for_new_calls(tmp_path):
+    with running(tmp_path, limits=Limits(agent_calls=2)) as server:
+        session = server.open(surface(text("t", calling("double", n=at("/n"))), model={"n": 0}))
+        for n in range(1, 5):
+            answer(session, calls(session, n)[-1], value=f"answer {n}")
+            assert session.page().one(".a2-text").text() == f"answer {n}"
+            session.send(new("updateDataModel", surfaceId="s", path="/n", value=n))

@@ -1,5 +1,7 @@
 """The official examples, and streams from other projects, in a real browser."""
 
+import json
+import re
 from importlib.resources import files
 
 import pytest
@@ -64,7 +66,7 @@ def renders_with_no_error(server, visit, messages):
     session = server.open(mediaHosts=["*", "localhost"])
     page = visit(session.url)
     assert session.send(messages)["errors"] == []
-    page.locator(".a2-surface > *").first.wait_for()
+    page.locator(".a2-surface > *").first.wait_for(state="attached")
     assert page.locator(".a2-unavailable, .a2-awaited").count() == 0
     page.set_viewport_size({"width": 320, "height": 600})
     assert not page.evaluate(SCROLLS_SIDEWAYS)
@@ -82,4 +84,6 @@ def test_a_stream_of_v0_8_renders(server, visit, path):
     # Some are recordings that also hold what the client sent.
     from_agent = [one for one in read(path) if not one.keys() & {"clientEvent", "action"}]
     page = renders_with_no_error(server, visit, from_agent)
-    assert page.locator(".a2-text:empty").count() == 0
+    last = [one for one in from_agent if "surfaceUpdate" in one][-1]
+    literals = re.findall(r'"text": \{"literalString": "([\w ]+)"', json.dumps(last))
+    assert [one for one in literals if one not in page.text_content("#surfaces")] == []

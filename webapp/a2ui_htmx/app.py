@@ -103,11 +103,16 @@ def create_app(
         tiles,
     )
     app.state.prepared = prepared
+    app.state.is_local_studio = False
     app.add_middleware(DefaultHeaders)
     app.add_middleware(operations.Timing)
     handle_failures(app)
     for module in (api, pages, extras, assets, catalogs, admin, sockets, operations):
         app.include_router(module.router)
+    if settings.studio:
+        from .studio.routes import router as studio
+
+        app.include_router(studio)
     return app
 
 

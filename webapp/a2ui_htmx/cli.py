@@ -3,16 +3,18 @@
 import click
 
 from .commands.chat import chat
+from .commands.files import render, validate
 from .commands.prompt import prompt
 from .commands.serve import demo, serve
+from .commands.studio import studio
 from .commands.tenants import tenants
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="a2ui-htmx")
 def main() -> None:
-    """Render A2UI on the server. Each option is also an A2UI_* variable."""
+    """Render A2UI on the server. A server's options are also A2UI_* variables."""
 
 
-for command in (demo, serve, chat, prompt, tenants):
+for command in (demo, serve, chat, studio, validate, render, prompt, tenants):
     main.add_command(command)

@@ -12,7 +12,7 @@ from .render.kit import by_catalog_id
 from .render.partials import templates
 from .render.strings import Strings
 from .render.styles import built_in_css, page_policy
-from .sessions.messages import end_turn, receive
+from .sessions.messages import Report, end_turn, receive
 from .sessions.records import Snapshot, Terms
 from .sessions.session import Session
 
@@ -56,14 +56,31 @@ def to_html(
     strict: bool = False,
 ) -> Rendered:
     """The same messages always give the same HTML. Its buttons do nothing."""
+    session = lone_session(locale, timezone, media_hosts, strict)
+    report = receive(session, messages)
+    report.add(end_turn(session, report.rebuilt))
+    return rendered(session, report)
+
+
+def lone_session(
+    locale: str = DEFAULT_LANGUAGE,
+    timezone: str = DEFAULT_TIMEZONE,
+    media_hosts: Iterable[str] = (),
+    strict: bool = False,
+) -> Session:
+    """Raises `ValueError`."""
     language, zone = known_language(locale), known_timezone(timezone)
-    if language is None or zone is None:
-        raise ValueError(f"Unknown locale or time zone: {locale!r}, {timezone!r}")
+    if language is None:
+        raise ValueError(f"{locale!r} is not a known language tag, such as en-US.")
+    if zone is None:
+        raise ValueError(f"{timezone!r} is not a known time zone, such as Europe/Vienna.")
     terms = Terms(tenant="", media_hosts=tuple(media_hosts), strict=strict)
     session = Session("", Snapshot(terms, b"", (language, zone)), {}, _strings())
     session.offered = by_catalog_id()
-    report = receive(session, messages)
-    report.add(end_turn(session, report.rebuilt))
-    rendering = session.view.render()
-    css = Markup(built_in_css(scripted=False) + rendering.css)
-    return Rendered(rendering.html, css, report.errors, report.warnings, session)
+    return session
+
+
+def rendered(session: Session, report: Report | None = None, css: str = "") -> Rendered:
+    rendering, report = session.view.render(), report or Report()
+    whole_css = Markup(built_in_css(scripted=False) + css + rendering.css)
+    return Rendered(rendering.html, whole_css, report.errors, report.warnings, session)

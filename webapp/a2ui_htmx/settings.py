@@ -54,12 +54,9 @@ class Settings(BaseSettings):
     idle_seconds: PositiveInt = 300
     requests_per_second: PositiveInt = 5000
     log_format: Literal["json", "text"] | None = None
+    studio: bool = False
     strings_dir: DirectoryPath | None = None
     tile_url: Annotated[SecretStr, AfterValidator(_tile_url)] | None = None
     tile_key: SecretStr = SecretStr("")
     tile_credit: str = ""
     limits: Limits = Limits()
-
-    @property
-    def credit_for_tiles(self) -> str | None:
-        return self.tile_credit if self.tile_url else None

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
@@ -33,6 +34,14 @@ class Plot:
         """The rows whose label there is room for."""
         step = math.ceil(len(self.rows) / MOST_LABELS) or 1
         return range(step // 2, len(self.rows), step)
+
+    def decimals(self, kind: str) -> int:
+        """As few as tell the ticks apart."""
+        scale = 2 if kind == "percent" else 0
+        places = (
+            -int(Decimal(repr(tick)).normalize().as_tuple().exponent) for tick in self.ticks if tick
+        )
+        return max(max(places) - scale, 0)
 
     def bars(self, series: int) -> str:
         width, zero = 72 / len(self.rows) / len(self.values), self.y(0)

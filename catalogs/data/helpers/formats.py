@@ -1,11 +1,16 @@
 """Values of rows, as they are read and shown."""
 
+from functools import lru_cache
 from typing import Any
 
-from a2ui_htmx.protocol.values import to_number, to_text
+from a2ui_htmx.protocol.paths import parse_path
+from a2ui_htmx.protocol.values import ABSENT, to_number, to_text
 from a2ui_htmx.render.ui import Ui
+from a2ui_htmx.surface.data import lookup
 
 NUMERIC = ("number", "currency", "percent")
+
+_path = lru_cache(maxsize=256)(parse_path)
 
 
 def rows_of(value: Any) -> list[Any]:
@@ -14,9 +19,12 @@ def rows_of(value: Any) -> list[Any]:
 
 def cell(row: Any, key: str) -> Any:
     """A key may be a path, such as `address/city`."""
-    for segment in key.strip("/").split("/"):
-        row = row.get(segment) if isinstance(row, dict) else None
-    return row
+    found = lookup(row, _path(key))
+    return None if found is ABSENT else found
+
+
+def is_yes(value: Any) -> bool:
+    return bool(value) and str(value).lower() not in ("false", "no")
 
 
 def shown(ui: Ui, value: Any, how: dict[str, Any]) -> str:
@@ -27,7 +35,7 @@ def shown(ui: Ui, value: Any, how: dict[str, Any]) -> str:
     if kind == "date":
         return str(ui.call("formatDate", value=value, format=how.get("format") or "d MMM y"))
     if kind == "boolean":
-        return ui.say("yes" if value and value != "false" else "no")
+        return ui.say("yes" if is_yes(value) else "no")
     if kind not in NUMERIC or number is None:
         return to_text(value)
     if kind == "percent":

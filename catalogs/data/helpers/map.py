@@ -11,6 +11,7 @@ from a2ui_htmx.render.ui import Ui
 
 WIDTH, HEIGHT, TILE = 640, 400, 256
 CLOSEST, CLOSEST_FIT = 19, 15
+MOST_PINS = 200
 _MARGIN = 64
 _POLE = 85.0511
 
@@ -44,6 +45,9 @@ class View:
         left = 50 + ((pin.x - self.x + 0.5) % 1 - 0.5) * self.side / WIDTH * 100
         top = 50 + (pin.y - self.y) * self.side / HEIGHT * 100
         return (round(left, 2), round(top, 2)) if 0 <= left <= 100 and 0 <= top <= 100 else None
+
+    def holding(self, pins: list[Pin]) -> list[Pin]:
+        return list(filter(self.place, pins))
 
     def tiles(self) -> Iterator[tuple[int, int, int, int]]:
         """Each one's column and row, and its corner in the view."""

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from a2ui_htmx.catalog.dates import parse_moment
@@ -9,6 +10,7 @@ from a2ui_htmx.protocol.values import to_number, to_text
 from a2ui_htmx.render.ui import Ui
 
 LARGEST_PAGE = 200
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass
@@ -62,7 +64,10 @@ def _rank(ui: Ui, value: Any, kind: str | None) -> Any:
     if value in (None, ""):
         return None
     if kind == "date" and (moment := parse_moment(value, ui.reading.locale.zone)):
-        return 0, moment.replace(tzinfo=None).isoformat()
+        zoned = moment if moment.tzinfo else moment.replace(tzinfo=ui.reading.locale.zone)
+        return 0, zoned - _EPOCH
+    if kind == "boolean":
+        return 0, ui.helpers.formats.is_yes(value)
     if kind != "date" and (number := to_number(value)) is not None:
         return 0, number
     # Accents come apart from their letters, so that "École" sorts among the Es.

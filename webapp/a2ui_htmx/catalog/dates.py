@@ -7,6 +7,7 @@ from functools import lru_cache
 from babel.dates import DateTimePattern, parse_pattern
 
 from ..protocol.values import Json, to_number
+from ..protocol.versions import timestamp
 from .locales import Locale
 from .numbers import digits_of
 
@@ -44,9 +45,14 @@ def format_moment(moment: datetime, pattern: str, locale: Locale) -> str:
     """Raises `ValueError` for a pattern that cannot be used."""
     try:
         zoned = moment if moment.tzinfo else moment.replace(tzinfo=locale.zone)
+        if pattern == "ISO":
+            return timestamp(zoned)
         text = _parse_pattern(pattern).apply(zoned, locale.cldr)
     except (KeyError, NotImplementedError, OverflowError) as error:
         raise ValueError(f"unsupported field {error}") from error
+    # Babel prints None for a field that it knows of but cannot format.
+    if "None" in text and "None" not in pattern:
+        raise ValueError("unsupported field")
     return text.translate(digits_of(locale.cldr))
 
 

@@ -16,7 +16,8 @@ from .numbers import MOST_DECIMALS, number_format, plural_category
 Arguments: TypeAlias = dict[str, Json]
 Implementation: TypeAlias = Callable[[Scope, Arguments], Any]
 
-_EMAIL = re.compile(r"[^\s@]+@[^\s@.]+(?:\.[^\s@.]+)+")
+_EMAIL = re.compile(r"[^\s@]+@(?:[^\s@.]+\.)+[^\s@.]{2,}")
+_EXACT_FORMS: dict[float | None, str] = {0: "zero", 1: "one", 2: "two"}
 _CURRENCY_CODE = re.compile("[A-Z]{3}")
 
 
@@ -77,7 +78,9 @@ def format_date(scope: Scope, args: Arguments) -> str:
 
 def pluralize(scope: Scope, args: Arguments) -> str:
     number = to_number(args["value"])
-    text = None if number is None else args.get(plural_category(scope.locale.cldr, number))
+    text = args.get(_EXACT_FORMS.get(number, ""))
+    if text is None and number is not None:
+        text = args.get(plural_category(scope.locale.cldr, number))
     return to_text(args["other"] if text is None else text)
 
 

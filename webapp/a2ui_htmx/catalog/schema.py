@@ -86,8 +86,12 @@ class SchemaReader:
         try:
             common, merged = self._flatten(schema, pointer)
             shape = self._shape(common, merged, pointer)
-            described, since = merged.get("description", ""), merged.get("since")
-            return replace(shape, description=described, is_of_1_0=since == "1.0")
+            return replace(
+                shape,
+                description=merged.get("description", ""),
+                examples=merged.get("examples", ()),
+                is_of_1_0=merged.get("since") == "1.0",
+            )
         finally:
             del self._open_refs[opened:]
 

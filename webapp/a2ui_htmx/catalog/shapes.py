@@ -4,6 +4,7 @@ Every deviation that real payloads show is met here as a kind, so partials can t
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,6 +52,7 @@ class Shape:
     bindable: bool = False
     default: Json = None
     description: str = ""
+    examples: Sequence[Json] = ()
     is_of_1_0: bool = False
     """A property that v1.0 added to a catalog which every version shares."""
     rules: Validator | None = None

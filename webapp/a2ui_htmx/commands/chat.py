@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from ..tenants.settings import AgentSettings
 
 _CREDENTIAL = re.compile("auth|key|token|secret|password|cookie", re.IGNORECASE)
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class _Lines(click.types.StringParamType):
@@ -75,6 +74,7 @@ def chat(
     from ..settings import Settings
     from ..tenants.settings import TenantSettings
     from ..web.front_door import FrontDoor, front_door
+    from ..web.headers import LOOPBACK
     from .running import plain_errors, read_settings, with_tenants
     from .server import run
 
@@ -101,8 +101,8 @@ def chat(
 
     def create(settings: Settings) -> FastAPI:
         app = create_app(settings, show_key=None)
-        is_local = settings.host in _LOOPBACK and not settings.public_url
-        app.include_router(front_door(FrontDoor(tenant=name, host_names=_LOOPBACK * is_local)))
+        is_local = settings.host in LOOPBACK and not settings.public_url
+        app.include_router(front_door(FrontDoor(tenant=name, host_names=LOOPBACK * is_local)))
         return app
 
     run(create, settings)

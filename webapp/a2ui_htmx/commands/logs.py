@@ -33,5 +33,5 @@ def set_up_logging(log_format: str | None) -> None:
         handler.setFormatter(_Discreet("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     # These log each URL, and a link's or an agent's may hold a token.
-    for name in ("httpx2", "mcp", "uvicorn"):
+    for name in ("httpx2", "mcp", "uvicorn", "watchfiles"):
         logging.getLogger(name).setLevel(logging.WARNING)

@@ -16,6 +16,7 @@ from . import options
 @click.option("--workers", type=int, help="Processes to serve with.  [default: 1]")
 @options.tenants
 @options.public_url
+@click.option("--studio", is_flag=True, default=None, help="Serve /studio, behind tenants' keys.")
 def serve(**given: Any) -> None:
     """Serve sessions to host applications, agents and viewers."""
     from ..app import create_app

@@ -13,8 +13,8 @@ from ..stores.base import StoreUnavailable
 SURFACE = "dashboard"
 
 _DISHES = {
-    "Tagliatelle al ragù": 19,
-    "Grilled bream": 27,
+    "Ragù": 19,
+    "Bream": 27,
     "Burrata": 14,
     "Risotto": 21,
     "Tiramisu": 9,

@@ -32,10 +32,12 @@ class UpdateComponents(Struct, tag="components"):
     """The other catalogs that they name, by id; the session fills in their versions."""
 
 
-class UpdateDataModel(Struct, tag="data"):
+class UpdateDataModel(Struct, tag="data", omit_defaults=True):
     surface_id: str
     path: Path
     value: Json = ABSENT
+    is_initial: bool = False
+    """Whether it gives way to a value that is there already."""
 
 
 class DeleteSurface(Struct, tag="delete"):

@@ -65,26 +65,33 @@ def parse(envelope: Json, exists: bool, faults: list[Fault]) -> Message:
         path = parse_dotted_path(body.get("path", ""))
         entries = _entries(body["contents"], ("contents",))
         writes = [(path + key, one) for key, one in entries] if path else [((), _nested(entries))]
-    steps.messages += [UpdateDataModel(surface_id, path, value) for path, value in writes]
+    is_initial = kind == "surfaceUpdate"
+    steps.messages += [UpdateDataModel(surface_id, *write, is_initial) for write in writes]
     return steps
 
 
 def _entries(raws: Json, place: Place) -> list[tuple[Path, Json]]:
     if not isinstance(raws, list):
         raise Refusal(invalid(place, "Expected an array of entries."))
-    return [_entry(raw, (*place, index)) for index, raw in enumerate(raws)]
+    entries = []
+    for index, raw in enumerate(raws):
+        key, value = _entry(raw, (*place, index))
+        # Inside a map, a key may well be an address or a number with a dot in it.
+        is_path = len(place) == 1 or key in ("", ".")
+        if len(path := parse_dotted_path(key) if is_path else (key,)) > _LONGEST_KEY:
+            raise Refusal(invalid((*place, index, "key"), "The key has too many parts."))
+        entries.append((path, value))
+    return entries
 
 
-def _entry(raw: Json, place: Place) -> tuple[Path, Json]:
+def _entry(raw: Json, place: Place) -> tuple[str, Json]:
     match raw:
-        case {"key": str(key)} if len(parse_dotted_path(key)) > _LONGEST_KEY:
-            raise Refusal(invalid((*place, "key"), "The key has too many parts."))
         case {"key": str(key), "valueMap": entries}:
-            return parse_dotted_path(key), _nested(_entries(entries, (*place, "valueMap")))
+            return key, _nested(_entries(entries, (*place, "valueMap")))
         case {"key": str(key), "valueString": str(text)}:
-            return parse_dotted_path(key), _decoded(text)
+            return key, _decoded(text)
         case {"key": str(key), **rest} if len(rest) == 1 and str(*rest).startswith("value"):
-            return parse_dotted_path(key), next(iter(rest.values()))
+            return key, next(iter(rest.values()))
     raise Refusal(invalid(place, "An entry needs a 'key' and one value, such as 'valueString'."))
 
 
@@ -104,6 +111,8 @@ def _nested(entries: list[tuple[Path, Json]]) -> Json:
     for path, value in entries:
         if path:
             groups.setdefault(path[0], []).append((path[1:], value))
+        elif isinstance(value, dict):
+            groups = {key: [((), one)] for key, one in value.items()}
     nested = {key: _nested(group) for key, group in groups.items()}
     is_array = nested and list(nested) == list(map(str, range(len(nested))))
     return list(nested.values()) if is_array else nested

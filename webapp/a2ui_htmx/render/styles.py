@@ -34,7 +34,7 @@ def page_policy(
         "style-src": [f"'sha256-{digest}'"],
         "img-src": ["data:", *media, *["'self'"] * tiles],
         "font-src": ["data:"],
-        "media-src": media,
+        "media-src": ["data:", *media],
         "connect-src": ["'self'"],
         "form-action": ["'self'"],
         "base-uri": [],

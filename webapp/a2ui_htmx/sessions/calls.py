@@ -7,11 +7,12 @@ import msgspec
 from ..catalog.compiler import Compiler, Unrenderable
 from ..protocol import versions
 from ..protocol.faults import quote
+from ..protocol.limits import LimitPassed
 from ..protocol.messages import Answer, CallFunction, CreateSurface
 from ..protocol.values import Json, to_text
 from ..surface.controls import Question
 from ..surface.reading import Reading
-from ..surface.state import Surface
+from ..surface.state import Surface, private_path
 from ..surface.tree import Tree
 from ..surface.wiring import Wiring
 from .conversation import is_backed_up, post_event
@@ -56,11 +57,19 @@ def ask(
     if (tree := _still_open(session, request.surface_id, question)) is None:
         return
     tree.questions.pop(question.id, None)
+    creation, limits = tree.surface.creation, session.terms.limits
+    is_full = len(tree.surface.answers) >= limits.agent_calls
+    unread = [one for one in tree.surface.answers if not _is_read(tree, one)] if is_full else []
+    if is_full and not unread:
+        fault = LimitPassed(limits, "agent_calls", "The surface shows too many answers").fault
+        error = versions.error_message(creation.version, tree.surface.id, fault)
+        session.uncommitted.events.append(Event(error, for_connected=creation.by_connected))
+        tree.questions.clear()
+        return
     session.uncommitted.audit.append(audit_entry(request, decision, now))
     if decision.notice == "check_failed":
         return  # No one said no, so it is asked again when it is next needed.
-    session.apply(Asked(request.surface_id, question.id), [])
-    creation = tree.surface.creation
+    session.apply(Asked(request.surface_id, question.id, unread), [])
     if decision.allowed:
         message = versions.call_message(
             creation.version, tree.surface.id, question.id, question.call
@@ -68,6 +77,10 @@ def ask(
         post_event(session, Event(message, user=request.user, for_connected=creation.by_connected))
     else:
         session.apply(Answer(question.id, None, "it is not allowed in this session"), [])
+
+
+def _is_read(tree: Tree, call_id: str) -> bool:
+    return next(tree.wiring.readers(private_path(call_id)), None) is not None
 
 
 def _still_open(session: Session, surface_id: str, question: Question) -> Tree | None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ..protocol.limits import LimitPassed
 from .records import Deliveries, Delivery, Event, Say
 from .session import Session
+from .trace import trace
 
 _LONGEST_QUEUE = 20
 
@@ -22,6 +23,7 @@ def is_backed_up(session: Session) -> bool:
 def post_event(session: Session, event: Event) -> None:
     """Put an event in the outbox, and in the queue if it is for the connected agent."""
     session.uncommitted.events.append(event)
+    trace(session, "out", event.message or {"text": event.text})
     if not event.for_connected:
         return
     state = session.deliveries

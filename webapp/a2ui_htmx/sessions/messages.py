@@ -20,6 +20,7 @@ from .calls import run_for_agent
 from .metrics import MESSAGES
 from .records import Event
 from .session import Session
+from .trace import trace
 
 MOST_REPORTED = 100
 """Of errors, and of warnings, for one batch. A model can act on no more."""
@@ -60,16 +61,21 @@ def receive(
     report, refused = Report(), 0
     for envelope in envelopes:
         faults: list[Fault] = []
+        errors, warnings = len(report.errors), len(report.warnings)
         try:
             _apply(session, envelope, faults, report, connected)
         except Refusal as refusal:
             _answer(session, envelope, refusal.faults, report.errors)
             refused += 1
-            continue
-        report.accepted += 1
-        if faults:
-            _answer(session, envelope, [f for f in faults if not f.harmless], report.errors)
-            _answer(session, envelope, [f for f in faults if f.harmless], report.warnings)
+        else:
+            report.accepted += 1
+            if faults:
+                _answer(session, envelope, [f for f in faults if not f.harmless], report.errors)
+                _answer(session, envelope, [f for f in faults if f.harmless], report.warnings)
+        if session.terms.traced and (session.terms.is_preview or not quiet):
+            is_sound = not (isinstance(envelope, Fault) or nests_deeper(envelope, 100))
+            told = {"errors": report.errors[errors:], "warnings": report.warnings[warnings:]}
+            trace(session, "in", envelope if is_sound else None, **told)
     if not quiet:
         _ACCEPTED.inc(report.accepted)
         _REFUSED.inc(refused)

@@ -37,6 +37,10 @@ class Terms(Struct, frozen=True, kw_only=True):
     connected: bool = False
     """Whether this server calls an agent for the session."""
     chat: bool = False
+    traced: bool = False
+    """Whether its messages are recorded for the studio."""
+    is_preview: bool = False
+    """Whether it is the studio's own, which this server's pages may frame."""
     tile_credit: str | None = None
     """Whom to credit for map tiles; None if the server has no source of them."""
     limits: Limits = Limits()
@@ -107,6 +111,12 @@ class Asked(Struct, tag="asked"):
 
     surface_id: str
     call_id: str
+    forgotten: list[str] = []
+    """Answers that nothing shows any more, which make room for it."""
+
+
+class Traced(Struct, tag="traced"):
+    entry: Json
 
 
 class Receipt(Struct, tag="receipt"):
@@ -143,6 +153,7 @@ Change: TypeAlias = (
     | Remember
     | Receipt
     | Asked
+    | Traced
 )
 
 
@@ -158,6 +169,7 @@ class Snapshot(Struct):
     deliveries: Deliveries = field(default_factory=Deliveries)
     memory: bytes = b"{}"
     receipts: list[Receipt] = []
+    trace: list[Json] = []
 
 
 class AuditEntry(Struct, rename="camel"):

@@ -1,5 +1,6 @@
 """One session's state. Every change, live or replayed from the journal, goes through `apply`."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -18,11 +19,13 @@ from ..protocol.messages import (
     UpdateComponents,
     UpdateDataModel,
 )
+from ..protocol.values import ABSENT
 from ..render.kit import BASIC, Kit
 from ..render.strings import Strings
 from ..render.transcript import Remark, Status
 from ..render.urls import MediaHosts
 from ..render.view import View
+from ..surface.data import lookup
 from ..surface.state import Surface, private_path
 from ..surface.tree import Damage, Tree
 from ..surface.undo import Undo
@@ -41,11 +44,13 @@ from .records import (
     Say,
     Snapshot,
     Touch,
+    Traced,
 )
 
 PRESSED_CALL = "press-"
 """Starts the id of a call that a press made. Nothing waits for its answer."""
 
+TRACE_ENTRIES_KEPT = 300
 _PRESSES_REMEMBERED = 256
 _RECEIPTS_REMEMBERED = 1000
 
@@ -82,6 +87,7 @@ class Session:
         media_hosts = MediaHosts(self.terms.media_hosts + self.tenant_media_hosts)
         self.snapshot_bytes = self.journal_bytes = 0
         self.receipts = {receipt.key: receipt for receipt in snapshot.receipts}
+        self.trace = deque(snapshot.trace, TRACE_ENTRIES_KEPT)
         self.presses = dict.fromkeys(snapshot.presses)
         self.uncommitted = Uncommitted([], [], [])
         self._last_serial = snapshot.last_serial
@@ -123,6 +129,7 @@ class Session:
             self.deliveries,
             self.memory,
             list(self.receipts.values()),
+            list(self.trace),
         )
 
     def apply(self, change: Change, faults: list[Fault]) -> None:
@@ -168,8 +175,10 @@ class Session:
     ) -> Tree | None:
         """Returns the tree that needs redrawing, having noted in `damage` where."""
         match change:
-            case UpdateDataModel(surface_id, path, value):
+            case UpdateDataModel(surface_id, path, value, is_initial):
                 tree = self.tree(surface_id)
+                if is_initial and lookup(tree.surface.data, path) is not ABSENT:
+                    return tree
                 changed, is_reset = tree.surface.update_data(path, value, undo)
                 damage.paths += changed
                 damage.resets += [path] * is_reset
@@ -181,8 +190,10 @@ class Session:
             case Together(steps):
                 trees = [self._mutate(step, undo, faults, damage) for step in steps]
                 return trees[-1] if trees else None
-            case Asked(surface_id, call_id):
+            case Asked(surface_id, call_id, forgotten):
                 tree = self.tree(surface_id)
+                for one in forgotten:
+                    del tree.surface.answers[one]
                 tree.surface.answers[call_id] = None
                 tree.questions.pop(call_id, None)
                 return None
@@ -221,6 +232,11 @@ class Session:
                 self.receipts[key] = change
                 if len(self.receipts) > _RECEIPTS_REMEMBERED:
                     del self.receipts[next(iter(self.receipts))]
+                return None
+            case Traced(entry):
+                self.trace.append(
+                    {"number": self.trace[-1]["number"] + 1 if self.trace else 1, **entry}
+                )
                 return None
             case Pressed(token):
                 self.presses[token] = None

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def upkeep(
-    keeper: Keeper, session_seconds: float, idle_seconds: float
+    keeper: Keeper, session_seconds: float | None, idle_seconds: float
 ) -> AsyncIterator[None]:
     tasks = [
         asyncio.create_task(_listen(keeper)),
@@ -55,10 +55,12 @@ async def _listen(keeper: Keeper) -> None:
             await asyncio.sleep(_RECONNECT_SECONDS)
 
 
-async def _clear_out(keeper: Keeper, session_seconds: float, idle_seconds: float) -> None:
+async def _clear_out(keeper: Keeper, session_seconds: float | None, idle_seconds: float) -> None:
     while True:
-        await asyncio.sleep(min(60, session_seconds / 4, idle_seconds / 4))
+        await asyncio.sleep(min(60, (session_seconds or math.inf) / 4, idle_seconds / 4))
         keeper.seats.drop_idle(idle_seconds)
+        if session_seconds is None:
+            continue
         with suppress(StoreUnavailable):
             for tenant in await keeper.tenants.names():
                 for session_id in await keeper.store.sessions_of(

@@ -74,7 +74,7 @@ class Store(Protocol):
         """Remove a session with its journal, events and files. Its audit entries stay."""
 
     async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
-        """All of them, or those that have not changed since that time."""
+        """All of them, or those that have not changed since that time. The stalest come first."""
 
     async def delete_audit(self, tenant: str) -> None: ...
 

@@ -133,10 +133,10 @@ class RedisStore:
             if changed is None:
                 await self._finish_deleting(tenant, session_id)
             elif idle_since is None or float(changed) < idle_since:
-                found.append(session_id)
+                found.append((float(changed), session_id))
             else:
                 await self._call("ZADD", index, "XX", changed, session_id)
-        return found
+        return [session_id for _, session_id in sorted(found)]
 
     async def delete_audit(self, tenant: str) -> None:
         await self._call("UNLINK", *_of_tenant(tenant, "audit", "audited", "unsettled"))

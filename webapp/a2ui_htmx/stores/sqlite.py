@@ -168,7 +168,10 @@ class SqliteStore:
             db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
 
     async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
-        query = "SELECT id FROM sessions WHERE tenant = ? AND changed < coalesce(?, 1e999)"
+        query = (
+            "SELECT id FROM sessions WHERE tenant = ? AND changed < coalesce(?, 1e999)"
+            " ORDER BY changed"
+        )
         return [session_id for (session_id,) in self._rows(query, tenant, idle_since)]
 
     async def delete_audit(self, tenant: str) -> None:

@@ -56,6 +56,20 @@ def write(root: Json, path: Path, value: Json, limits: Limits, undo: Undo) -> tu
     return (*path[:depth], str(index)), old
 
 
+def keyed_write(root: Json, path: Path, value: Json) -> tuple[Path, Json]:
+    """The same write for v0.8, whose keys name a map's entries even if they are numbers."""
+    for depth in reversed(range(len(path))):
+        parent, key = lookup(root, path[:depth]), path[depth]
+        index = array_index(key)
+        if parent is ABSENT or parent is None:
+            value = [value] if index == 0 else {key: value}
+        elif type(parent) is list and (index is None or index > len(parent)):
+            return path[:depth], {**{str(n): one for n, one in enumerate(parent)}, key: value}
+        else:
+            return path[: depth + 1], value
+    return (), value
+
+
 def overlay(base: Json, path: Path, value: Json, limits: Limits, copies: dict[int, Json]) -> Json:
     """A copy of `base` with `value` at `path`, or `base` itself if it has no such place.
 

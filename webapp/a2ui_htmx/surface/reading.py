@@ -95,9 +95,6 @@ class Reading:
                     )
                 )
             return answer.value
-        if call_id not in surface.answers and len(surface.answers) >= self.stage.limits.agent_calls:
-            self.report(LimitPassed(self.stage.limits, "agent_calls", "Too many calls").fault)
-            return None
         self.questions.append(Question(call_id, surface.serial, "", deepcopy(call), holds_typing))
         return None
 

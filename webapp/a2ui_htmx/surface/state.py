@@ -7,13 +7,13 @@ from msgspec import Struct
 from ..catalog.catalog import Catalog, define_in_mix
 from ..catalog.compiler import Compiler
 from ..catalog.definition import PART_MARK, Definition
-from ..protocol import v1_0
+from ..protocol import v0_8, v1_0
 from ..protocol.faults import Fault, Place, deviation, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.messages import Answer, CreateSurface
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
-from .data import lookup, overlay, write
+from .data import keyed_write, lookup, overlay, write
 from .difference import Difference
 from .graph import check_graph
 from .pathmap import PathMap
@@ -153,6 +153,8 @@ class Surface:
         Returns the paths that changed, and whether it was a reset.
         """
         difference = Difference()
+        if self.creation.version == v0_8.VERSION and value is not ABSENT:
+            path, value = keyed_write(self.data, path, value)
         if path:
             written, old = write(self.data, path, value, self.limits, undo)
             if old is not ABSENT or value is not ABSENT:

@@ -138,12 +138,21 @@ class Tree:
 
     def _note_questions(self, instance: Instance, questions: list[Question]) -> None:
         """One that holds typing waits for a press, like all else that the viewer has entered."""
-        answers = self.surface.answers
+        is_in_typed_row = self._is_in_typed_row(instance)
         for question in questions:
             question.component_id = owner_of(instance.component_id or "")
-            has_room = len(self.questions) + len(answers) < self._stage.limits.agent_calls
-            if has_room and not question.holds_typing and question.id not in answers:
+            is_withheld = question.holds_typing or is_in_typed_row
+            has_room = len(self.questions) < self._stage.limits.agent_calls
+            if has_room and not is_withheld and question.id not in self.surface.answers:
                 self.questions[question.id] = question
+
+    def _is_in_typed_row(self, instance: Instance) -> bool:
+        """Such a row gives away what was entered just by being there."""
+        drafts, scope = self.surface.drafts, instance.scope
+        if not drafts.entries or instance is self.frame:
+            return False
+        is_typed = any(scope[:length] in drafts for length in range(len(scope) + 1))
+        return is_typed or self._is_in_typed_row(self._stage.instances[instance.parent_id])
 
     def _draw_within_limits(self, instance: Instance, reading: Reading) -> tuple[Drawing, bool]:
         """Also says whether it read a draft. If so, a limit gives a placeholder and no refusal."""

@@ -12,7 +12,7 @@ from sse_starlette import ServerSentEvent
 from ..catalog.locales import known_language, known_timezone
 from ..protocol.reader import MessageReader
 from ..sessions.files import read_file
-from ..sessions.records import Terms, User
+from ..sessions.records import User
 from ..sessions.session import Session
 from ..tenants.models import BadSettings, Model, NotFound
 from ..tenants.settings import MediaHostList
@@ -80,8 +80,8 @@ async def open_session(request: Request, tenant: Host) -> Json:
     connected = services.roster.has_agent(tenant)
     if not connected and (body.chat or body.opening is not None):
         raise BadSettings("chat and opening need an agent, which the operator sets for the tenant")
-    terms = Terms(
-        tenant=tenant.name,
+    terms = services.terms(
+        tenant,
         actions=body.actions,
         media_hosts=body.media_hosts,
         user=User(body.user.id, body.user.roles) if body.user else None,
@@ -90,8 +90,6 @@ async def open_session(request: Request, tenant: Host) -> Json:
         strict=body.strict,
         connected=connected,
         chat=connected and body.chat is not False,
-        tile_credit=services.settings.credit_for_tiles,
-        limits=tenant.settings.limits(services.settings.limits),
     )
     session_id = await services.sessions.open(terms, body.opening)
     token = services.tokens.issue("agent", session_id)

@@ -47,14 +47,18 @@ async def _operator(request: HTTPConnection, token: str) -> None:
         raise _unauthorized("the server's A2UI_ADMIN_KEY")
 
 
-async def _tenant_of(request: HTTPConnection, token: str) -> Tenant:
+async def tenant_with_key(request: HTTPConnection, key: str) -> Tenant | None:
     services = services_of(request)
-    if _is(token, services.settings.api_key):
+    if _is(key, services.settings.api_key):
         return await services.tenants.get(DEFAULT_TENANT)
+    return await services.tenants.authenticate(key) if key else None
+
+
+async def _tenant_of(request: HTTPConnection, token: str) -> Tenant:
+    if tenant := await tenant_with_key(request, token):
+        return tenant
     if token.startswith("agent."):
         raise HTTPException(403, "This agent token does not allow that.")
-    if token and (tenant := await services.tenants.authenticate(token)):
-        return tenant
     raise _unauthorized("a valid API key")
 
 

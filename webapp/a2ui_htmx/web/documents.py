@@ -49,6 +49,8 @@ def session_page(
     css = built_in_css(chat=session.terms.connected) + tenant.css + rendering.css
     embedded = is_embedded(request)
     framers = tenant.settings.embed_origins if embedded else ()
+    if session.terms.is_preview:
+        framers = ("'self'",)
     viewer_pass = services.tokens.issue("pass", session.id, services.settings.viewer_seconds)
     html = (
         templates()

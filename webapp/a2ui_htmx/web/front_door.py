@@ -38,13 +38,11 @@ def front_door(door: FrontDoor) -> APIRouter:
             raise HTTPException(421, "Open this page as localhost, or set --public-url.")
         services.throttle.admit("visitor", door.tenant)
         tenant = await services.tenants.get(door.tenant)
-        terms = Terms(
-            tenant=door.tenant,
+        terms = services.terms(
+            tenant,
             actions=door.actions,
             media_hosts=door.media_hosts,
             user=user,
-            tile_credit=services.settings.credit_for_tiles,
-            limits=tenant.settings.limits(services.settings.limits),
             connected=True,
             chat=door.chat,
         )

@@ -1,15 +1,17 @@
 """What the routes work with."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from starlette.requests import HTTPConnection
 
 from ..agents.roster import Roster
 from ..render.strings import Strings
+from ..sessions.records import Terms
 from ..sessions.service import Sessions
 from ..settings import Settings
 from ..tenants.directory import Directory
+from ..tenants.tenant import Tenant
 from .throttle import Throttle
 from .tokens import Tokens
 
@@ -27,6 +29,17 @@ class Services:
     strings: Strings
     throttle: Throttle
     tiles: "TileSource | None"
+
+    def terms(self, tenant: Tenant, **granted: Any) -> Terms:
+        """For a new session: what was granted, and what the operator's settings add."""
+        settings = self.settings
+        return Terms(
+            tenant=tenant.name,
+            traced=settings.studio,
+            tile_credit=settings.tile_credit if settings.tile_url else None,
+            limits=tenant.settings.limits(settings.limits),
+            **granted,
+        )
 
 
 def services_of(connection: HTTPConnection) -> Services:

@@ -1,0 +1,56 @@
+// The little of the studio that is not htmx: the editor, and when to show a change.
+
+const source = () => document.getElementById("source");
+const show = () => htmx.trigger(document.body, "studio:show");
+let pause;
+
+// The text follows its author from Compose to Replay, and through a reload.
+function edited() {
+  if (!source()) return;
+  source().rows = source().value.split("\n").length + 1;
+  if ("remembered" in source().dataset) sessionStorage.source = source().value;
+}
+
+function dress() {
+  const page = document.querySelector("iframe")?.contentDocument.documentElement;
+  if (page) page.style.colorScheme = document.getElementById("bench").elements.scheme.value;
+}
+
+document.addEventListener("load", dress, true);
+addEventListener("input", async ({ target }) => {
+  if (target.matches("[data-submits]")) return target.form.submit();
+  if (target.type === "radio") return dress();
+  if (!target.closest("#bench")) return;
+  if (target.files?.length) source().value = await target.files[0].text();
+  edited();
+  clearTimeout(pause);
+  pause = setTimeout(show, target.type === "range" ? 0 : 250);
+});
+
+addEventListener("click", ({ target }) => {
+  const line = target.closest("[data-line]")?.dataset.line;
+  if (!line || !source()) return;
+  const lines = source().value.split("\n").slice(0, line);
+  const end = lines.join("\n").length;
+  source().focus({ preventScroll: true });
+  source().setSelectionRange(end - lines.at(-1).length, end);
+  document.getElementById("lines").children[line - 1]?.scrollIntoView({ block: "center" });
+});
+
+addEventListener("htmx:after:swap", ({ detail }) => {
+  if (detail.ctx.request.method !== "POST") return;
+  edited();
+  // A slider that has been dragged no longer follows its attribute.
+  const slider = document.getElementById("position");
+  if (slider && !slider.matches(":active")) slider.value = slider.defaultValue;
+  document.querySelector("#lines .current")?.scrollIntoView({ block: "nearest" });
+});
+
+htmx.registerExtension("studio", {
+  htmx_before_morph_attr: (_, { attrName }) => attrName !== "open",
+});
+
+if (source() && "remembered" in source().dataset) source().value = sessionStorage.source ?? source().value;
+edited();
+htmx.process(document.body);
+show();

@@ -1,0 +1,122 @@
+"""`validate` and `render`: files of messages, with no server."""
+
+import sys
+from collections.abc import Callable
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..sessions.findings import Finding
+    from ..sessions.session import Session
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _reading_options(command: F) -> F:
+    for option in (
+        options.data_dir,
+        options.tenants,
+        click.option("--tenant", help="Use this tenant's catalogs."),
+        click.option("--strict", is_flag=True, help="Refuse every deviation from the schema."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=click.File("rb"))
+@click.option("--json", "as_json", is_flag=True, help="Write the faults as a JSON array.")
+@_reading_options
+def validate(files: tuple[IO[bytes], ...], as_json: bool, **given: Any) -> None:
+    """Report each fault in FILES, or in standard input. The exit status is 1 for an error."""
+    import msgspec
+
+    found = [
+        (_name(file), finding)
+        for file in files or [_standard_input()]
+        for finding in _load(file, **given)[1]
+    ]
+    errors = sum(finding.severity == "error" for _, finding in found)
+    if as_json:
+        entries = [{"file": name, **msgspec.structs.asdict(finding)} for name, finding in found]
+        click.echo(msgspec.json.format(msgspec.json.encode(entries)))
+    else:
+        for name, finding in found:
+            click.echo(_described(name, finding))
+        counts = {"error": errors, "warning": len(found) - errors}
+        summary = [f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items() if count]
+        click.echo(", ".join(summary) or "No faults.")
+    sys.exit(errors > 0)
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option(
+    "--output", "-o", type=click.File("wb"), default="-", help="[default: standard output]"
+)
+@click.option("--locale", default="en-US", show_default=True)
+@click.option("--timezone", default="UTC", show_default=True)
+@_reading_options
+def render(file: IO[bytes] | None, output: IO[bytes], **given: Any) -> None:
+    """Write the messages in FILE, or in standard input, as one self-contained HTML page."""
+    from ..offline import rendered
+
+    file = file or _standard_input()
+    session, findings, css = _load(file, **given)
+    for finding in findings:
+        click.echo(_described(_name(file), finding), err=True)
+    has_errors = any(finding.severity == "error" for finding in findings)
+    if has_errors and not session.view.trees:
+        raise click.ClickException("There is nothing to show, so nothing was written.")
+    output.write(rendered(session, css=css).page.encode())
+    sys.exit(has_errors)
+
+
+def _load(
+    file: IO[bytes],
+    tenant: str | None,
+    strict: bool,
+    locale: str = "en-US",
+    timezone: str = "UTC",
+    **given: Any,
+) -> tuple["Session", list["Finding"], str]:
+    """Also gives the tenant's CSS."""
+    from ..offline import lone_session
+    from ..protocol.documents import Document
+    from ..render.urls import ANY_PUBLIC_HOST
+    from ..sessions.findings import apply_document
+    from .running import read_settings, read_tenant
+
+    try:
+        document = Document(file.read().decode("utf-8"))
+    except UnicodeDecodeError as error:
+        raise click.ClickException(f"{_name(file)} is not UTF-8; save it as UTF-8.") from error
+    try:
+        session, css = lone_session(locale, timezone, [ANY_PUBLIC_HOST], strict), ""
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+    if tenant or given["tenants"]:
+        owner = read_tenant(read_settings(given), tenant or "default")
+        session.offered, css = owner.kits, owner.css
+    return session, apply_document(session, document, document.entries), css
+
+
+def _standard_input() -> IO[bytes]:
+    if sys.stdin.isatty():
+        raise click.UsageError("Name a file, or pipe messages in.")
+    return sys.stdin.buffer
+
+
+def _name(file: IO[bytes]) -> str:
+    return click.format_filename(getattr(file, "name", "<stdin>"))
+
+
+def _described(name: str, finding: "Finding") -> str:
+    severity = click.style(finding.severity, fg="red" if finding.severity == "error" else "yellow")
+    words = " ".join(filter(None, [finding.pointer and f"{finding.pointer}:", finding.message]))
+    # It quotes the agent's text, which must not work the terminal.
+    printable = "".join(one if one.isprintable() else ascii(one)[1:-1] for one in words)
+    return f"{name}:{finding.line}: {severity}: {printable}"

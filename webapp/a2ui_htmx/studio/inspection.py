@@ -1,0 +1,77 @@
+"""A session as the inspector shows it: with passwords masked, and without the viewer's typing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..catalog.definition import owner_of
+from ..protocol import v0_9, v1_0
+from ..protocol.values import Json
+from ..sessions.session import TRACE_ENTRIES_KEPT, Session
+from ..sessions.trace import masked
+from ..surface.state import Surface
+
+_MOST_NODES = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    is_traced: bool
+    trace: list[Json]
+    surfaces: list[dict[str, Any]]
+    stream: list[Json]
+    """Messages that lead to the present state: those that came, if all were kept."""
+
+
+def inspect(session: Session) -> Inspection:
+    trace = masked(session, list(session.trace))
+    surfaces = [tree.surface for tree in session.view.trees.values()]
+    stream = [entry["message"] for entry in trace if entry["direction"] == "in"]
+    if not session.terms.traced or len(trace) == TRACE_ENTRIES_KEPT or None in stream:
+        stream = masked(session, [message for one in surfaces for message in _as_messages(one)])
+    outlines = [
+        {
+            "creation": surface.creation,
+            "nodes": _outline(surface),
+            "data": masked(session, surface.data),
+        }
+        for surface in surfaces
+    ]
+    return Inspection(session.terms.traced, trace, outlines, stream)
+
+
+def _outline(surface: Surface) -> list[tuple[int, str, str, str]]:
+    """Each component's depth, id, type, and the path that it repeats over."""
+    nodes: list[tuple[int, str, str, str]] = []
+    pending, seen = [(0, surface.creation.root or "root", "")], set()
+    while pending and len(nodes) < _MOST_NODES:
+        depth, component_id, repeats = pending.pop()
+        definition = surface.definitions.get(component_id)
+        if owner_of(component_id) == component_id:
+            kind = str(definition.raw.get("component")) if definition else ""
+            nodes.append((depth, component_id, kind, repeats))
+            depth += 1
+        if definition and component_id not in seen:
+            seen.add(component_id)
+            pending += [
+                (depth, one, "")
+                if isinstance(one, str)
+                else (depth, one.component_id, "/" * one.array.absolute + "/".join(one.array.path))
+                for one in reversed(definition.references)
+            ]
+    return nodes
+
+
+def _as_messages(surface: Surface) -> list[Json]:
+    creation, components = surface.creation, surface.components()
+    messages = [
+        v0_9.envelope("createSurface", surface.id, catalogId=creation.catalog_id),
+        v0_9.envelope("updateComponents", surface.id, components=components),
+        v0_9.envelope("updateDataModel", surface.id, value=surface.data),
+    ]
+    if creation.theme:
+        messages[0]["createSurface"]["theme"] = creation.theme
+    if creation.version in v1_0.VERSIONS:
+        return [{**message, "version": creation.version} for message in messages]
+    if creation.root != "root":
+        messages[0] = {"beginRendering": {"surfaceId": surface.id, "root": creation.root or "root"}}
+    return messages

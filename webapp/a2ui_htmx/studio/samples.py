@@ -1,0 +1,156 @@
+"""Made-up uses of a catalog's components, for the palette and the gallery."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from ..catalog.links import Action, CheckList, ChildId, ChildList
+from ..catalog.shapes import Choice, Either, Items, Record, Shape
+from ..protocol.v0_9 import envelope
+from ..protocol.v1_0 import VERSIONS
+from ..protocol.values import Json
+from ..render.icons import words
+from ..render.kit import BASIC, Kit
+from ..surface.state import Surface
+
+# Four pixels, which a browser stretches into a soft gradient.
+_PICTURE = (
+    "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAIAAAACCAIAAAD91JpzAAAAFklEQVR4"
+    "2mOs6fnxyOYeSxDDD51vBwAymAcuZMDKqQAAAABJRU5ErkJggg=="
+)
+_MOST_CAPTIONED = 12
+
+
+class Sampler:
+    """Gathers a flat list of components."""
+
+    def __init__(self, taken: set[str], basic: dict[str, str]) -> None:
+        """`basic` is what a component needs to say that it is from the basic catalog."""
+        self.components: list[Json] = []
+        self._taken, self._basic = taken, basic
+
+    def sample(self, name: str, shape: Record, /, **chosen: Json) -> str:
+        """Returns its id."""
+        self.components.append(component := {"id": self._new_id(name), "component": name})
+        component |= self._fields(shape, name) | chosen
+        return str(component["id"])
+
+    def plain(self, name: str, /, **props: Json) -> str:
+        self.components.append(
+            {"id": self._new_id(name), "component": name, **self._basic, **props}
+        )
+        return str(self.components[-1]["id"])
+
+    def _new_id(self, name: str) -> str:
+        ids = (f"{name.lower()}{number}" for number in count(1))
+        self._taken.add(new := next(one for one in ids if one not in self._taken))
+        return new
+
+    def _fields(self, shape: Record, title: str) -> Json:
+        if shape.examples and isinstance(shape.examples[0], dict):
+            return {key: one for key, one in shape.examples[0].items() if key in shape.fields}
+        wanted = {
+            key: one
+            for key, one in shape.fields.items()
+            if key in shape.required or _is_worth_showing(one)
+        }
+        return {key: self._value(key, one, title) for key, one in wanted.items()}
+
+    def _value(self, key: str, shape: Shape, title: str) -> Json:
+        match shape:
+            case _ if shape.examples:
+                return shape.examples[0]
+            case ChildList():
+                return [self.plain("Text", text=word) for word in ("One", "Two", "Three")]
+            case ChildId():
+                return self.plain("Text", text=words(title if key == "child" else key))
+            case Action():
+                return {"event": {"name": f"{title.lower()}_pressed"}}
+            case CheckList():
+                return []
+            case Choice():
+                return shape.default or shape.options[0]
+            case Either():
+                return self._value(key, shape.options[0], title)
+            case Items():
+                return [self._value(key, shape.item, word) for word in ("First", "Second")]
+            case Record():
+                return self._fields(shape, title)
+        return _scalar(key, shape, title)
+
+
+def _is_worth_showing(shape: Shape) -> bool:
+    is_words = shape.kind == "string" and shape.bindable and not (shape.rules or shape.is_of_1_0)
+    return is_words or isinstance(shape, ChildId | Action)
+
+
+def _scalar(key: str, shape: Shape, title: str) -> Json:
+    if shape.kind == "boolean":
+        return True
+    if shape.kind == "number":
+        return 10 if key == "max" else 4
+    if key.lower().endswith(("url", "image", "src")) or getattr(shape, "is_uri", False):
+        return _PICTURE
+    if key == "value" and shape.bindable:
+        return ""
+    return words(title if key in ("text", "label", "title", "name", "value") else key).capitalize()
+
+
+def gallery(kit: Kit) -> list[Json]:
+    """v1.0 lets the headings come from the basic catalog, whatever this one has."""
+    sampler, cards = Sampler({"root"}, {"@catalogId": BASIC}), []
+    # Those that it draws in its own way come first.
+    for name in sorted(
+        filter(kit.can_draw, kit.catalog.components),
+        key=lambda name: kit.partials.get(name) is kit.inherited.get(name) is not None,
+    ):
+        shape = kit.catalog.components[name]
+        heading = sampler.plain("Text", text=name, variant="h3")
+        about = sampler.plain("Text", text=shape.description, variant="caption")
+        parts = [heading, about, sampler.sample(name, shape), *_variants(sampler, name, shape)]
+        cards.append(sampler.plain("Card", child=sampler.plain("Column", children=parts)))
+    root = {"id": "root", "component": "Column", "@catalogId": BASIC, "children": cards}
+    body = {
+        "surfaceId": "gallery",
+        "catalogId": kit.catalog.id,
+        "components": [root, *sampler.components],
+    }
+    return [{"version": VERSIONS[0], "createSurface": body}]
+
+
+def _variants(sampler: Sampler, name: str, shape: Record) -> Iterator[str]:
+    for key, field in shape.fields.items():
+        choice = field.options[0] if isinstance(field, Either) else field
+        if not isinstance(choice, Choice):
+            continue
+        others = [one for one in choice.options if one != (choice.default or choice.options[0])]
+        if len(others) > _MOST_CAPTIONED:
+            shown = [sampler.sample(name, shape, **{key: one}) for one in others]
+            yield sampler.plain("List", direction="horizontal", children=shown)
+            continue
+        for option in others:
+            yield sampler.plain("Text", text=f"`{key}: {option}`", variant="caption")
+            yield sampler.sample(name, shape, **{key: option})
+
+
+def insertion(kit: Kit, name: str, surfaces: list[Surface]) -> list[Json]:
+    """The messages that add a component to the last surface of its catalog, or to a new one."""
+    surface = next((one for one in reversed(surfaces) if one.creation.kit == kit.version), None)
+    sampler = Sampler(set(surface.definitions) if surface else set(), {})
+    added = sampler.sample(name, kit.catalog.components[name])
+    root_id = (surface and surface.creation.root) or "root"
+    old = surface.definitions.get(root_id) if surface else None
+    root = {"id": root_id, "component": "Column", "children": [added]}
+    if old and isinstance(old.raw.get("children"), list):
+        root = {**old.raw, "children": [*old.raw["children"], added]}
+    elif old:
+        sampler.components.append({**old.raw, "id": f"above-{added}"})
+        root["children"] = [f"above-{added}", added]
+    surface_id = surface.id if surface else f"surface{len(surfaces) + 1}"
+    update = envelope("updateComponents", surface_id, components=[root, *sampler.components])
+    if surface is None:
+        return [envelope("createSurface", surface_id, catalogId=kit.catalog.id), update]
+    return [
+        {**update, "version": surface.creation.version}
+        if surface.creation.version != "v0.8"
+        else update
+    ]
