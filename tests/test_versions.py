@@ -7,6 +7,7 @@ import pytest
 
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.render.bundle import read_folder
+from a2ui_htmx.sessions.messages import receive
 
 from .support.a2ui import component, flatten, screen, text
 from .support.catalogs import CUSTOM, local_with, write_files
@@ -352,3 +353,12 @@ def test_answers_that_are_no_longer_shown_make_room_for_new_calls(tmp_path):
             answer(session, calls(session, n)[-1], value=f"answer {n}")
             assert session.page().one(".a2-text").text() == f"answer {n}"
             session.send(new("updateDataModel", surfaceId="s", path="/n", value=n))
+
+
+def test_a_connected_agents_refused_creation_leaves_the_old_surface():
+    local = Local()
+    for message in (surface(text("t", "old")), surface(component("loop", "Card", child="root"))):
+        receive(local.session, [message], connected=True)
+        local.commit()
+    assert local.page.text == "old"
+    assert list(local.fresh_renders()) == [local.view.render()] * 2

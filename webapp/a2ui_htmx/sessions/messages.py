@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from ..protocol import v0_8, versions
+from ..protocol import versions
 from ..protocol.faults import Fault, Refusal, deviation, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import (
@@ -117,19 +117,9 @@ def _apply(
             if room < 0 or nests_deeper(step.value, room):
                 raise LimitPassed(limits, "json_depth", "The data would nest too deeply")
         elif connected and isinstance(step, CreateSurface):
-            _make_way(session, step, faults)
+            step.by_connected = True
     session.apply(message, faults)
     report.rebuilt.update(step.surface_id for step in steps if isinstance(step, UpdateComponents))
-
-
-def _make_way(session: Session, creation: CreateSurface, faults: list[Fault]) -> None:
-    """Agents create a surface again after a retry, or in a later turn: the newest stands."""
-    creation.by_connected = True
-    old = session.view.trees.get(creation.surface_id)
-    is_known = not creation.catalog_id or creation.catalog_id in session.offered
-    is_sound = is_known and not (faults and session.terms.strict)
-    if old and old.surface.creation.by_connected and is_sound and creation.version != v0_8.VERSION:
-        session.apply(DeleteSurface(creation.surface_id), [])
 
 
 def _version_of(session: Session, surface_id: str) -> str | None:

@@ -4,25 +4,24 @@ The browser only names controls. Paths, checks and context all come from the ser
 """
 
 import secrets
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import msgspec
 
 from ..protocol import versions
-from ..protocol.faults import Refusal
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from ..protocol.values import Json
 from ..surface.controls import Button, Field, Question
-from ..surface.inputs import Moment
 from ..surface.state import Draft, private_path
 from ..surface.tree import Tree
 from .conversation import is_backed_up, post_event, retry, stop
+from .edits import edit, fields_named, find, touch
 from .policy import ActionRequest, Decision, audit_entry
 from .records import Edit, Event, Pressed, Say, Touch, User
-from .session import PRESSED_CALL, Session
+from .session import Session
+from .surfaces import PRESSED_CALL
 
 
 @dataclass(slots=True)
@@ -75,16 +74,16 @@ _STALE = Outcome("stale")
 def take_post(session: Session, post: Post) -> Outcome | Attempt | Undecided:
     if (post.press or post.command) and post.token in session.presses:
         return Outcome()
-    refused = _edit(session, post)
-    for tree, touched in _fields_named(session, post.touches).items():
-        _touch(session, tree, [*touched])
+    refused = edit(session, post.edits, post.files)
+    for tree, touched in fields_named(session, post.touches).items():
+        touch(session, tree, [*touched])
     if post.command and session.terms.connected:
         return _command(session, post)
     if refused:
-        return refused
+        return Outcome(refused)
     if post.press is None:
         return Outcome()
-    match _find(session, post.press):
+    match find(session, post.press):
         case (tree, Button() as button):
             return _press(session, tree, button, post)
     return _STALE
@@ -96,7 +95,7 @@ def conclude(session: Session, attempt: Attempt, decision: Decision, now: dateti
     if post.token in session.presses:
         return Outcome()
     # The agent may have changed things while the host was being asked.
-    found = _find(session, post.press or "")
+    found = find(session, post.press or "")
     if found is None:
         return _STALE
     tree, button = found
@@ -152,67 +151,6 @@ def _command(session: Session, post: Post) -> Outcome:
     return Outcome()
 
 
-def _find(session: Session, digest: str) -> tuple[Tree, Field | Button] | None:
-    for tree in session.view.trees.values():
-        if control := tree.wiring.control(digest):
-            return tree, control
-    return None
-
-
-def _fields_named(session: Session, digests: Iterable[str]) -> dict[Tree, list[Field]]:
-    found: dict[Tree, list[Field]] = {}
-    for digest in digests:
-        match _find(session, digest):
-            case (tree, Field() as control):
-                found.setdefault(tree, []).append(control)
-    return found
-
-
-def _edit(session: Session, post: Post) -> Outcome | None:
-    """Keeps every edit that it can, and returns the refusal of any other."""
-    edits = post.edits | post.files
-    named = _fields_named(session, edits)
-    refused = _STALE if sum(map(len, named.values())) < len(edits) else None
-    for tree, fields in named.items():
-        drafts: dict[Path, Draft] = {}
-        for control in fields:
-            if control.digest in post.files:
-                drafts[control.path] = Draft(post.files[control.digest])
-                continue
-            try:
-                drafts[control.path] = _draft(tree, control, edits[control.digest], drafts)
-            except ValueError:
-                refused = Outcome("not_accepted")
-            except LimitPassed:
-                refused = Outcome("too_large")
-        try:
-            if drafts:
-                session.apply(Edit(tree.surface.id, list(drafts.items())), [])
-        except LimitPassed:
-            refused = Outcome("too_large")
-    return refused
-
-
-def _draft(tree: Tree, control: Field, texts: list[str], earlier: dict[Path, Draft]) -> Draft:
-    limits, path, kind = tree.surface.limits, control.path, control.input
-    if sum(map(len, texts)) > limits.text_chars:
-        raise LimitPassed(limits, "text_chars", "The value is too long")
-    if isinstance(kind, Moment) and len(tree.wiring.fields[path]) > 1:
-        # A date input and a time input on one path each change their own half of it.
-        now = earlier[path].value if path in earlier else tree.surface.value_at(path)
-        kind, texts = kind.completed(texts, now)
-    return Draft(kind.parse(texts, control.seed), secret=bool(tree.reading(()).secrets_at(path)))
-
-
-def _touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None:
-    paths = [c.path if isinstance(c, Field) else private_path(c.digest) for c in controls]
-    if fresh := [path for path in paths if path not in tree.surface.touched]:
-        try:
-            session.apply(Touch(tree.surface.id, fresh), [])
-        except Refusal:
-            return  # The page is at its size limit; the checks hold even unseen.
-
-
 def _press(
     session: Session, tree: Tree, button: Button, post: Post
 ) -> Outcome | Attempt | Undecided:
@@ -226,10 +164,10 @@ def _press(
     if not is_blocked and (questions := [one for control in gates for one in control.questions]):
         return Undecided(tree.surface.id, questions)
     if is_blocked or button.event is None:
-        _touch(session, tree, [button, *failing] if button.failing else [*failing])
+        touch(session, tree, [button, *failing] if button.failing else [*failing])
         return Outcome("checks_failed")
     if button.checks is None:
-        _touch(session, tree, [*failing])
+        touch(session, tree, [*failing])
     elif (tried := private_path(button.digest)) in tree.surface.touched:
         session.apply(Touch(tree.surface.id, [tried], touched=False), [])
     creation = tree.surface.creation

@@ -1,45 +1,36 @@
 """Everything that a host, an agent or a viewer can do with a session."""
 
 import asyncio
-import logging
 from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 
 import msgspec
 
 from ..protocol.faults import Fault
 from ..protocol.values import Json
-from ..stores.base import StoreUnavailable
-from ..surface.controls import Question
 from ..tenants.tenant import Tenant
 from . import metrics
-from .calls import ask, open_questions, request_for
 from .conversation import post_event
 from .files import File, FileRefused, keep_file
-from .keeper import Keeper, NoSuchSession, TooMany
+from .gate import Gate
+from .keeper import Keeper, TooMany
 from .messages import Report, end_turn, receive
-from .policy import CHECK_SECONDS, ActionRequest, Decision, Policy
-from .posts import Attempt, Outcome, Post, Undecided, conclude, take_post
+from .policy import Policy
+from .posts import Outcome, Post
 from .receipts import KeyReused, Progress, is_caught_up, receive_once
-from .records import Event, Localize, Terms, User
+from .records import Event, Localize, Terms
 from .seats import Seat
 from .session import Session
 
 PAGE_SIZE = 1000
 """The most events or audit entries in one answer."""
 
-logger = logging.getLogger(__name__)
-
 
 class Sessions:
     def __init__(self, keeper: Keeper, policy: Policy) -> None:
         self.keeper = keeper
-        self._policy = policy
-        self._asking: dict[str, asyncio.Task[None]] = {}
-        keeper.on_questions = self._start_asking
+        self._gate = Gate(keeper, policy)
 
     async def open(self, terms: Terms, opening: str | None = None) -> str:
         """`opening` goes to the connected agent as if the viewer had typed it, but is not shown."""
@@ -123,11 +114,7 @@ class Sessions:
                     post.files[digest] = await keep_file(self.keeper, session_id, digest, file)
                 except FileRefused as refusal:
                     refused, post.press = Outcome(str(refusal)), None
-            result = await self.keeper.use(session_id, partial(take_post, post=post))
-            if isinstance(result, Undecided):
-                result = await self._press_once_answered(session_id, post, result)
-            if isinstance(result, Attempt):
-                result = await self._authorize(result)
+            result = await self._gate.take(session_id, post)
             return refused or result, await self.keeper.read(session_id, _revision, heard=True)
 
     async def adopt_locale(
@@ -227,64 +214,6 @@ class Sessions:
             finally:
                 seat.streams -= 1
                 seat.pages -= pages
-
-    async def _press_once_answered(
-        self, session_id: str, post: Post, undecided: Undecided
-    ) -> Outcome | Attempt:
-        press_again = partial(take_post, post=replace(post, edits={}, files={}))
-        with self.keeper.seats.hold(session_id) as seat, suppress(TimeoutError):
-            async with asyncio.timeout(CHECK_SECONDS):
-                while True:
-                    moved = seat.moved
-                    for question in undecided.questions:
-                        await self._ask(session_id, undecided.surface_id, question, post.user)
-                    result = await self.keeper.use(session_id, press_again)
-                    if not isinstance(result, Undecided):
-                        return result
-                    undecided = result
-                    await moved.wait()
-        return Outcome("not_answered_in_time")
-
-    def _start_asking(self, session_id: str) -> None:
-        async def ask_all() -> None:
-            try:
-                with suppress(NoSuchSession, StoreUnavailable):
-                    while waiting := await self.keeper.read(session_id, open_questions, heard=True):
-                        await self._ask(session_id, *waiting[0])
-            finally:
-                del self._asking[session_id]
-
-        if session_id not in self._asking:
-            self._asking[session_id] = asyncio.create_task(ask_all())
-
-    async def _ask(
-        self, session_id: str, surface_id: str, question: Question, user: User | None = None
-    ) -> None:
-        pose = partial(request_for, surface_id=surface_id, question=question, user=user)
-        if request := await self.keeper.read(session_id, pose, heard=True):
-            decision, now = await self._decide(request), datetime.now(UTC)
-            record = partial(ask, request=request, question=question, decision=decision, now=now)
-            await self.keeper.use(session_id, record)
-
-    async def _authorize(self, attempt: Attempt) -> Outcome:
-        decision = await self._decide(attempt.request)
-        record = partial(conclude, attempt=attempt, decision=decision, now=datetime.now(UTC))
-        return await self.keeper.use(attempt.request.session_id, record)
-
-    async def _decide(self, request: ActionRequest) -> Decision:
-        terms, tenant = await self.standing(request.session_id)
-        decision = await self._policy.decide(request, terms, tenant.settings)
-        logger.log(
-            logging.INFO if decision.allowed else logging.WARNING,
-            "%s action %r in session %s: %s",
-            "Allowed" if decision.allowed else "Denied",
-            request.name[:200],
-            request.session_id,
-            decision.rule,
-            extra={"session": request.session_id, "tenant": request.tenant},
-        )
-        metrics.ACTIONS.labels("allowed" if decision.allowed else "denied").inc()
-        return decision
 
     def _unseal(self, rows: list[tuple[int, bytes]], owner: str) -> list[dict[str, Json]]:
         opened = ((number, self.keeper.sealer.open(sealed, owner)) for number, sealed in rows)

@@ -1,0 +1,165 @@
+"""The changes that make, alter and remove a session's surfaces."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ..protocol import v0_8, v1_0
+from ..protocol.faults import Fault, Refusal, invalid, quote, suggest
+from ..protocol.limits import LimitPassed
+from ..protocol.messages import (
+    Answer,
+    CreateSurface,
+    DeleteSurface,
+    Together,
+    UpdateComponents,
+    UpdateDataModel,
+)
+from ..protocol.values import ABSENT
+from ..render.kit import BASIC
+from ..surface.data import lookup
+from ..surface.state import Surface, private_path
+from ..surface.tree import Damage, Tree
+from ..surface.undo import Undo
+from .records import (
+    Asked,
+    Change,
+    Edit,
+    Touch,
+)
+
+if TYPE_CHECKING:
+    from .session import Session
+
+PRESSED_CALL = "press-"
+"""Starts the id of a call that a press made. Nothing waits for its answer."""
+
+
+def change_surface(
+    session: Session, change: Change, undo: Undo, faults: list[Fault], damage: Damage
+) -> Tree | None:
+    """Returns the tree that needs redrawing, having noted in `damage` where."""
+    match change:
+        case UpdateDataModel(surface_id, path, value, is_initial):
+            tree = _tree(session, surface_id)
+            if is_initial and lookup(tree.surface.data, path) is not ABSENT:
+                return tree
+            changed, is_reset = tree.surface.update_data(path, value, undo)
+            damage.paths += changed
+            damage.resets += [path] * is_reset
+        case UpdateComponents(surface_id, components, kits):
+            tree = _tree(session, surface_id)
+            tree.surface.mix_in(kits, session.catalog, undo)
+            damage.components += [None] * bool(kits)
+            damage.components += tree.surface.update_components(components, undo, faults)
+        case Together(steps):
+            trees = [change_surface(session, step, undo, faults, damage) for step in steps]
+            return trees[-1] if trees else None
+        case Asked(surface_id, call_id, forgotten):
+            tree = _tree(session, surface_id)
+            for one in forgotten:
+                del tree.surface.answers[one]
+            tree.surface.answers[call_id] = None
+            tree.questions.pop(call_id, None)
+            return None
+        case Answer():
+            return _answer(session, change, undo, damage)
+        case Edit(surface_id, drafts):
+            tree = _tree(session, surface_id)
+            damage.paths = tree.surface.edit(drafts, undo)
+        case Touch(surface_id, paths, touched):
+            tree = _tree(session, surface_id)
+            damage.paths = tree.surface.touch(paths, touched, undo)
+        case CreateSurface():
+            return _create(session, change, undo, faults)
+        case DeleteSurface(surface_id):
+            _tree(session, surface_id)
+            if not (faults and session.terms.strict):
+                session.view.remove(surface_id)
+            return None
+        case _:
+            raise TypeError(change)
+    return tree
+
+
+def _answer(session: Session, answer: Answer, undo: Undo, damage: Damage) -> Tree | None:
+    for tree in session.view.trees.values():
+        if answer.call_id in tree.surface.answers:
+            undo.assign(tree.surface.answers, answer.call_id, answer)
+            damage.paths.append(private_path(answer.call_id))
+            return tree
+    if not answer.call_id.startswith(PRESSED_CALL):
+        problem = f"No call has the id {quote(answer.call_id)}."
+        raise Refusal(invalid(("functionCallId",), problem))
+    return None
+
+
+def pin_kits(session: Session, change: Change) -> None:
+    """Write into a message the present version of each catalog that it names."""
+    match change:
+        case Together(steps):
+            for step in steps:
+                pin_kits(session, step)
+        case UpdateComponents(kits=named) if named:
+            change.kits = {one: _pin(session, one) for one in named if one in session.offered}
+        case CreateSurface(catalog_id=catalog_id):
+            has_none = not catalog_id and change.version in v1_0.VERSIONS
+            change.kit = _pin(session, BASIC if has_none else catalog_id)
+
+
+def _pin(session: Session, catalog_id: str) -> str:
+    kit = session.offered.get(catalog_id)
+    if kit is None:
+        known = ", ".join(dict.fromkeys(kit.catalog.id for kit in session.offered.values()))
+        problem = f"The catalog {quote(catalog_id)} is not supported. Use: {known}"
+        raise Refusal(invalid(("catalogId",), problem))
+    session.kits[kit.version] = kit
+    return kit.version
+
+
+def _create(session: Session, creation: CreateSurface, undo: Undo, faults: list[Fault]) -> Tree:
+    limits = session.terms.limits
+    if old := session.view.trees.get(creation.surface_id):
+        if creation.version == old.surface.creation.version == v0_8.VERSION:
+            return _begin_again(session, old.surface, creation, undo, faults)
+        if not (creation.by_connected and old.surface.creation.by_connected):
+            problem = f"The surface {quote(creation.surface_id)} already exists."
+            raise Refusal(invalid(("surfaceId",), f"{problem} Update it, or delete it first."))
+        # Agents create a surface again after a retry, or in a later turn: the newest stands.
+        _take_down(session, old.surface, undo)
+    if len(session.view.trees) >= limits.surfaces:
+        raise LimitPassed(limits, "surfaces", "The session has too many surfaces")
+    undo.later(setattr, session, "last_serial", session.last_serial)
+    session.last_serial += 1
+    surface = Surface(creation, session.last_serial, session.catalog(creation.kit), limits, faults)
+    tree = session.view.add(surface, session.kits)
+    undo.later(session.view.remove, surface.id)
+    return tree
+
+
+def _begin_again(
+    session: Session, old: Surface, creation: CreateSurface, undo: Undo, faults: list[Fault]
+) -> Tree:
+    """v0.8 names a surface's root and catalog after its components, and may name them anew."""
+    record = msgspec.structs.replace(old.record(), creation=creation)
+    surface = Surface.restore(record, session.catalog, session.terms.limits, faults)
+    surface.check_whole_graph()
+    _take_down(session, old, undo)
+    undo.later(session.view.remove, old.id)
+    return session.view.add(surface, session.kits)
+
+
+def _tree(session: Session, surface_id: str) -> Tree:
+    tree = session.view.trees.get(surface_id)
+    if tree is None:
+        hint = suggest(surface_id, session.view.trees) or " Send createSurface first."
+        problem = f"There is no surface {quote(surface_id)}.{hint}"
+        raise Refusal(invalid(("surfaceId",), problem))
+    return tree
+
+
+def _take_down(session: Session, surface: Surface, undo: Undo) -> None:
+    session.view.remove(surface.id)
+    undo.later(session.view.add, surface, session.kits)
