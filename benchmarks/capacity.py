@@ -129,10 +129,7 @@ async def measure(program, count):
     return [f"{each:.0f} KiB", *(f"{cuts[n] * 1e3:,.0f} ms" for n in (49, 98)), f"{most:,.0f}"]
 
 
-def main(pages="10000", only=""):
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    rows = []
+def rows(pages, only):
     for store, workers in (("SQLite", 1), ("SQLite", 2), ("Redis", 1), ("Redis", 2)):
         if only not in f"{store}{workers}":
             continue
@@ -140,9 +137,15 @@ def main(pages="10000", only=""):
             options = ["--workers", workers, *["--store", redis.url] * (store == "Redis")]
             with renderer(Path(folder), *options) as program:
                 time.sleep(2 * (workers - 1))
-                rows.append([store, str(workers), *uvloop.run(measure(program, int(pages)))])
+                yield [store, str(workers), *uvloop.run(measure(program, pages))]
+
+
+def main(pages="10000", only=""):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     print_table(
-        ["Store", "Workers", "For each page", "Median", "p99", "Most updates a second"], rows
+        ["Store", "Workers", "For each page", "Median", "p99", "Most updates a second"],
+        rows(int(pages), only),
     )
 
 

@@ -1,6 +1,7 @@
 """Runs an application under uvicorn, in one process or several."""
 
 import asyncio
+import atexit
 import gc
 import os
 import signal
@@ -79,6 +80,8 @@ def _prepare_process(settings: Settings) -> None:
     # A full collection walks every session while all else waits, and sessions make few cycles.
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)
+    # Nor is there need of one at exit, where it would take seconds.
+    atexit.register(gc.freeze)
     if sys.platform != "win32":
         import resource
 
