@@ -115,5 +115,6 @@ document.addEventListener("visibilitychange", () => document.hidden && send());
 
 if (!document.body.matches(".a2-embedded")) history.replaceState(null, "", "./");
 noteEarlyEdits();
+send();
 prepare(form);
 connect();
