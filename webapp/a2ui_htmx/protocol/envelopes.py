@@ -52,4 +52,6 @@ def _body(
     if kind == "updateDataModel" and "value" not in known and len(known) < len(body):
         # Without this, a misspelt "value" would be read as an order to erase the data.
         raise Refusal(invalid(("value",), "Put the new data in 'value'."), *faults)
+    if known.get("components") == []:
+        faults.append(deviation(("components",), "Send at least one component."))
     return known

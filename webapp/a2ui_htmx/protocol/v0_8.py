@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 
 from .envelopes import Grammar
-from .faults import Fault, Place, Refusal, deviation, invalid
+from .faults import Fault, Place, Refusal, invalid
 from .messages import (
     CreateSurface,
     DeleteSurface,
@@ -56,8 +56,6 @@ def parse(envelope: Json, exists: bool, faults: list[Fault]) -> Message:
         [] if exists else [CreateSurface(surface_id, VERSION, CATALOG, {}, False, None)]
     )
     if kind == "surfaceUpdate":
-        if not body["components"]:
-            faults.append(deviation(("components",), "Send at least one component."))
         writes: list[tuple[Path, Json]] = []
         components = [flattened(raw, writes) for raw in body["components"]]
         steps.messages.append(UpdateComponents(surface_id, components))

@@ -1,7 +1,7 @@
 """The adapter for A2UI v0.9 and v0.9.1, whose components are already in the internal form."""
 
 from .envelopes import Grammar
-from .faults import Fault, deviation
+from .faults import Fault
 from .messages import CreateSurface, DeleteSurface, Message, UpdateComponents, UpdateDataModel
 from .paths import parse_path
 from .values import ABSENT, Json
@@ -31,8 +31,6 @@ def parse(envelope: Json, version: str, faults: list[Fault]) -> Message:
             theme, send_data_model = body.get("theme", {}), body.get("sendDataModel", False)
             return CreateSurface(surface_id, version, body["catalogId"], theme, send_data_model)
         case "updateComponents":
-            if not body["components"]:
-                faults.append(deviation(("components",), "Send at least one component."))
             return UpdateComponents(surface_id, body["components"])
         case "updateDataModel":
             path = parse_path(body.get("path", "/"))

@@ -3,7 +3,7 @@
 import re
 
 from .envelopes import Grammar
-from .faults import Fault, Refusal, deviation, invalid, quote
+from .faults import Fault, Refusal, invalid, quote
 from .messages import (
     Answer,
     CallFunction,
@@ -58,12 +58,12 @@ def parse(envelope: Json, version: str, faults: list[Fault]) -> Message | CallFu
                 [CreateSurface(surface_id, version, body.get("catalogId", ""), {}, sends)]
             )
             if "components" in body:
-                steps.messages.append(_components(surface_id, body["components"], faults))
+                steps.messages.append(_components(surface_id, body["components"]))
             if "dataModel" in body:
                 steps.messages.append(UpdateDataModel(surface_id, (), body["dataModel"]))
             return steps
         case "updateComponents":
-            return _components(surface_id, body["components"], faults)
+            return _components(surface_id, body["components"])
         case "updateDataModel":
             if "value" not in body:
                 raise Refusal(invalid(("value",), "updateDataModel needs 'value'; null deletes."))
@@ -86,9 +86,7 @@ def marked(pointer: str) -> str:
     return _MARKED_IN_POINTER.sub(r"\g<0>@", pointer)
 
 
-def _components(surface_id: str, raws: list[Json], faults: list[Fault]) -> UpdateComponents:
-    if not raws:
-        faults.append(deviation(("components",), "Send at least one component."))
+def _components(surface_id: str, raws: list[Json]) -> UpdateComponents:
     update = UpdateComponents(surface_id, [])
     for raw in raws:
         if isinstance(raw, dict):

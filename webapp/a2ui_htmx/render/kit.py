@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -61,6 +61,11 @@ def by_catalog_id(*own: Kit) -> dict[str, Kit]:
         for catalog_id in kit.ids:
             kits.setdefault(catalog_id, kit)
     return kits
+
+
+def distinct(kits: Iterable[Kit]) -> list[Kit]:
+    """Each once, though it may have several ids."""
+    return list({kit.version: kit for kit in kits}.values())
 
 
 def build_kit(bundle: Bundle, version: str) -> Kit:

@@ -7,7 +7,7 @@ from ..catalog.compiler import FORMAT_STRING
 from ..catalog.links import Action, CheckList, ChildId, ChildList
 from ..catalog.shapes import Choice, Either, Items, Record, Shape
 from ..protocol.values import Json, to_text
-from .kit import Kit
+from .kit import Kit, distinct
 from .partials import templates
 
 _NAMED_SHAPES = {ChildList: "Children", ChildId: "Id", Action: "Action", CheckList: "Check[]"}
@@ -17,8 +17,8 @@ def system_prompt(
     kits: Iterable[Kit], media_hosts: Sequence[str] | None = None, actions: Sequence[str] = ()
 ) -> str:
     """With `media_hosts` None, the prompt says nothing of where media may come from."""
-    distinct = list({kit.version: kit for kit in kits}.values())
-    catalogs = [_outline(kit, distinct[:index]) for index, kit in enumerate(distinct)]
+    each = distinct(kits)
+    catalogs = [_outline(kit, each[:index]) for index, kit in enumerate(each)]
     template = templates().get_template("prompt.txt")
     return template.render(catalogs=catalogs, media_hosts=media_hosts, actions=actions)
 

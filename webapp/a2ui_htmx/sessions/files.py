@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..protocol.values import Json
 from ..surface.controls import Field
 from ..surface.inputs import Upload
+from .edits import find
 from .keeper import Keeper, off_loop
 from .session import Session
 
@@ -43,8 +44,7 @@ async def read_file(keeper: Keeper, session_id: str, file_id: str) -> bytes | No
 
 
 def _reference(session: Session, digest: str, file: File) -> Json:
-    controls = (tree.wiring.control(digest) for tree in session.view.trees.values())
-    control = next(filter(None, controls), None)
+    _, control = find(session, digest) or (None, None)
     if not (isinstance(control, Field) and isinstance(control.input, Upload)):
         raise FileRefused("stale")
     # Nothing in it may lead an agent that saves the file under this name to another folder.

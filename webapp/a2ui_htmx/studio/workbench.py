@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from ..catalog.locales import DEFAULT_LANGUAGE, known_language
 from ..offline import lone_session
 from ..protocol.documents import Document
-from ..render.kit import Kit
+from ..render.kit import Kit, distinct
 from ..sessions.keeper import off_loop
 from ..sessions.messages import receive
 from ..tenants.models import BadSettings, describe
@@ -130,7 +130,7 @@ def _position(bench: Bench, total: int) -> int:
 
 
 def _kits(tenant: Tenant) -> list[Kit]:
-    return list({kit.version: kit for kit in tenant.kits.values()}.values())
+    return distinct(tenant.kits.values())
 
 
 def _versions(tenant: Tenant) -> str:
