@@ -1,95 +1,110 @@
-"""Inputs made to exhaust a renderer, each timed beside another session's ordinary updates."""
+"""Inputs made to exhaust a renderer, each timed beside another tenant's ordinary work.
 
-import json
+`python -m benchmarks.hostile [WORD...]` runs those whose names hold one of the words.
+"""
+
+import multiprocessing
+import re
 import resource
 import statistics
 import sys
 import tempfile
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support import a2ui
-from tests.support.a2ui import bind, component, components, create, data, screen, text
-from tests.support.programs import renderer
-from tests.support.server import connected
+from starlette.responses import JSONResponse
 
-from .workloads import table
+from tests.support.a2ui import bind, button, data, screen, text
+from tests.support.programs import renderer
+from tests.support.server import connected, serving
+
+from .hostile_inputs import INPUTS, Answers, poster
+from .report import print_table
 
 MEMORY_CAP = 1024**3
-RUNS = 5
+SCALES = (1, 10)
+SLOWEST_REFUSAL = 1
+SLOWEST_P99 = 0.1
 
 
-def doubling(levels=30):
-    graph = [component(f"n{n}", "Row", children=[f"n{n + 1}"] * 2) for n in range(levels)]
-    return [
-        create(),
-        components(component("root", "Card", child="n0"), graph, text(f"n{levels}", "x")),
-    ]
-
-
-def nested_lists(levels=5):
-    names = ["root", *(f"n{n}" for n in range(levels))]
-    lists = [
-        component(name, "List", children={"path": "/items", "componentId": names[n + 1]})
-        for n, name in enumerate(names[:-1])
-    ]
-    return [create(), data("/items", [0] * 100), components(lists, text(names[-1], "x"))]
-
-
-SLOW = a2ui.check("regex", "/v", "No", pattern=r"^(a|aa|a?)+\1$")
-HOSTILE = {
-    "A graph that doubles 30 times": json.dumps(doubling()),
-    "Five nested lists of 100": json.dumps(nested_lists()),
-    "A catastrophic regex": json.dumps(
-        screen(a2ui.button("b", checks=[SLOW]), model={"v": "a" * 5000 + "!"})
-    ),
-    "`/items/999999999`": json.dumps([create(), data("/items", []), data("/items/999999999", 1)]),
-    "200,000 opening brackets": "[" * 200_000,
-}
-HEAVY = {"10,000 rows, which are accepted": json.dumps(table(10_000))}
-
-
-def updates(session, stop):
-    seconds = []
-    while not stop.wait(0.002) or len(seconds) < 100:
-        started = time.perf_counter()
-        session.send(data("/v", len(seconds)))
-        seconds.append(time.perf_counter() - started)
-    return statistics.quantiles(seconds, n=100, method="inclusive")[-1]
-
-
-def measure(server, body):
-    """The slowest answer, what it said, and the other session's p99."""
-    stop, seconds = threading.Event(), []
-    with ThreadPoolExecutor(1) as pool:
-        other = pool.submit(updates, server.open(screen(text("t", bind("/v")))), stop)
-        for _ in range(RUNS):
-            session, started = server.open(), time.perf_counter()
-            answer = server.http.post(f"{session.path}/messages", content=body).json()
+def work_as_another_tenant(url, line):
+    """Updates, presses that a webhook allows, and page loads, until it is told to stop."""
+    with serving(JSONResponse({"allow": True})) as webhook, connected(url) as server:
+        session = server.tenant(webhook=webhook).open(screen(text("t", bind("/v")), button("go")))
+        post, press = poster(session), {"press": session.page().button("go")}
+        steps = [
+            lambda: session.send(data("/v", time.time())),
+            lambda: post(press).raise_for_status(),
+            session.page,
+        ]
+        for step in steps:
+            step()
+        line.send("ready")
+        seconds = []
+        while not line.poll(0.005) or len(seconds) < 100:
+            started = time.perf_counter()
+            steps[len(seconds) % len(steps)]()
             seconds.append(time.perf_counter() - started)
-            server.http.delete(session.path)
-        stop.set()
-    named = [error["error"]["message"].split("'")[-2] for error in answer["errors"]]
-    return max(seconds), f"`{named[0]}`" if named else "", other.result()
+        line.send(statistics.quantiles(seconds, n=100, method="inclusive")[-1])
 
 
-def main():
-    is_met = True
+@contextmanager
+def another_tenant(url):
+    """In a process of its own, so that it does not wait for the sender of the input."""
+    context, p99 = multiprocessing.get_context("spawn"), []
+    here, there = context.Pipe()
+    process = context.Process(target=work_as_another_tenant, args=(url, there), daemon=True)
+    process.start()
+    there.close()
+    here.recv()
+    yield p99
+    here.send("stop")
+    p99.append(here.recv())
+    process.join()
+
+
+def measure(send, scale):
+    """The answers, the other tenant's p99, and the server's peak memory in MiB."""
     with (
         tempfile.TemporaryDirectory() as folder,
         renderer(Path(folder)) as program,
         connected(program.url) as server,
     ):
-        resource.prlimit(program.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-        print("| Input | Limit named | Slowest answer | Another session's p99 |\n|---|---|---|---|")
-        for name, body in (HOSTILE | HEAVY).items():
-            slowest, limit, p99 = measure(server, body)
-            print(f"| {name} | {limit} | {slowest * 1e3:.0f} ms | {p99 * 1e3:.0f} ms |")
-            is_met &= p99 < 0.1 and (name in HEAVY or (slowest < 1 and bool(limit)))
-    return not is_met
+        pid, answers = program.process.pid, Answers()
+        resource.prlimit(pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        with another_tenant(program.url) as p99:
+            send(server.tenant(), scale, answers)
+        assert "exc_info" not in (log := program.log.read_text()), log[-3000:]
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        return answers, p99[0], int(peak[1]) / 1024
+
+
+def main(*words):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    missed = []
+
+    def row(name, scale):
+        answers, p99, peak = measure(INPUTS[name], scale)
+        slowest = max((seconds for seconds, _ in answers.refusals), default=0)
+        if slowest > SLOWEST_REFUSAL or p99 > SLOWEST_P99:
+            missed.append(f"{name}, {scale}x")
+        return [
+            name if scale == 1 else f"{scale} times that",
+            ", ".join(sorted({named for _, named in answers.refusals})) or "served",
+            f"{slowest * 1e3:,.0f} ms" if slowest else "",
+            f"{p99 * 1e3:,.0f} ms",
+            f"{peak:,.0f} MiB",
+        ]
+
+    names = [name for name in INPUTS if not words or any(word in name for word in words)]
+    print_table(
+        ["Input", "Refused by", "Slowest refusal", "Another tenant's p99", "Peak memory"],
+        (row(name, scale) for name in names for scale in SCALES),
+    )
+    return f"Too slow: {'; '.join(missed)}" if missed else None
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

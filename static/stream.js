@@ -25,6 +25,9 @@ export function report(status) {
   banner.textContent = "";
 }
 
+// A redirect has the status 0, and another user's login gets 403.
+const statusOf = (status = 503) => (status === 0 || status === 403 ? 401 : status);
+
 // The server pings every 15 seconds, so a longer silence is a dead line.
 function watch(line) {
   clearTimeout(watchdog);
@@ -43,6 +46,8 @@ addEventListener("pointerdown", ({ target }) => {
 on("config:request", ({ ctx }) => {
   ctx.request.headers["A2UI-Pass"] = document.getElementById("pass").value;
   ctx.request.headers["A2UI-Timezone"] = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  // A login that redirects means that the viewer has signed out. Its page is no stream.
+  ctx.request.redirect = "manual";
 });
 
 on("sse:after:connection", (detail) => {
@@ -54,13 +59,13 @@ on("sse:after:connection", (detail) => {
 on("sse:error", (detail) => {
   // After a patch that broke half-way, only the whole state can be trusted.
   if (endPatch) detail.connection.lastEventId = "-1";
-  report(detail.status ?? 503);
+  report(statusOf(detail.status));
 });
 
 // hx-sse reconnects only a stream that once was open.
 on("finally:request", ({ ctx }) => {
   if (started) return;
-  report(ctx.response?.status ?? 503);
+  report(statusOf(ctx.response?.status));
   setTimeout(connect, 2000);
 });
 

@@ -2,13 +2,15 @@
 
 const source = () => document.getElementById("source");
 const show = () => htmx.trigger(document.body, "studio:show");
+const { tenant } = document.body.dataset;
+const saved = `a2ui-studio:${tenant}`;
 let pause;
 
-// The text follows its author from Compose to Replay, and through a reload.
+// The text follows its author from Compose to Replay, and through a reload, within one tenant.
 function edited() {
   if (!source()) return;
   source().rows = source().value.split("\n").length + 1;
-  if ("remembered" in source().dataset) sessionStorage.source = source().value;
+  if ("remembered" in source().dataset) sessionStorage[saved] = source().value;
 }
 
 function dress() {
@@ -50,7 +52,9 @@ htmx.registerExtension("studio", {
   htmx_before_morph_attr: (_, { attrName }) => attrName !== "open",
 });
 
-if (source() && "remembered" in source().dataset) source().value = sessionStorage.source ?? source().value;
+addEventListener("submit", ({ target }) => target.matches(".account") && sessionStorage.removeItem(saved));
+
+if (source() && "remembered" in source().dataset) source().value = sessionStorage[saved] ?? source().value;
 edited();
 htmx.process(document.body);
 show();

@@ -35,7 +35,7 @@ def test_an_old_page_plus_its_patch_equals_a_fresh_render(seed):
         now = local.view.render()
         assert list(local.fresh_renders()) == [now, now]
         for revision, html in (seen[-1], rng.choice(seen)):
-            assert patched(html, local.view.patch_since(revision)) == Page(now.html).dom.body.html
+            assert patched(html, local.patch_since(revision)) == Page(now.html).dom.body.html
 
 
 def table(count):
@@ -102,7 +102,7 @@ def test_a_page_that_is_behind_gets_the_current_state_and_no_backlog(updates):
     local = Local(screen(text("t", bind("/n"))))
     for n in range(updates):
         local.send(data("/n", f"step {n}"))
-    assert re.findall(r"step \d+", local.view.patch_since(1)) == [f"step {updates - 1}"]
+    assert re.findall(r"step \d+", local.patch_since(1)) == [f"step {updates - 1}"]
 
 
 def test_a_large_patch_has_no_long_line():

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from a2ui_htmx.protocol.limits import Limits
 
@@ -134,14 +135,20 @@ def test_a_refusal_says_why_changes_nothing_and_lets_the_batch_go_on(name):
     refused, pointer, words = REFUSALS[name]
     surface = screen(text("t", bind("/v")), rows("l", "/items", text("i", bind("."))))
     local = Local(surface, data("/", {"v": "old", "items": [1]}), limits=Limits(instances=1000))
-    before = repr(local.session.snapshot()), local.page.html
+
+    def state():
+        # The error is an event, and counts as one.
+        return repr(replace(local.session.snapshot(), events_bytes=0)), local.page.html
+
+    before = state()
 
     report = local.send(refused)
     assert report.accepted == 0
     assert report.errors[0]["error"].get("path") == pointer
     assert words in report.errors[0]["error"]["message"]
     assert [event["message"] for event in local.events] == report.errors
-    assert ((repr(local.session.snapshot()), local.page.html), local.patch) == (before, "")
+    assert state() == before
+    assert local.patch == ""
 
     assert local.send(refused, data("/v", "new")).accepted == 1
     assert local.page.text == "new 1"

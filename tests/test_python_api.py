@@ -54,7 +54,8 @@ def test_a_mounted_renderer_uses_the_apps_login_check_and_lifespan(tmp_path):
     with serving(app) as url, httpx.Client(follow_redirects=True, cookies={"who": "ada"}) as ada:
         assert httpx.get(f"{url}/a/b/").status_code == 401
         answer = ada.get(f"{url}/a/b")
-        page = Page(answer.text)
+        start = {"pass": Page(answer.text).one("#pass").attributes["value"]}
+        page = Page(ada.post(answer.url, data=start).text)
         assert (started, answer.url.path[:7], page.transcript) == ([True], "/a/b/s/", ["for adago"])
         assert ada.get(answer.url.join(page.all("script")[0].attributes["src"])).status_code == 200
         assert httpx.get(answer.url, headers={"Cookie": "who=eve"}).status_code == 403

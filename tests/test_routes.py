@@ -32,6 +32,7 @@ WHO_MAY = {
     "GET /api/sessions/{session_id}": AGENT,
     "DELETE /api/sessions/{session_id}": HOST,
     "POST /api/sessions/{session_id}/links": HOST,
+    "POST /api/sessions/{session_id}/tokens": HOST,
     "POST /api/sessions/{session_id}/messages": AGENT,
     "GET /api/sessions/{session_id}/events": AGENT,
     "GET /api/sessions/{session_id}/prompt": AGENT,

@@ -137,7 +137,8 @@ def test_a_url_built_from_typing_needs_its_host_named(grant, loads):
     local = Local(screen(field("f", "/q"), built, captioned), media_hosts=(grant,))
     assert len(local.page.all("img")) == 2
     local.type("private")
-    assert len(local.page.all("img")) == 1 + loads
+    assert len(local.page.all("img:not([hidden])")) == 1 + loads
+    assert ("private" in str([one.attributes["src"] for one in local.page.all("img")])) == loads
 
 
 def test_typing_never_reaches_the_agent_through_a_fault():
@@ -145,7 +146,7 @@ def test_typing_never_reaches_the_agent_through_a_fault():
     local.type("private")
     url, date = template("https://${/q}.example"), call("formatDate", value=bind("/q"), format="d")
     report = local.send(components(component("f", "Image", url=url, description=date)))
-    assert (report.errors, report.warnings, local.events) == ([], [], [])
+    assert "private" not in str([report, local.events])
 
 
 def password_form():
@@ -168,7 +169,7 @@ def test_a_password_is_checked_and_sent_but_never_drawn():
     local.type("tiny")
     assert local.press("go").notice == "checks_failed"
     local.type("typed-hunter2")
-    assert "hunter2" not in local.page.html + local.view.patch_since(0)
+    assert "hunter2" not in local.page.html + local.patch_since(0)
     local.press("go")
     assert local.context == {"login": {"password": "typed-hunter2"}}
 

@@ -52,7 +52,8 @@ def write_fixture(folder):
         own = catalog(X=schema(name="DynamicString"))
         tenant.upload({"catalog": own, "compositions": parts, "extends": "data"})
         upload = component("file", "FileUpload", label="File", value=bind("/file"))
-        form = [component("x", "X", name=bind("/v")), field("f", "/f"), upload]
+        checked = field("f", "/f", validationRegexp="^a d")
+        form = [component("x", "X", name=bind("/v")), checked, upload]
         session = tenant.open(
             screen(*form, button("send", {"file": bind("/file")}), catalog=CUSTOM)
         )

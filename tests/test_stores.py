@@ -8,7 +8,7 @@ import pytest
 import redis
 from redis.crc import key_slot
 
-from a2ui_htmx.stores.base import Commit, Conflict, Moved, Stored, StoreUnavailable
+from a2ui_htmx.stores.base import Commit, Conflict, Moved, Page, Stored, StoreUnavailable
 from a2ui_htmx.stores.redis import RedisStore
 from a2ui_htmx.stores.sqlite import SqliteStore
 
@@ -85,8 +85,8 @@ async def test_of_commits_at_one_revision_exactly_one_is_written(one, two):
     racing = [store.commit(commit(1, events=(b"e",), audit=(b"a",))) for store in [one, two] * 5]
     results = await asyncio.gather(*racing, return_exceptions=True)
     assert sorted(type(result) is Conflict for result in results) == [False] + [True] * 9
-    assert await one.events("s", 0, 9) == [(1, b"e")]
-    assert await one.audit("t", None, 0, 9) == [(1, b"a")]
+    assert await one.events("s", Page(0, 9, 99)) == [(1, b"e")]
+    assert await one.audit("t", None, Page(0, 9, 99)) == [(1, b"a")]
     with pytest.raises(Conflict):
         await one.commit(commit(1, "unknown"))
 
@@ -96,11 +96,15 @@ async def test_events_count_by_session_and_audit_entries_by_tenant(one, two):
     await one.commit(commit(1, events=(b"a", b"b"), audit=(b"A",)))
     await two.commit(commit(1, "r", events=(b"c",), audit=(b"B",)))
     await one.commit(commit(2, events=(b"d",), audit=(b"C", b"D")))
-    assert await two.events("s", 1, 9) == [(2, b"b"), (3, b"d")]
-    assert await two.events("r", 0, 9) == [(1, b"c")]
-    assert await two.audit("t", None, 1, 2) == [(2, b"B"), (3, b"C")]
-    assert await two.audit("t", "s", 1, 9) == [(3, b"C"), (4, b"D")]
-    assert await two.audit("other", "s", 0, 9) == await two.events("s", 2**63 - 1, 9) == []
+    assert await two.events("s", Page(1, 9, 99)) == [(2, b"b"), (3, b"d")]
+    assert await two.events("r", Page(0, 9, 99)) == [(1, b"c")]
+    assert await two.audit("t", None, Page(1, 2, 99)) == [(2, b"B"), (3, b"C")]
+    assert await two.audit("t", "s", Page(1, 9, 99)) == [(3, b"C"), (4, b"D")]
+    assert (
+        await two.audit("other", "s", Page(0, 9, 99))
+        == await two.events("s", Page(2**63 - 1, 9, 99))
+        == []
+    )
 
 
 async def test_deleting_leaves_only_the_audit_entries(one, plain):
@@ -108,10 +112,18 @@ async def test_deleting_leaves_only_the_audit_entries(one, plain):
     await one.delete("s")
     await one.delete("s")
     assert await one.load("s") is None
-    assert await one.events("s", 0, 9) == await one.sessions_of("t") == await one.unclaimed() == []
-    assert (await one.audit("t", "s", 0, 9), plain.keys("a2ui:session:*")) == ([(1, b"a")], [])
+    assert (
+        await one.events("s", Page(0, 9, 99))
+        == await one.sessions_of("t")
+        == await one.unclaimed()
+        == []
+    )
+    assert (await one.audit("t", "s", Page(0, 9, 99)), plain.keys("a2ui:session:*")) == (
+        [(1, b"a")],
+        [],
+    )
     await one.delete_audit("t")
-    assert await one.audit("t", None, 0, 9) == []
+    assert await one.audit("t", None, Page(0, 9, 99)) == []
 
 
 async def test_files_have_a_quota_and_go_with_their_session(one, two):
@@ -175,7 +187,11 @@ class TestRedis:
 
         monkeypatch.setattr(one, "_relay_audit", die)
         await one.commit(commit(1, audit=(b"a",)))
-        assert await two.audit("t", None, 0, 9) == await two.audit("t", "s", 0, 9) == [(1, b"a")]
+        assert (
+            await two.audit("t", None, Page(0, 9, 99))
+            == await two.audit("t", "s", Page(0, 9, 99))
+            == [(1, b"a")]
+        )
 
     async def test_a_newer_format_is_refused(self, one, plain):
         plain.set("a2ui:format", 99)

@@ -334,7 +334,8 @@ def test_a_literal_beside_a_path_overwrites_neither_data_nor_typing():
     local = Local(BEGIN, form)
     local.type("kept")
     local.send(form)
-    assert local.view.trees["s"].surface.value_at(()) == {"a": "kept"}
+    assert local.view.trees["s"].surface.data == {"a": ""}
+    assert local.page.one("[type=text]").attributes["value"] == "kept"
 
 
 def test_rows_that_come_from_a_viewers_choice_call_no_agent():

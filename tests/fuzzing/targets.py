@@ -58,7 +58,7 @@ def url(raw):
         link = check_link(raw.decode(errors="replace"))
         assert link.href.startswith(("https://", "http://", "mailto:", "tel:"))
         assert check_link(link.href) == link
-        if MediaHosts(["cdn.example.com"]).allows(check_media(link.href), typed=False):
+        if MediaHosts(["cdn.example.com"]).names(check_media(link.href)):
             # A second parser must see the same host.
             assert urlsplit(link.href).hostname == "cdn.example.com"
 

@@ -7,9 +7,10 @@ from selectolax.lexbor import LexborHTMLParser
 
 from a2ui_htmx.render.kit import by_catalog_id
 from a2ui_htmx.render.strings import Strings
+from a2ui_htmx.sessions.edits import run_patterns
 from a2ui_htmx.sessions.messages import end_turn, receive
 from a2ui_htmx.sessions.policy import Decision
-from a2ui_htmx.sessions.posts import Attempt, Post, conclude, take_post
+from a2ui_htmx.sessions.posts import Attempt, Post, Unchecked, conclude, take_post
 from a2ui_htmx.sessions.records import Snapshot, Terms
 from a2ui_htmx.sessions.session import Session, Uncommitted, read_entry
 
@@ -59,7 +60,9 @@ class Local:
         self.session.offered = kits
         self.session.view.start_at(0)
         self.view = self.session.view
-        self.journal, self.events = [], []
+        self.journal, self.events, self.audit = [], [], []
+        self.is_watched = True
+        """Whether a page is open, for which the drafts are drawn at each revision."""
         self.report = self.send(*messages)
 
     def send(self, *messages):
@@ -72,7 +75,18 @@ class Local:
     def post(self, edits=None, touches=(), press=None, token=None):
         post = Post(edits or {}, {}, list(touches), press, token or f"press-{len(self.journal)}")
         result = take_post(self.session, post)
+        while isinstance(result, Unchecked):
+            self.commit()
+            outcome, matches = (
+                result.outcome,
+                run_patterns(result.unmatched, self.origin.terms.limits),
+            )
+            result = take_post(
+                self.session, Post(matches=matches) if outcome else post.continued(matches)
+            )
+            result = outcome or result
         if isinstance(result, Attempt):
+            self.commit()
             result = conclude(self.session, result, Decision("test"), datetime.now(UTC))
         self.commit()
         return result
@@ -86,17 +100,25 @@ class Local:
     def commit(self):
         done, self.session.uncommitted = self.session.uncommitted, Uncommitted([], [], [])
         self.journal.append(done.journal_entry())
-        self.events += msgspec.json.decode(msgspec.json.encode(done.events))
+        self.events += map(msgspec.json.decode, done.events)
+        self.audit += map(msgspec.json.decode, done.audit)
         self.view.advance()
+        if self.is_watched:
+            self.view.settle()
 
     @property
     def page(self):
+        self.view.settle()
         return Page(self.view.render().html)
 
     @property
     def patch(self):
         """What the last step sent to an open page."""
-        return self.view.patch_since(self.view.revision - 1)
+        return self.patch_since(self.view.revision - 1)
+
+    def patch_since(self, revision):
+        self.view.settle()
+        return self.view.patch_since(revision).decode()
 
     @property
     def context(self):
@@ -111,6 +133,7 @@ class Local:
         ):
             session = Session("id", start, self.session.kits, STRINGS)
             session.replay(journal)
+            session.view.settle()
             yield session.view.render()
 
 

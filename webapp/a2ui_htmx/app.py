@@ -21,6 +21,7 @@ from .tenants.directory import Directory
 from .tenants.folders import load_folders
 from .tenants.tenant import DEFAULT_TENANT, TenantRecord
 from .web import admin, api, assets, catalogs, extras, operations, pages, sockets
+from .web.backpressure import Backpressure
 from .web.failures import handle_failures
 from .web.headers import DefaultHeaders
 from .web.services import Services
@@ -54,8 +55,12 @@ def create_app(
         strings = Strings([settings.strings_dir] if settings.strings_dir else [])
     except ValueError as error:
         raise SetupError(f"A file of strings cannot be read: {error}") from error
-    storage, policy = Storage(settings), Policy(authorize)
-    sessions = Sessions(Keeper(storage.store, storage.sealer, storage.tenants, strings), policy)
+    storage = Storage(settings)
+    scheduler, policy = storage.scheduler, Policy(storage.scheduler, authorize)
+    keeper = Keeper(
+        storage.store, storage.sealer, storage.tenants, strings, scheduler, settings.memory_bytes
+    )
+    sessions = Sessions(keeper, policy)
     roster, tiles = Roster(agent), None
     if settings.tile_url:
         from .web.tiles import TileSource  # Its HTTP client takes long to import.
@@ -63,7 +68,7 @@ def create_app(
         tiles = TileSource(
             settings.tile_url.get_secret_value(), settings.tile_key.get_secret_value()
         )
-    courier = Courier(sessions.keeper, roster.agent_for)
+    courier = Courier(keeper, roster.agent_for)
 
     @asynccontextmanager
     async def prepared() -> AsyncIterator[None]:
@@ -73,7 +78,7 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        keeping_up = upkeep(sessions.keeper, settings.session_seconds, settings.idle_seconds)
+        keeping_up = upkeep(keeper, settings.session_seconds, settings.idle_seconds)
         async with (
             prepared(),
             keeping_up,
@@ -86,8 +91,7 @@ def create_app(
         title="a2ui-htmx",
         version=version("a2ui-htmx"),
         lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
         # Its spans would carry each link's token to a collector.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
@@ -106,6 +110,7 @@ def create_app(
     app.state.is_local_studio = False
     app.add_middleware(DefaultHeaders)
     app.add_middleware(operations.Timing)
+    app.add_middleware(Backpressure, keeper.memory, settings.stall_seconds)
     handle_failures(app)
     for module in (api, pages, extras, assets, catalogs, admin, sockets, operations):
         app.include_router(module.router)

@@ -109,6 +109,11 @@ class Client:
             "POST", f"/sessions/{session_id}/links", Links, {"expiresIn": expires_in}
         )
 
+    async def agent_token(self, session_id: str) -> str:
+        """A fresh token for the session's agent, which works for as long as this client's key."""
+        answer = await self._call("POST", f"/sessions/{session_id}/tokens", dict[str, str])
+        return answer["agentToken"]
+
     async def delete_session(self, session_id: str) -> None:
         await _raise_for(await self._http.delete(f"/sessions/{session_id}"))
 

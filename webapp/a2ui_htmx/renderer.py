@@ -11,10 +11,13 @@ from starlette.datastructures import State
 from .agents.turn import Agent
 from .app import create_app
 from .render.urls import MediaHosts
+from .sessions.grants import ChatGrants
 from .sessions.policy import HostCheck
 from .settings import Settings, SetupError
-from .web.front_door import FrontDoor, front_door
+from .tenants.tenant import DEFAULT_TENANT
+from .web.front_door import add_front_door
 from .web.login import use_login
+from .web.services import FrontDoor
 
 
 def mount(
@@ -45,11 +48,9 @@ def mount(
         own = {key: renderer.state[key] for key in renderer.state}
         renderer.state = State(ChainMap(own, app.state))  # type: ignore[arg-type]
     if agent:
-        door = FrontDoor(
-            actions=tuple(actions), media_hosts=tuple(media_hosts), opening=opening, chat=chat
-        )
-        MediaHosts(door.media_hosts)
-        renderer.include_router(front_door(door))
+        grants = ChatGrants(DEFAULT_TENANT, tuple(actions), tuple(media_hosts))
+        MediaHosts(grants.media_hosts)
+        add_front_door(renderer, FrontDoor(grants, opening=opening, chat=chat))
     own_lifespan = app.router.lifespan_context
 
     # Starlette does not start the applications that are mounted in another.

@@ -52,6 +52,8 @@ class Settings(BaseSettings):
     viewer_seconds: PositiveInt = 7 * 24 * 3600
     session_seconds: PositiveInt = 30 * 24 * 3600
     idle_seconds: PositiveInt = 300
+    stall_seconds: PositiveInt = 30
+    memory_bytes: PositiveInt = 512 * 1024 * 1024
     requests_per_second: PositiveInt = 5000
     log_format: Literal["json", "text"] | None = None
     studio: bool = False

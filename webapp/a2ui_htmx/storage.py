@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from .scheduler import Scheduler
 from .settings import Settings, SetupError
 from .stores.base import Store
 from .stores.sealing import Sealer, derive_key
@@ -22,7 +23,8 @@ class Storage:
         self.secret_key = _secret_key(settings)
         self.store = _store(settings)
         self.sealer = Sealer(self.secret_key)
-        self.tenants = Directory(self.store, self.sealer)
+        self.scheduler = Scheduler()
+        self.tenants = Directory(self.store, self.sealer, self.scheduler)
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:

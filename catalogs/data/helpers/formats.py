@@ -1,16 +1,17 @@
 """Values of rows, as they are read and shown."""
 
-from functools import lru_cache
 from typing import Any
 
+from a2ui_htmx.checkpoints import checkpoint
 from a2ui_htmx.protocol.paths import parse_path
 from a2ui_htmx.protocol.values import ABSENT, to_number, to_text
+from a2ui_htmx.protocol.weight import text_weight
 from a2ui_htmx.render.ui import Ui
 from a2ui_htmx.surface.data import lookup
 
 NUMERIC = ("number", "currency", "percent")
 
-_path = lru_cache(maxsize=256)(parse_path)
+_CELL_WEIGHT = 200
 
 
 def rows_of(value: Any) -> list[Any]:
@@ -19,7 +20,8 @@ def rows_of(value: Any) -> list[Any]:
 
 def cell(row: Any, key: str) -> Any:
     """A key may be a path, such as `address/city`."""
-    found = lookup(row, _path(key))
+    checkpoint()
+    found = lookup(row, (key,) if key.isidentifier() else parse_path(key))
     return None if found is ABSENT else found
 
 
@@ -29,6 +31,13 @@ def is_yes(value: Any) -> bool:
 
 def shown(ui: Ui, value: Any, how: dict[str, Any]) -> str:
     """`how` has a `type`, and may have `currency`, `decimals` and `format`."""
+    text = _format(ui, value, how)
+    # A few columns and rows can repeat one long value a great many times.
+    ui.reading.spend(_CELL_WEIGHT + text_weight(text.encode()))
+    return text
+
+
+def _format(ui: Ui, value: Any, how: dict[str, Any]) -> str:
     kind, decimals, number = how.get("type"), how.get("decimals"), to_number(value)
     if value in (None, ""):
         return ""

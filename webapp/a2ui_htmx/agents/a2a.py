@@ -7,6 +7,7 @@ from contextlib import suppress
 import httpx2
 
 from ..protocol import v0_8, v1_0, versions
+from ..protocol.limits import Limits
 from ..protocol.values import Json
 from ..tenants.settings import AgentSettings
 from .a2a_card import Card
@@ -96,7 +97,7 @@ class A2aAgent:
             headers["A2A-Version"] = "1.0"
         body = {"jsonrpc": "2.0", "id": 1, "method": methods[not card.is_1_0], "params": params}
         async with request(self._http, "POST", card.endpoint, headers, body) as response:
-            async for answer in documents(response):
+            async for answer in documents(response, reply.limits if reply else Limits()):
                 if error := answer.get("error"):
                     raise _Refused(error)
                 if reply:

@@ -17,6 +17,7 @@ class Reply:
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
+        self.limits = turn.limits
         self.task_id: str | None = None
         self.state: str | None = None
         self._seen_ids: set[str] = set()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import httpx2
 import jsonpatch
+import jsonpointer
 import msgspec
 
 from ..protocol import v0_9
@@ -16,7 +17,7 @@ from .agui_history import added, without_open_calls
 from .agui_surfaces import Surfaces
 from .history import recall, remember_unfinished
 from .http import documents, request
-from .streaming import GrowingComponents
+from .streaming import Allowance, GrowingComponents
 from .turn import AgentFailed, Turn
 
 _RENDER_TOOL = {
@@ -64,7 +65,7 @@ class AguiAgent:
         url = str(self._settings.url)
         try:
             async with request(self._http, "POST", url, headers, body) as response:
-                async for event in documents(response):
+                async for event in documents(response, turn.limits):
                     await run.take(event)
             await run.end()
         except BaseException:
@@ -94,6 +95,7 @@ class _Run:
         self._surfaces = Surfaces(turn)
         self._said: dict[str, str] = {}
         self._snapshot: list[Json] = []
+        self._allowance = Allowance(turn.limits)
 
     async def take(self, event: Json) -> None:
         match event:
@@ -104,18 +106,17 @@ class _Run:
             case {"type": "TOOL_CALL_END", "toolCallId": call_id} if call_id in self._calls:
                 await self._show_call(call_id)
             case {"type": "TOOL_CALL_RESULT", "toolCallId": call_id, "content": content}:
+                self._allowance.spend(content)
                 self._answer(call_id, content)
                 await self._surfaces.apply("result", _operations(_decoded(content)))
             case {"type": "ACTIVITY_SNAPSHOT", "activityType": "a2ui-surface", "messageId": key}:
                 await self._show_activity(key, event["content"])
             case {"type": "ACTIVITY_DELTA", "messageId": key} if key in self._activities:
-                await self._show_activity(
-                    key, jsonpatch.apply_patch(self._activities[key], event["patch"])
-                )
+                await self._show_activity(key, self._patched(self._activities[key], event["patch"]))
             case {"type": "STATE_SNAPSHOT"}:
                 self._state = event["snapshot"]
             case {"type": "STATE_DELTA"}:
-                self._state = jsonpatch.apply_patch(self._state, event["delta"])
+                self._state = self._patched(self._state, event["delta"])
             case {"type": "MESSAGES_SNAPSHOT"}:
                 self._snapshot, self.history = event["messages"], deepcopy(event["messages"])
             case {"type": "RUN_ERROR"}:
@@ -138,6 +139,16 @@ class _Run:
         remember_unfinished(
             self._turn, messages=without_open_calls(self.history), state=self._state
         )
+
+    def _patched(self, document: Json, operations: list[Json]) -> Json:
+        document = deepcopy(document)
+        for operation in operations:
+            self._allowance.spend(operation)
+            if operation.get("op") == "copy":
+                # Each may double the document.
+                self._allowance.spend(jsonpointer.resolve_pointer(document, operation["from"]))
+            document = jsonpatch.apply_patch(document, [operation], in_place=True)
+        return document
 
     async def _show_snapshot(self) -> None:
         """What came only in a snapshot. It waits for the end, since it may yet be streamed."""
@@ -179,6 +190,7 @@ class _Run:
             made = {"id": call_id, "type": "function", "function": self._calls[call_id].function}
             self.history[-1]["toolCalls"] = [*(self.history[-1].get("toolCalls") or ()), made]
         call = self._calls[call_id]
+        self._allowance.spend(event.get("delta"))
         call.function["arguments"] += event.get("delta") or ""
         if call.function["name"] == _RENDER_TOOL["name"]:
             surface_id, components = call.components.take(call.function["arguments"])

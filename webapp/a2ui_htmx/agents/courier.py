@@ -10,8 +10,11 @@ from functools import partial
 
 import msgspec
 
+from ..protocol.limits import LimitPassed
+from ..protocol.weight import text_weight
 from ..sessions.conversation import is_current, new_delivery, note
 from ..sessions.keeper import Keeper, NoSuchSession
+from ..sessions.memory import TooMany
 from ..sessions.messages import end_turn
 from ..sessions.metrics import TURNS
 from ..sessions.records import Deliveries, Delivery, Event, Remember
@@ -64,7 +67,7 @@ class Courier:
     async def _serve(self, session_id: str) -> None:
         claim = partial(self._keeper.store.claim, session_id, self._name)
         try:
-            with suppress(NoSuchSession, StoreUnavailable):
+            with suppress(NoSuchSession, StoreUnavailable, TooMany):
                 while await claim(_LEASE_SECONDS):
                     if delivery := await self._keeper.use(session_id, _next):
                         await self._deliver_until_stopped(session_id, delivery)
@@ -131,6 +134,8 @@ class Courier:
             await turn.flush()
         except AgentFailed as failure:
             return AgentFailed(repr(tenant.scrub(str(failure))[:500]), unreached=failure.unreached)
+        except (LimitPassed, TooMany) as refusal:
+            return AgentFailed(str(refusal))
         except Exception as error:
             # Where it happened, but not its text, which may quote what the viewer entered.
             where = "".join(traceback.format_tb(error.__traceback__)[-3:])
@@ -167,7 +172,11 @@ def _mark(
 
 
 def _remember(session: Session, memory: object) -> None:
-    if (encoded := msgspec.json.encode(memory)) != session.memory:
+    if (encoded := msgspec.json.encode(memory)) == session.memory:
+        return
+    if text_weight(encoded) > session.terms.limits.state_bytes:
+        logger.warning("In session %s, the agent's memory passed 'state_bytes'", session.id)
+    else:
         session.apply(Remember(encoded), [])
 
 

@@ -8,12 +8,14 @@ import msgspec
 
 from ..protocol.limits import Limits
 from ..protocol.values import Json
+from ..protocol.weight import decode_within
 from .turn import AgentFailed
 
 # Agents think for minutes between bytes.
 TIMEOUT = httpx2.Timeout(300, connect=5)
-LARGEST_ANSWER = Limits().message_bytes
 
+# Of a card, or of a refusal.
+_LARGEST_DESCRIPTION = 1024 * 1024
 _NOT_ACTED_ON = (429, 503)
 _MOST_REDIRECTS = 5
 
@@ -45,7 +47,7 @@ async def request(
         raise AgentFailed(problem) from error
 
 
-async def documents(response: httpx2.Response) -> AsyncIterator[Json]:
+async def documents(response: httpx2.Response, limits: Limits) -> AsyncIterator[Json]:
     """Each event of a stream, or the one document of a plain answer."""
     status = response.status_code
     if not response.is_success:
@@ -54,19 +56,19 @@ async def documents(response: httpx2.Response) -> AsyncIterator[Json]:
             f"the agent answered HTTP {status}{hint}", unreached=status in _NOT_ACTED_ON
         )
     if "text/event-stream" not in response.headers.get("content-type", ""):
-        yield _decode(await read(response))
+        yield _decode(await read(response, limits.message_bytes), limits)
         return
-    async for event in httpx2.EventSource(response, LARGEST_ANSWER):
+    async for event in httpx2.EventSource(response, limits.message_bytes):
         if event.data:
-            yield _decode(event.data)
+            yield _decode(event.data.encode(), limits)
 
 
-async def read(response: httpx2.Response) -> bytes:
+async def read(response: httpx2.Response, most: int = _LARGEST_DESCRIPTION) -> bytes:
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
-        if len(body) > LARGEST_ANSWER:
-            raise AgentFailed(f"the agent's answer is larger than {LARGEST_ANSWER:,} bytes")
+        if len(body) > most:
+            raise AgentFailed(f"the agent's answer is larger than {most:,} bytes")
     return bytes(body)
 
 
@@ -87,8 +89,8 @@ def _moved_within_origin(response: httpx2.Response) -> httpx2.URL | None:
     return url if is_same_origin(url, response.url) and not url.userinfo else None
 
 
-def _decode(text: str | bytes) -> Json:
+def _decode(text: bytes, limits: Limits) -> Json:
     try:
-        return msgspec.json.decode(text)
+        return decode_within(text, limits)
     except (msgspec.DecodeError, RecursionError) as error:
         raise AgentFailed(f"the agent's answer is not JSON ({error})") from error

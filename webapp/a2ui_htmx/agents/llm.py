@@ -10,7 +10,7 @@ from ..protocol.values import to_text
 from ..tenants.settings import AgentSettings
 from .history import recall, remember_unfinished
 from .http import TIMEOUT, place_of
-from .streaming import GrowingComponents
+from .streaming import Allowance, GrowingComponents
 from .turn import AgentFailed, Turn
 
 _MESSAGES_KEPT = 60
@@ -62,6 +62,7 @@ class ModelAgent:
 
     async def _stream(self, messages: Any, turn: Turn, answer: list[str]) -> None:
         splitter, components, ending = Splitter(), GrowingComponents(), None
+        allowance = Allowance(turn.limits)
 
         async def show(text: str, *, last: bool = False) -> None:
             nonlocal components
@@ -80,6 +81,7 @@ class ModelAgent:
                 for choice in chunk.choices[:1]:
                     ending = choice.finish_reason or ending
                     if choice.delta and choice.delta.content:
+                        allowance.spend(choice.delta.content)
                         answer.append(choice.delta.content)
                         await show(choice.delta.content)
         if not ending:

@@ -9,9 +9,11 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ..protocol import versions
 from ..protocol.faults import invalid
+from ..protocol.limits import Limits
 from ..protocol.values import Json
+from ..protocol.weight import decode_within
 from ..tenants.settings import AgentSettings
-from .http import LARGEST_ANSWER, TIMEOUT, place_of
+from .http import TIMEOUT, place_of
 from .turn import AgentFailed, Turn
 
 _ACTION_TOOLS = ("a2ui_action", "action")
@@ -27,7 +29,7 @@ class McpAgent:
         try:
             async with httpx2.AsyncClient(headers=self._settings.headers, timeout=TIMEOUT) as http:
                 transport = streamable_http_client(
-                    url, http_client=http, max_sse_event_size=LARGEST_ANSWER
+                    url, http_client=http, max_sse_event_size=turn.limits.message_bytes
                 )
                 async with Client(transport) as client:
                     tools = await _tools_of(client)
@@ -83,7 +85,7 @@ class _Call:
         sent = [
             message
             for block in result.content
-            for message in _a2ui_in(getattr(block, "resource", None))
+            for message in _a2ui_in(getattr(block, "resource", None), self._turn.limits)
         ]
         if template and not any(isinstance(one, dict) and "createSurface" in one for one in sent):
             await self._read(template)
@@ -91,13 +93,13 @@ class _Call:
             if isinstance(block, types.TextContent):
                 await self._turn.say(block.text)
                 await self._turn.pause()
-            elif messages := _a2ui_in(getattr(block, "resource", None)):
+            elif messages := _a2ui_in(getattr(block, "resource", None), self._turn.limits):
                 await self._turn.send(*messages)
         return None
 
     async def _read(self, uri: str) -> None:
         for content in (await self._client.read_resource(uri, meta=self._meta)).contents:
-            await self._turn.send(*_a2ui_in(content))
+            await self._turn.send(*_a2ui_in(content, self._turn.limits))
 
 
 async def _tools_of(client: Client) -> dict[str, types.Tool]:
@@ -126,14 +128,14 @@ def _template_of(meta: Json) -> str | None:
     return None
 
 
-def _a2ui_in(resource: object) -> list[Json]:
+def _a2ui_in(resource: object, limits: Limits) -> list[Json]:
     if (
         not isinstance(resource, types.TextResourceContents)
         or resource.mime_type not in versions.MEDIA_TYPES
     ):
         return []
     try:
-        document = msgspec.json.decode(resource.text)
+        document = decode_within(resource.text.encode(), limits)
     except (msgspec.DecodeError, RecursionError) as error:
         return [invalid((), f"The resource {resource.uri} cannot be read ({error}).")]
     return document if isinstance(document, list) else [document]

@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from hashlib import blake2b
 
 import msgspec
 from pydantic_core import from_json
 
+from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json
+from ..protocol.weight import weight_of
 
 _GROWTH = 1.02
 
@@ -26,12 +29,24 @@ class Repeats:
         if cumulative:
             heard.clear()
         for message in messages:
-            key = msgspec.json.encode(_without_version(message), order="sorted")
+            key = blake2b(msgspec.json.encode(_without_version(message), order="sorted")).digest()
             heard[key] += 1
             if heard[key] > self._passed[key]:
                 self._passed[key] = heard[key]
                 fresh.append(message)
         return fresh
+
+
+class Allowance:
+    """Bounds what a transport keeps of one turn, as text or as history."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._weight = limits, 0
+
+    def spend(self, value: Json) -> None:
+        self._weight += weight_of(value)
+        if self._weight > self._limits.state_bytes:
+            raise LimitPassed(self._limits, "state_bytes", "The agent's answer is too large")
 
 
 class GrowingComponents:

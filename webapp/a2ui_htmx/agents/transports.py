@@ -5,7 +5,7 @@ from typing import Literal
 
 import httpx2
 
-from ..sessions.policy import no_cookies
+from ..sessions.webhooks import no_cookies
 from ..tenants.settings import AgentSettings
 from .a2a import A2aAgent
 from .a2a_card import find_card

@@ -14,9 +14,9 @@ from ..protocol.values import Json, to_text
 from ..render.prompt import client_capabilities, system_prompt
 from ..sessions.conversation import note
 from ..sessions.files import read_file
+from ..sessions.grants import granted_actions, terms_in_force
 from ..sessions.keeper import Keeper
 from ..sessions.messages import Report, receive
-from ..sessions.policy import grants
 from ..sessions.records import Delivery, Say, Terms, User
 from ..sessions.session import Session
 from ..tenants.tenant import Tenant
@@ -66,8 +66,9 @@ class Turn:
         self.memory: dict[str, Json] = msgspec.json.decode(session.memory)
         """Any JSON that the agent wants to have again in its next turn."""
         self.report = Report()
+        self.limits = session.terms.limits
         self._keeper, self._tenant = keeper, tenant
-        self._terms: Terms = session.terms
+        self._terms: Terms = terms_in_force(session.terms, keeper.chat_grants)
         self._unsaid = ""
         self._continues = False
         self._saying = asyncio.Lock()
@@ -85,7 +86,7 @@ class Turn:
     def prompt(self) -> str:
         """A system prompt that tells a model what this session can render and may do."""
         hosts = [*self._terms.media_hosts, *self._tenant.media_hosts]
-        actions = grants(self._terms, self._tenant.settings)
+        actions = granted_actions(self._terms, self._tenant.settings)
         return system_prompt(self._tenant.kits.values(), hosts, actions)
 
     def describe(self) -> str:
@@ -122,6 +123,8 @@ class Turn:
     async def say(self, text: str) -> None:
         """Add Markdown to what the agent is saying. Call it with each piece as it streams."""
         self._unsaid += text
+        if len(self._unsaid) > self._terms.limits.text_chars:
+            await self.flush()  # It is refused, which ends the turn.
         if self._timer is None:
             self._timer = asyncio.create_task(self._flush_soon())
 

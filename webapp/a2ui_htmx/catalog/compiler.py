@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
 
+from ..checkpoints import checkpoint
 from ..protocol.faults import Fault, Place, deviation, quote, suggest
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json, to_text
@@ -76,6 +77,7 @@ class Compiler:
     mix: Mix | None = None
 
     def warn(self, place: Place, message: str) -> None:
+        checkpoint()
         self.faults.append(deviation(place, message))
 
     def warn_of_extras(self, raw: dict[str, Json], known: tuple[str, ...], place: Place) -> None:

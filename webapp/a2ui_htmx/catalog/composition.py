@@ -62,6 +62,9 @@ class Composition:
             self._order(part_id, [], marked)
         self._try_out(checker)
 
+    def __len__(self) -> int:
+        return len(self._parts)
+
     def expand(self, whole: Definition, place: Place, compiler: Compiler) -> Definition:
         """`whole` has been compiled by the custom schema, so its faults are already reported."""
         values = {

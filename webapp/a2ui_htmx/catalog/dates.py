@@ -12,6 +12,7 @@ from .locales import Locale
 from .numbers import digits_of
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LONGEST_PATTERN = 500
 _TIME_ALONE = re.compile(r"T?[0-9]{2}:")
 _QUOTED = re.compile(r"('[^']*')")
 
@@ -43,6 +44,8 @@ def is_time_alone(value: Json) -> bool:
 
 def format_moment(moment: datetime, pattern: str, locale: Locale) -> str:
     """Raises `ValueError` for a pattern that cannot be used."""
+    if len(pattern) > _LONGEST_PATTERN:
+        raise ValueError(f"it is longer than {_LONGEST_PATTERN} characters")
     try:
         zoned = moment if moment.tzinfo else moment.replace(tzinfo=locale.zone)
         if pattern == "ISO":

@@ -37,6 +37,7 @@ class Definition:
     """Where it is not the surface's own catalog."""
     css_hook: tuple[str, str] | None = None
     """An attribute by which a catalog's CSS finds a composition, or a part of one."""
+    weight: int = 0
 
 
 def owner_of(component_id: str) -> str:

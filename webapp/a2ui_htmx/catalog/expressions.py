@@ -14,6 +14,7 @@ class Scope(Protocol):
     """What an expression is evaluated against: one rendered place in a surface."""
 
     hides_secrets: bool
+    is_checking: bool
 
     @property
     def locale(self) -> Locale: ...
@@ -27,6 +28,8 @@ class Scope(Protocol):
     def keys(self, binding: "Binding") -> list[str] | None: ...
 
     def reads_typing(self, expression: "Expression") -> bool: ...
+
+    def check(self, condition: "Expression") -> Json: ...
 
     def matches(self, pattern: str, text: str) -> bool: ...
 
@@ -108,9 +111,9 @@ class Call:
     is_test: bool
 
     def evaluate(self, scope: Scope) -> Any:
-        if not (self.is_test and scope.hides_secrets):
+        if not (self.is_test and scope.is_checking and scope.hides_secrets):
             return self.run(scope, self.arguments.evaluate(scope))
-        # A test must see a password to judge it, and gives away only yes or no.
+        # A check must see a password to judge it. Anywhere else, many tests would spell it out.
         scope.hides_secrets = False
         try:
             return self.run(scope, self.arguments.evaluate(scope))
@@ -155,7 +158,7 @@ class Verdict:
     advice: list[str]
     """Of those that only warn or inform."""
     is_pending: bool = False
-    """Whether any waits for the agent's answer."""
+    """Whether any waits for the agent's answer, or for a pattern to be run."""
 
 
 @dataclass(slots=True)
@@ -165,7 +168,7 @@ class Checks:
     def evaluate(self, scope: Scope) -> Verdict:
         verdict = Verdict([], [])
         for condition, message in self.rules:
-            unanswered, result = scope.count_unanswered(), condition.evaluate(scope)
+            unanswered, result = scope.count_unanswered(), scope.check(condition)
             if scope.count_unanswered() > unanswered:
                 verdict.is_pending = True
             elif result == "false" or not is_truthy(result):

@@ -1,7 +1,6 @@
 """JavaScript regular expressions, run by the `regex` package because it can time out."""
 
 import re
-from functools import lru_cache
 
 import regex
 
@@ -32,7 +31,6 @@ _SET_MEMBER = re.compile(rf"({_ESCAPE} | .) (?: - ({_ESCAPE} | .) )?", re.VERBOS
 _NOT_JAVASCRIPT = re.compile(r"\((?:\*|\?(?![:=!<]|[ims]+[:)]))")
 
 
-@lru_cache(maxsize=256)
 def compile_pattern(source: str) -> regex.Pattern[str]:
     """Raises `ValueError` for a pattern that is wrong or too large."""
     if len(source) > LONGEST_PATTERN:

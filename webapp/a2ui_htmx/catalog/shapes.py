@@ -10,6 +10,7 @@ from typing import Any
 
 from jsonschema_rs import Validator
 
+from ..checkpoints import checkpoint
 from ..protocol.faults import Place, quote, suggest
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
 from .compiler import Compiler, Unfit
@@ -59,6 +60,7 @@ class Shape:
     """The schema's keywords that the shape itself does not stand for, such as `minimum`."""
 
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
+        checkpoint()
         if not self.takes_as_dynamic(raw):
             return self.compile_written(raw, place, compiler)
         if not self.bindable:

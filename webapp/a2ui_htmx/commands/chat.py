@@ -71,10 +71,12 @@ def chat(
     from ..agents.transports import RemoteAgent
     from ..agents.turn import AgentFailed
     from ..app import create_app
+    from ..sessions.grants import ChatGrants
     from ..settings import Settings
     from ..tenants.settings import TenantSettings
-    from ..web.front_door import FrontDoor, front_door
+    from ..web.front_door import add_front_door
     from ..web.headers import LOOPBACK
+    from ..web.services import FrontDoor
     from .running import plain_errors, read_settings, with_tenants
     from .server import run
 
@@ -102,7 +104,8 @@ def chat(
     def create(settings: Settings) -> FastAPI:
         app = create_app(settings, show_key=None)
         is_local = settings.host in LOOPBACK and not settings.public_url
-        app.include_router(front_door(FrontDoor(tenant=name, host_names=LOOPBACK * is_local)))
+        host_names = LOOPBACK if is_local else ()
+        add_front_door(app, FrontDoor(ChatGrants(name), host_names=host_names, is_exclusive=True))
         return app
 
     run(create, settings)

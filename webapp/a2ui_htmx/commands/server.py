@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -21,11 +22,13 @@ from uvicorn.supervisors import Multiprocess
 from ..app import create_app
 from ..sessions.metrics import SHARED_FOLDER
 from ..settings import Settings
+from .connections import HttpProtocol, WebSocketProtocol
 from .logs import set_up_logging
 from .running import plain_errors
 
 _DRAIN_SECONDS = 3
 _BACKLOG = 4096
+_THREAD_STACK_BYTES = 2 * 1024 * 1024
 
 
 def run(
@@ -77,6 +80,8 @@ def _prepare_process(settings: Settings) -> None:
     set_up_logging(settings.log_format)
     # The event loop waits this long, again and again, for a thread that is drawing a large page.
     sys.setswitchinterval(0.0005)
+    # A paused job keeps its thread, and a limit on the process's memory counts the whole stack.
+    threading.stack_size(_THREAD_STACK_BYTES)
     # A full collection walks every session while all else waits, and sessions make few cycles.
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)
@@ -98,14 +103,21 @@ def _under_prefix(app: FastAPI, settings: Settings) -> FastAPI:
 
 
 def _config(app: Callable[..., Any], settings: Settings, **more: Any) -> uvicorn.Config:
+    largest = settings.limits.message_bytes
+    http: Any = partial(HttpProtocol, stall_seconds=settings.stall_seconds)
+    sockets: Any = partial(WebSocketProtocol, most_unread=8 * largest)
     return uvicorn.Config(
         app,
+        http=http,
+        ws=sockets,
         log_config=None,
         # An access log would hold the tokens of links.
         access_log=False,
         server_header=False,
         backlog=_BACKLOG,
-        ws_max_size=settings.limits.message_bytes,
+        ws_max_size=largest,
+        # Compressed, a few kilobytes would stand for the largest frame.
+        ws_per_message_deflate=False,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
         **more,
     )
@@ -123,4 +135,8 @@ def _listen(settings: Settings) -> socket.socket:
     listener = socket.create_server((settings.host, settings.port), family=family, backlog=_BACKLOG)
     # Connections inherit this. Without it, small patches wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        # Closing a socket waits until its buffer has been read, which may be never.
+        milliseconds = settings.stall_seconds * 1000
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
     return listener

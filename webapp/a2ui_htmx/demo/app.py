@@ -4,15 +4,16 @@ from fastapi import FastAPI
 
 from ..app import create_app
 from ..render.urls import ANY_PUBLIC_HOST
+from ..sessions.grants import ChatGrants
 from ..settings import Settings
-from ..web.front_door import FrontDoor, front_door
+from ..tenants.tenant import DEFAULT_TENANT
+from ..web.front_door import add_front_door
+from ..web.services import FrontDoor
 from .script import GRANTED_ACTIONS, agent
 
 
 def create_demo(settings: Settings) -> FastAPI:
     app = create_app(settings, agent=agent, show_key=None)
-    door = FrontDoor(
-        actions=GRANTED_ACTIONS, media_hosts=(ANY_PUBLIC_HOST,), opening="", chat=False
-    )
-    app.include_router(front_door(door))
+    grants = ChatGrants(DEFAULT_TENANT, GRANTED_ACTIONS, (ANY_PUBLIC_HOST,))
+    add_front_door(app, FrontDoor(grants, opening="", chat=False, opens_on_visit=True))
     return app

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from ..checkpoints import checkpoint
 from .paths import to_pointer
 from .values import Json, to_text
 
@@ -43,8 +44,11 @@ class Refusal(Exception):
 
 def quote(value: Json) -> str:
     """An agent's value, cut to a length that suits a message."""
-    text = "null" if value is None else to_text(value)
-    return f"'{text if len(text) <= 120 else text[:119] + '…'}'"
+    return f"'{shorten('null' if value is None else to_text(value), 120)}'"
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def with_line(error: Exception, text: bytes) -> str:
@@ -56,5 +60,6 @@ def with_line(error: Exception, text: bytes) -> str:
 
 def suggest(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """A sentence that names the near miss, if there is one, to go after another sentence."""
+    checkpoint()
     matches = difflib.get_close_matches(name[:64], list(known), 1, likeness)
     return f" Did you mean {quote(matches[0])}?" if matches else ""

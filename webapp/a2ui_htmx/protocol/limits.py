@@ -11,9 +11,13 @@ class Limits:
 
     message_bytes: int = 16 * 1024 * 1024
     form_bytes: int = 4 * 1024 * 1024
+    form_fields: int = 100_000
     file_bytes: int = 10_000_000
     files_bytes: int = 100_000_000
     state_bytes: int = 128 * 1024 * 1024
+    page_bytes: int = 256 * 1024 * 1024
+    draft_bytes: int = 32 * 1024 * 1024
+    events_bytes: int = 256 * 1024 * 1024
     json_depth: int = 64
     array_gap: int = 10_000
     surfaces: int = 500
@@ -22,6 +26,8 @@ class Limits:
     instances: int = 250_000
     html_chars: int = 64 * 1024 * 1024
     text_chars: int = 200_000
+    name_chars: int = 1_000
+    markdown_parts: int = 100_000
     expression_depth: int = 16
     arguments: int = 2_000
     agent_calls: int = 1_000
@@ -36,5 +42,6 @@ class LimitPassed(Refusal):
 
     def __init__(self, limits: Limits, name: str, what: str) -> None:
         message = f"{what}: the limit '{name}' is {getattr(limits, name):,}."
+        self.limit = name
         self.fault = Fault("LIMIT_EXCEEDED", message)
         super().__init__(self.fault)

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 import msgspec
 
+from ..checkpoints import checkpoint
 from .faults import Fault, invalid
 from .limits import LimitPassed, Limits
 from .values import Json
 from .versions import KINDS
+from .weight import decode_within
 
 _MESSAGE_START = re.compile(
     rb'\s*\{\s*(?:"version"\s*:\s*"[^"]*"\s*,\s*)?"(?:%b)"' % "|".join(KINDS).encode()
@@ -35,9 +37,15 @@ class MessageReader:
         self.overflowed = False
         """Whether a message went past the size limit, after which nothing more is read."""
 
+    @property
+    def unfinished_bytes(self) -> int:
+        """The length of the message that has begun to arrive."""
+        return len(self._line) + len(self._document)
+
     def feed(self, chunk: bytes) -> Iterator[Json | Fault]:
         *ended, rest = chunk.split(b"\n")
         for piece in ended:
+            checkpoint()
             if not self._extend(piece):
                 break
             yield from self._end_line()
@@ -52,7 +60,7 @@ class MessageReader:
 
     def _extend(self, piece: bytes) -> bool:
         self._line += piece
-        self.overflowed |= len(self._line) + len(self._document) > self._limits.message_bytes
+        self.overflowed |= self.unfinished_bytes > self._limits.message_bytes
         return not self.overflowed
 
     def _end_line(self) -> Iterator[Json | Fault]:
@@ -66,12 +74,10 @@ class MessageReader:
                 return
             self._document_line = self._line_number
             try:
-                whole = msgspec.json.decode(line)
+                yield from self._envelopes(line)
+                return
             except (msgspec.DecodeError, RecursionError):
                 pass
-            else:
-                yield from self._envelopes(whole)
-                return
         self._document += line + b"\n"
         if line:
             self._awaits_value = line.endswith((b",", b":", b"[", b"{"))
@@ -87,16 +93,18 @@ class MessageReader:
             return
         where = f"The JSON that starts on line {self._document_line}"
         try:
-            whole = msgspec.json.decode(document.rstrip())
+            yield from self._envelopes(document.rstrip())
         except msgspec.DecodeError as error:
             yield invalid((), f"{where} cannot be read ({error}). Send it again, whole.")
         except RecursionError:
             too_deep = LimitPassed(self._limits, "json_depth", f"{where} nests too deeply")
             yield too_deep.fault
-        else:
-            yield from self._envelopes(whole)
 
-    def _envelopes(self, document: Json) -> list[Json]:
+    def _envelopes(self, text: bytes | bytearray) -> list[Json]:
+        try:
+            document = decode_within(text, self._limits)
+        except LimitPassed as too_heavy:
+            document = too_heavy.fault
         self.read_any = True
         if isinstance(document, dict) and isinstance(document.get("messages"), list):
             document = document["messages"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from . import v0_8, v0_9, v1_0
-from .faults import Fault, Refusal, deviation, invalid, quote
+from .faults import Fault, Refusal, deviation, invalid, quote, shorten
 from .messages import CallFunction, Message
 from .values import Json, kind_of
 
@@ -13,6 +13,7 @@ KINDS = tuple({**v1_0.GRAMMAR.bodies, **v0_8.GRAMMAR.bodies})
 MEDIA_TYPES = ("application/a2ui+json", "application/json+a2ui")
 
 _ONLY_IN_0_8 = v0_8.GRAMMAR.bodies.keys() - v0_9.GRAMMAR.bodies.keys()
+_LONGEST_ERROR_FIELD = 1000
 
 VersionOf = Callable[[str], str | None]
 """Gives the version of the surface with an id, if there is one."""
@@ -51,6 +52,8 @@ def error_message(version: str, surface_id: str, fault: Fault) -> Json:
     error = {"code": fault.code, "surfaceId": surface_id, "message": fault.message}
     if fault.pointer is not None:
         error["path"] = v1_0.marked(fault.pointer) if version in v1_0.VERSIONS else fault.pointer
+    # One long key can stand in each of a message's errors.
+    error = {name: shorten(text, _LONGEST_ERROR_FIELD) for name, text in error.items()}
     return {"error": error} if version == v0_8.VERSION else {"version": version, "error": error}
 
 

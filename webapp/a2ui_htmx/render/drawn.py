@@ -33,6 +33,7 @@ class DrawnField:
     advice: list[str]
     low: str = ""
     high: str = ""
+    is_state: bool = False
 
     @property
     def pointer(self) -> str:

@@ -13,6 +13,7 @@ from ..protocol.values import ABSENT, Json, to_text
 from ..surface.controls import Button, Field
 from ..surface.data import lookup
 from ..surface.difference import ITSELF
+from ..surface.drafts import private_path
 from ..surface.inputs import (
     Choices,
     Input,
@@ -25,13 +26,13 @@ from ..surface.inputs import (
     Upload,
     is_instant,
 )
-from ..surface.state import private_path
 from .drawn import DrawnAction, DrawnField
 
 if TYPE_CHECKING:
     from .ui import Ui
 
 _PASSED = Verdict([], [])
+_LONG_TEXT = 1000
 
 
 class Forms:
@@ -106,9 +107,9 @@ class Forms:
         return drawn
 
     def state(self, name: str) -> DrawnField:
-        """Text that the component keeps for itself, such as its page. The agent never sees it."""
+        """Text that the component keeps for itself, such as its page. No action sends it."""
         drawn = self._field(f"state:{name}", TextInput())
-        drawn.live = True
+        drawn.live = drawn.is_state = True
         return drawn
 
     def setter(self, target: DrawnField, name: str, value: str | None) -> DrawnAction:
@@ -121,7 +122,7 @@ class Forms:
         if value is not None:
             drawn.digest = self._digest(self._reading.scope, target.path, name)
             button = Button(drawn.digest, "", (), None, [], None, False, False, False)
-            button.sets = (target.path, value)
+            button.sets, button.sets_state = (target.path, value), target.is_state
             ui.controls.append(button)
         return drawn
 
@@ -144,6 +145,8 @@ class Forms:
         event = action if isinstance(action, Event) else None
         if event is None and not (failures or self._verdict().is_pending):
             return DrawnAction(ui.id)
+        if event:
+            self._reading.allow_name(event.name)
         sends = self._reading.paths_of(event.context) if event else []
         if event and event.user_message:
             sends += self._reading.paths_of(event.user_message)
@@ -159,7 +162,7 @@ class Forms:
             failing=bool(failures),
             primary=primary,
             opens_dialog=ui.within == "trigger",
-            questions=self._reading.questions,
+            pending=self._reading.pending,
         )
         ui.controls.append(button)
         ui.sent += sends
@@ -167,7 +170,7 @@ class Forms:
             ui.sent.append((*scope, ITSELF))
         if checks:
             ui.sent.append(private_path(digest))
-        errors = failures if failures and private_path(digest) in self._surface.touched else []
+        errors = failures if failures and self._reading.is_touched(private_path(digest)) else []
         advice = self._verdict().advice
         return DrawnAction(ui.id, digest, "", bool(failures), errors, self._submits(button), advice)
 
@@ -183,7 +186,8 @@ class Forms:
             # Showing its own value is not watching it.
             self._reading.paths.remove(path)
         failures = self._failures()
-        control = Field(digest, path, kind, seed, obscured, bool(failures), self._reading.questions)
+        control = Field(digest, name, path, kind, seed, obscured, bool(failures))
+        control.pending = self._reading.pending
         element = f"{ui.id}-f{len(ui.controls)}"
         ui.controls.append(control)
         value = self._value_of(control)
@@ -196,11 +200,11 @@ class Forms:
             path=path,
             secret=secret,
             held=value not in (None, ""),
-            drafted=path in surface.drafts,
-            live=self._reading.wiring.is_watched(path, ui.instance),
+            drafted=self._reading.is_drafted(path) or path in surface.states,
+            live=self._reading.is_watched(path, ui.id),
             checked=self._has_checks(),
             resets=surface.resets_of(path),
-            touched=path in surface.touched,
+            touched=self._reading.is_touched(path),
             failures=failures,
             advice=self._verdict().advice,
         )
@@ -213,9 +217,8 @@ class Forms:
         return None, self._ui.props.get(name)
 
     def _value_of(self, control: Field) -> Json:
-        if self._surface.drafts_at(control.path):
-            return self._surface.value_at(control.path)
-        return control.seed
+        value = self._surface.states.get(control.path, control.seed)
+        return self._reading.as_shown(control.path, value)
 
     def _last_field(self) -> Field:
         control = self._ui.controls[-1]
@@ -244,7 +247,7 @@ class Forms:
     def _fingerprint(self, path: Path) -> object:
         """Stands for the agent's value at a path, so the viewer's own edits never change it."""
         value = lookup(self._surface.data, path)
-        if isinstance(value, list | dict):
+        if isinstance(value, list | dict) or (isinstance(value, str) and len(value) > _LONG_TEXT):
             value = self._reading.stage.digest_once(value)
         return self._surface.generation(path), None if value is ABSENT else value
 

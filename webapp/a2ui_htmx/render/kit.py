@@ -15,6 +15,7 @@ from ..catalog.functions import BASIC_FUNCTIONS, Arguments, Implementation
 from ..catalog.loading import build_on, compose, read_catalog
 from ..catalog.schema import SchemaError
 from ..protocol.faults import Refusal, suggest
+from ..protocol.weight import weight_of
 from .bundle import Bundle, CatalogError, read_folder
 from .partials import Partial, compile_partial
 from .stylesheet import scoped
@@ -23,7 +24,7 @@ from .theme import declarations
 BASIC, DATA = "basic", "data"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Kit:
     version: str
     """What a surface remembers its kit by."""
@@ -36,6 +37,7 @@ class Kit:
     scripts: Mapping[str, str] = field(default_factory=dict)
     unscoped_css: str = ""
     """What a kit that extends this one takes on."""
+    weight: int = 0
 
     def can_draw(self, name: str) -> bool:
         return name in self.partials or name in self.catalog.compositions
@@ -104,6 +106,8 @@ def build_kit(bundle: Bundle, version: str) -> Kit:
         SimpleNamespace(**vars(base.helpers) | own_helpers),
         {**base.scripts, **bundle.scripts},
         bundle.css,
+        # It is kept as it was sent, and compiled.
+        0 if version == DATA else 2 * weight_of(bundle),
     )
 
 

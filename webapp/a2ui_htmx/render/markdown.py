@@ -6,8 +6,12 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from markupsafe import Markup, escape
+
+from ..checkpoints import checkpoint
+from ..protocol.limits import LimitPassed, Limits
 
 LinkCheck = Callable[[str], str | None]
 
@@ -16,27 +20,69 @@ _BLOCK_START = re.compile(r"\s*(?:(?:#{1,6}|[-+>]|[0-9]{1,9}[.)])\s+\S|---)")
 # "+", "*" or "1." by itself is a label, not an empty list.
 _BARE_MARKER = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*")
 _HEADING_MARKS = re.compile(r"\A\s*#{1,6}\s+")
+_TOKEN_WEIGHT = 500
 
 
-def render_blocks(text: str, check_link: LinkCheck) -> Markup:
+def render_blocks(text: str, check_link: LinkCheck, limits: Limits) -> Markup:
+    """Raises `LimitPassed`."""
     is_plain = not (_INLINE_SYNTAX.search(text) or _BLOCK_START.match(text))
     if is_plain or _BARE_MARKER.fullmatch(text):
         return escape(text)
-    return Markup(_parser.render(text, _env(text, check_link)).rstrip("\n"))
+    return Markup(_parser.render(text, _env(text, check_link, limits)).rstrip("\n"))
 
 
-def render_inline(text: str, check_link: LinkCheck) -> Markup:
+def render_inline(text: str, check_link: LinkCheck, limits: Limits) -> Markup:
     """For a heading or a label, where a list or a second heading has no place."""
     if "#" in text:
         text = _HEADING_MARKS.sub("", text)
     if not _INLINE_SYNTAX.search(text):
         return escape(text)
-    return Markup(_parser.renderInline(text.strip(), _env(text, check_link)))
+    return Markup(_parser.renderInline(text.strip(), _env(text, check_link, limits)))
 
 
-def _env(text: str, check_link: LinkCheck) -> dict[str, Any]:
-    # One definition can serve many references, so links could far outgrow their text.
-    return {"check_link": check_link, "open_links": [], "room": 10 * len(text) + 1000}
+def _env(text: str, check_link: LinkCheck, limits: Limits) -> dict[str, Any]:
+    return {
+        "check_link": check_link,
+        "open_links": [],
+        # One definition can serve many references, so links could far outgrow their text.
+        "room": 10 * len(text) + 1000,
+        "counter": _TokenCounter(len(text), limits),
+    }
+
+
+class _TokenCounter:
+    """Stops a parse that makes too many tokens, before they take the memory."""
+
+    def __init__(self, length: int, limits: Limits) -> None:
+        self._limits, self._count = limits, 0
+        # A table's short rows are filled out, so its cells too could far outgrow their text.
+        self._most = min(limits.markdown_parts, 4 * length + 1000)
+
+    def add(self) -> None:
+        self._count += 1
+        checkpoint(self._count * _TOKEN_WEIGHT)
+        if self._count > self._most:
+            problem = "The Markdown has too many parts, in all or for its length"
+            raise LimitPassed(self._limits, "markdown_parts", problem)
+
+
+class _CountedTokens(list[Token]):
+    def __init__(self, counter: _TokenCounter) -> None:
+        self._counter = counter
+
+    def append(self, token: Token) -> None:
+        self._counter.add()
+        super().append(token)
+
+
+def _count_blocks(state: StateCore) -> None:
+    state.tokens = _CountedTokens(state.env["counter"])
+
+
+def _count_inlines(state: StateCore) -> None:
+    for token in state.tokens:
+        if token.type == "inline":
+            token.children = _CountedTokens(state.env["counter"])
 
 
 class _Renderer(RendererHTML):
@@ -74,3 +120,5 @@ _parser = (
     .enable(["table", "strikethrough"])
     .disable("code")
 )
+_parser.core.ruler.before("block", "count_blocks", _count_blocks)
+_parser.core.ruler.before("inline", "count_inlines", _count_inlines)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from ..catalog.definition import Definition
 from ..catalog.expressions import Children, Rows
 from ..protocol.faults import Fault, Refusal
+from ..surface.layer import Drawing
 from ..surface.reading import Reading
 from ..surface.stage import Instance
-from ..surface.tree import Drawing
 from .kit import Kit
 from .partials import templates
 from .strings import Strings

@@ -8,14 +8,15 @@ from itertools import groupby
 
 from markupsafe import escape
 
-from ..surface.stage import Instance, RowIds, Shell, Slot
+from ..checkpoints import checkpoint
+from ..surface.stage import Instance, RowIds, Shell, Slot, Stage
 
 _LINE_LENGTH = 8_000
 
 
 class Writer:
-    def __init__(self, instances: Mapping[str, Instance]) -> None:
-        self._instances = instances
+    def __init__(self, stage: Stage) -> None:
+        self._instances = stage.shown or stage.instances
         self.pieces: list[str] = []
         self.styles: set[str] = set()
 
@@ -26,19 +27,26 @@ class Writer:
         pieces.append(shell.parts[0])
         position = 0
         for slot in shell.slots:
+            checkpoint()
             for child in slot:
                 self.write(child)
             pieces.append(shell.parts[position := position + 1])
 
+    def encoded(self) -> bytes:
+        # Joined as text, one emoji would make every character of a page take four bytes.
+        return b"".join(map(str.encode, self.pieces))
+
 
 class Patch(Writer):
-    def __init__(self, instances: Mapping[str, Instance]) -> None:
-        super().__init__(instances)
-        self._sent: set[str] = set()
+    def __init__(self, stage: Stage) -> None:
+        super().__init__(stage)
+        self._find = stage.shown.find
+        self._sent = set(stage.hidden)
+        """The instances that need no patch of their own, nor any for those inside them."""
 
     def catch_up(self, seen: Mapping[str, Shell]) -> None:
         """`seen` holds the shell that the page has, for each instance that may differ."""
-        changed = [self._instances[dom_id] for dom_id in seen if dom_id in self._instances]
+        changed = filter(None, map(self._find, seen))
         for instance in sorted(changed, key=lambda instance: instance.depth):
             old, new = seen[instance.id], instance.shell
             if old == new or self._is_sent(instance):
@@ -53,13 +61,13 @@ class Patch(Writer):
     def morph(self, dom_id: str) -> None:
         self._send("morph", "", [dom_id])
 
-    def text(self) -> str:
-        styles = [f"<hx-style>{escape(css)}</hx-style>" for css in sorted(self.styles)]
-        return _break_lines("".join(styles + self.pieces))
+    def finish(self) -> bytes:
+        self.pieces[:0] = [f"<hx-style>{escape(css)}</hx-style>" for css in sorted(self.styles)]
+        return _break_lines(self.encoded())
 
     def _is_sent(self, instance: Instance | None) -> bool:
         while instance is not None and instance.id not in self._sent:
-            instance = self._instances.get(instance.parent_id)
+            instance = self._find(instance.parent_id)
         return instance is not None
 
     def _splice(self, before: Slot, after: Slot) -> None:
@@ -106,11 +114,11 @@ def _can_splice(before: Slot, after: Slot) -> bool:
     return bool(kept) and [c for c in before if c in kept] == [c for c in after if c in kept]
 
 
-def _break_lines(html: str) -> str:
+def _break_lines(html: bytes) -> bytes:
     """The browser's SSE reader rescans an unfinished line for each chunk, so keep lines short."""
-    lines, start = [], 0
+    lines, start, view = [], 0, memoryview(html)
     # Quotes in text are escaped, so ` id="` is always inside a tag, where a break is harmless.
-    while (end := html.find(' id="', start + _LINE_LENGTH)) != -1:
-        lines.append(html[start:end])
+    while (end := html.find(b' id="', start + _LINE_LENGTH)) != -1:
+        lines.append(view[start:end])
         start = end + 1
-    return "\n".join([*lines, html[start:]])
+    return b"\n".join([*lines, view[start:]])

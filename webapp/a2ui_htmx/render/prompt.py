@@ -6,6 +6,7 @@ from ..catalog.catalog import Catalog
 from ..catalog.compiler import FORMAT_STRING
 from ..catalog.links import Action, CheckList, ChildId, ChildList
 from ..catalog.shapes import Choice, Either, Items, Record, Shape
+from ..checkpoints import checkpoint
 from ..protocol.values import Json, to_text
 from .kit import Kit, distinct
 from .partials import templates
@@ -65,6 +66,7 @@ def _is_part_of(part: Catalog, whole: Catalog) -> bool:
 
 
 def _properties(record: Record) -> list[str]:
+    checkpoint()
     lines = []
     for name, shape in record.fields.items():
         if shape.is_of_1_0:

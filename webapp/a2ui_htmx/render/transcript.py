@@ -1,10 +1,12 @@
 """The parts of a page that are no surface: what was said, and what the agent is doing."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
 
+from ..protocol.limits import LimitPassed, Limits
 from .markdown import render_blocks
 from .partials import templates
 from .urls import UnsafeUrl, check_link
@@ -26,8 +28,12 @@ class Status(Struct, frozen=True):
     failure: str | None = None
 
 
-def draw_remark(dom_id: str, remark: Remark, say: Callable[[str], str]) -> str:
-    body = render_blocks(remark.text, _link) if remark.speaker == "agent" else remark.text
+def draw_remark(dom_id: str, remark: Remark, say: Callable[[str], str], limits: Limits) -> str:
+    body = remark.text
+    if remark.speaker == "agent":
+        # Part of it has been shown already, so too much Markdown is shown as text, not refused.
+        with suppress(LimitPassed):
+            body = render_blocks(remark.text, _link, limits)
     return _draw("remark", dom_id, remark.speaker, body, say)
 
 

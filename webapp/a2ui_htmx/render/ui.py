@@ -12,10 +12,12 @@ from ..catalog.definition import Definition
 from ..catalog.expressions import Binding, Children, Fitted, Rows
 from ..catalog.functions import BASIC_FUNCTIONS
 from ..protocol.faults import Fault, quote
+from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from ..protocol.values import Json, to_number, to_text
 from ..surface.controls import Button, Field
 from ..surface.difference import ITSELF
+from ..surface.layer import INSTANCE_WEIGHT
 from ..surface.reading import Reading
 from ..surface.stage import Instance, id_stem
 from .colors import HEX_COLOR, accent_properties
@@ -24,7 +26,7 @@ from .icons import icon_shapes
 from .kit import BASIC, Kit
 from .markdown import render_blocks, render_inline
 from .strings import Strings
-from .urls import MediaHosts, UnsafeUrl, check_link, check_media
+from .urls import MediaHosts, UnsafeUrl, Url, check_link, check_media
 
 _NOTHING = Markup()
 _UNKNOWN_ICON = "circle-dashed"
@@ -38,6 +40,13 @@ class Media:
     src: str = ""
     href: str = ""
     host: str = ""
+    is_lazy: bool = False
+    """Whether it may wait until it scrolls into view, which tells its host of the layout."""
+
+    @property
+    def is_shown(self) -> bool:
+        """False also where a draft has changed the URL, and `src` is still the agent's own."""
+        return bool(self.src) and self.src == self.href
 
 
 class Ui:
@@ -115,7 +124,7 @@ class Ui:
     @property
     def is_whole_label(self) -> bool:
         """Whether this is all that a control shows, rather than one part of its label."""
-        parent = self.reading.stage.instances[self.instance.parent_id]
+        parent = self.reading.stage.shown[self.instance.parent_id]
         return self.within == "label" and parent.within != "label"
 
     @property
@@ -155,6 +164,7 @@ class Ui:
 
     def row_slot(self, child: Children, array: str, index: int) -> Markup:
         """A child whose relative paths start at an item of the array that a property binds."""
+        self.reading.spend(INSTANCE_WEIGHT)
         row = self.row(array, index)
         return self.slot(Children(child.ids, row)) if row else _NOTHING
 
@@ -191,9 +201,16 @@ class Ui:
 
     def markdown(self, text: str, *, inline: bool = False) -> Markup:
         self.reading.allow_text(len(text))
-        if self.within == "label":
-            return render_inline(text, lambda url: None)
-        return (render_inline if inline else render_blocks)(text, self.link)
+        is_label, stage = self.within == "label", self.reading.stage
+        render = render_inline if inline or is_label else render_blocks
+        try:
+            html = render(text, _no_link if is_label else self.link, stage.limits)
+        except LimitPassed:
+            if stage.enforces_limits:
+                raise
+            return escape(text)
+        self.reading.spend(len(html))
+        return html
 
     def link(self, url: str) -> str | None:
         try:
@@ -203,17 +220,17 @@ class Ui:
             return None
 
     def media(self, url: str) -> Media:
-        if not url:
-            return Media()
-        try:
-            checked = check_media(url)
-        except UnsafeUrl as reason:
-            self._refuse(url, reason)
-            return Media()
-        if self._media_hosts.allows(checked, typed=self._may_hold_typing(url)):
-            return Media(checked.href, checked.href, checked.host)
+        checked, hosts, reading = self._check_media(url), self._media_hosts, self.reading
+        if checked is None:
+            return Media(reading.load(""))
+        is_named = hosts.names(checked)
+        is_unnamed = not is_named and hosts.allows_unnamed(checked)
+        if src := reading.load(checked.href if is_unnamed else ""):
+            return Media(src, checked.href, checked.host)
+        if is_named:
+            return Media(checked.href, checked.href, checked.host, is_lazy=True)
         problem = f"{quote(checked.host)} is not in mediaHosts, so its media shows as a link."
-        self.reading.report(Fault("MEDIA_HOST_NOT_ALLOWED", problem, harmless=True))
+        reading.report(Fault("MEDIA_HOST_NOT_ALLOWED", problem, harmless=True))
         return Media("", checked.href, checked.host)
 
     def icon(self, name: str) -> Markup:
@@ -244,19 +261,18 @@ class Ui:
     def say(self, key: str, **values: str) -> str:
         return self._strings.say(self.language, key, **values)
 
-    def _may_hold_typing(self, url: str) -> bool:
-        reading = self.reading
-        if not (reading.surface.drafts.entries and reading.is_typed(reading.paths)):
-            return False
-        # Something here read what was typed. The URL is clear only if a property that did not
-        # accounts for all of it.
-        expressions = self.definition.expressions
-        return not any(
-            value == url and not (name in expressions and reading.reads_typing(expressions[name]))
-            for name, value in self.props.items()
-        )
+    def _check_media(self, url: str) -> Url | None:
+        try:
+            return check_media(url) if url else None
+        except UnsafeUrl as reason:
+            self._refuse(url, reason)
+            return None
 
     def _refuse(self, url: str, reason: UnsafeUrl) -> None:
         # Credentials are not repeated: errors end up in logs and prompts.
         which = "A URL" if "@" in url else f"The URL {quote(url)}"
         self.reading.report(Fault("URL_REFUSED", f"{which} {reason}; it is left out.", None, True))
+
+
+def _no_link(url: str) -> None:
+    return None

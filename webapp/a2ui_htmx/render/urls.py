@@ -101,20 +101,25 @@ class MediaHosts:
         """Raises `ValueError` for an entry that is not a host."""
         self.replace(entries)
 
-    def replace(self, entries: Iterable[str]) -> None:
+    def replace(self, entries: Iterable[str], agent_origins: Iterable[str] = ()) -> None:
         listed = list(entries)
         self._any_public = ANY_PUBLIC_HOST in listed
-        self._grants = [_Grant.parse(entry) for entry in listed if entry != ANY_PUBLIC_HOST]
+        self._named = [_Grant.parse(entry) for entry in listed if entry != ANY_PUBLIC_HOST]
+        self._agents = list(map(_Grant.parse, agent_origins))
 
-    def allows(self, url: Url, *, typed: bool) -> bool:
-        """Loading a `typed` URL would send out what the viewer entered, so `*` is not enough."""
-        if url.scheme == "data" or any(grant.covers(url) for grant in self._grants):
+    def names(self, url: Url) -> bool:
+        """Whether a person listed its host, which may then be sent what the viewer typed."""
+        return url.scheme == "data" or any(grant.covers(url) for grant in self._named)
+
+    def allows_unnamed(self, url: Url) -> bool:
+        """Whether `*` covers it, or it is on the agent's own origin."""
+        if self._any_public and url.scheme == "https" and _is_public(url.host):
             return True
-        return self._any_public and not typed and url.scheme == "https" and _is_public(url.host)
+        return any(grant.covers(url) for grant in self._agents)
 
     def csp_sources(self) -> list[str]:
-        named = [source for grant in self._grants for source in grant.sources()]
-        return ["https:", *named] if self._any_public else named
+        listed = [source for grant in self._named + self._agents for source in grant.sources()]
+        return ["https:", *listed] if self._any_public else listed
 
 
 def _is_public(host: str) -> bool:

@@ -1,16 +1,20 @@
 """A session's surfaces as HTML, with enough history to bring an open page up to date."""
 
-from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
 from ..catalog.locales import Locale
+from ..checkpoints import checkpoint
 from ..protocol.limits import Limits
+from ..protocol.weight import CHARACTER
+from ..surface.draft_layer import DraftLayer
+from ..surface.layer import INSTANCE_WEIGHT
 from ..surface.stage import Instance, Shell, Stage
 from ..surface.state import Surface
 from ..surface.tree import Tree
+from .history import History
 from .kit import Kit
 from .painter import Painter
 from .patches import Patch, Writer
@@ -22,17 +26,18 @@ CONTAINER = "surfaces"
 _STATUS = "status"
 _CONTAINER_PARTS = (f'<div id="{CONTAINER}" class="a2-surfaces" aria-live="polite">', "</div>")
 
-# A page further behind than this is sent the whole current state.
-_REVISIONS_KEPT = 128
-_SHELLS_KEPT = 20_000
-_SMALL_PAGE = 10_000
+_SMALL_PAGE_WEIGHT = 12 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
 class Rendering:
-    html: Markup
+    encoded: bytes
     css: str
     """The rules that this HTML needs beside its catalogs' own."""
+
+    @property
+    def html(self) -> Markup:
+        return Markup(self.encoded.decode())
 
 
 class View:
@@ -44,15 +49,28 @@ class View:
         self.revision = 0
         self.media_hosts = media_hosts
         self._strings = strings
-        self._history: deque[dict[str, Shell]] = deque()
-        self._shells_kept = 0
+        self._history = History()
+        self._is_exact = True
+        """Whether the drafts have been drawn at the present revision."""
+        self._closed_layers: list[DraftLayer] = []
         self.remarks: list[Remark] = []
+        self.remarks_weight = 0
         self._status: Status | None = None
         self._order: dict[str, int] = {}
         """The place of each surface and remark, by DOM id."""
         self._container = Instance(CONTAINER, CONTAINER, None, (), "", "", -1)
         self.stage.instances[CONTAINER] = self._container
         self._arrange()
+
+    @property
+    def weight(self) -> int:
+        drawn = self.stage.weight + self.stage.shown_weight + self._history.weight
+        return drawn + self.remarks_weight
+
+    @property
+    def has_undrawn_drafts(self) -> bool:
+        trees = self.trees.values()
+        return bool(self._closed_layers) or any(tree.draft_layer.is_stale for tree in trees)
 
     def add(self, surface: Surface, kits: Mapping[str, Kit]) -> Tree:
         painter = Painter(kits, self.media_hosts, self._strings)
@@ -64,14 +82,18 @@ class View:
     def remove(self, surface_id: str) -> None:
         tree = self.trees.pop(surface_id)
         tree.close()
+        if any(tree.draft_layer):
+            self._closed_layers.append(tree.draft_layer)
         del self._order[tree.frame.id]
         self._arrange()
 
     def show_remark(self, remark: Remark) -> None:
         """A remark with the serial of the last one takes its place."""
         dom_id = f"remark-{remark.serial}"
-        self._show(dom_id, draw_remark(dom_id, remark, self._say))
+        self._draw_remark(dom_id, remark)
+        self.remarks_weight += CHARACTER * len(remark.text)
         if dom_id in self._order:
+            self.remarks_weight -= CHARACTER * len(self.remarks[-1].text)
             self.remarks[-1] = remark
         else:
             self.remarks.append(remark)
@@ -88,13 +110,12 @@ class View:
         for tree in self.trees.values():
             tree.invalidate_where(lambda instance: instance.localized)
         for remark in self.remarks:
-            dom_id = f"remark-{remark.serial}"
-            self._show(dom_id, draw_remark(dom_id, remark, self._say))
+            self._draw_remark(f"remark-{remark.serial}", remark)
         if self._status:
             self.show_status(self._status)
 
-    def set_media_hosts(self, entries: Iterable[str]) -> None:
-        self.media_hosts.replace(entries)
+    def set_media_hosts(self, entries: Iterable[str], agent_origins: Iterable[str]) -> None:
+        self.media_hosts.replace(entries, agent_origins)
         for tree in self.trees.values():
             tree.invalidate_where(lambda instance: True)
 
@@ -102,46 +123,68 @@ class View:
         """Take the present state as that revision, with no history before it."""
         self.revision = revision
         self.stage.replaced = {}
+        self._is_exact = not self.has_undrawn_drafts
 
     def advance(self) -> None:
         """Close a revision: what was redrawn since the last one becomes its history."""
         self.revision += 1
-        self._history.append(self.stage.replaced)
-        self._shells_kept += len(self.stage.replaced)
+        self._history.add(self.stage.replaced, is_exact=self._is_exact)
         self.stage.replaced = {}
-        while len(self._history) > 1 and (
-            len(self._history) > _REVISIONS_KEPT or self._shells_kept > _SHELLS_KEPT
-        ):
-            self._shells_kept -= len(self._history.popleft())
+        self._is_exact = not self.has_undrawn_drafts
+
+    def draw_drafts(self) -> None:
+        """Bring up to date what drafts bear on. Never do this in an agent's request."""
+        self.stage.begin_request()
+        while self._closed_layers:
+            self._closed_layers.pop().close()
+        for tree in self.trees.values():
+            tree.draft_layer.refresh()
+
+    def settle(self) -> None:
+        """Draw the drafts as a part of the present revision. Nothing may be uncommitted."""
+        self.draw_drafts()
+        if self.stage.replaced:
+            self._history.amend(self.stage.replaced)
+            self.stage.replaced = {}
+        self._is_exact = True
 
     def render(self) -> Rendering:
-        writer = Writer(self.stage.instances)
+        writer = Writer(self.stage)
         writer.write(CONTAINER)
-        return Rendering(Markup("".join(writer.pieces)), "".join(sorted(writer.styles)))
+        return Rendering(writer.encoded(), "".join(sorted(writer.styles)))
+
+    def knows(self, revision: int) -> bool:
+        """Whether a page at that revision can be sent less than the whole state."""
+        return self._history.reaches(self.revision - revision)
 
     def is_near(self, revision: int) -> bool:
         """Whether the patch from that revision is sure to be quick to make."""
-        return len(self.stage.instances) < _SMALL_PAGE or revision == self.revision
+        return self.weight < _SMALL_PAGE_WEIGHT or revision == self.revision
 
-    def patch_since(self, revision: int) -> str:
+    def patch_since(self, revision: int) -> bytes:
         """One patch from that revision to the present: the current state, never a backlog."""
-        patch = Patch(self.stage.instances)
-        behind = self.revision - revision
-        if 0 <= behind <= len(self._history):
-            seen: dict[str, Shell] = {}
-            for age in range(1, behind + 1):
-                seen.update(self._history[-age])
-            patch.catch_up(seen)
+        patch = Patch(self.stage)
+        if self.knows(revision):
+            patch.catch_up(self._history.seen(self.revision - revision))
         else:
             patch.morph(CONTAINER)
-        return patch.text()
+        return patch.finish()
 
     def _say(self, key: str) -> str:
         return self._strings.say(self.stage.locale.language, key)
 
+    def _draw_remark(self, dom_id: str, remark: Remark) -> None:
+        checkpoint()
+        self._show(dom_id, draw_remark(dom_id, remark, self._say, self.stage.limits))
+
     def _show(self, dom_id: str, html: str) -> None:
+        stage, shell = self.stage, Shell((html,))
         blank = Instance(dom_id, dom_id, None, (), "", CONTAINER, 0)
-        self.stage.set_shell(self.stage.instances.setdefault(dom_id, blank), Shell((html,)))
+        instance = stage.instances.setdefault(dom_id, blank)
+        stage.set_shell(instance, shell)
+        weight = INSTANCE_WEIGHT + shell.weight
+        stage.weight += weight - instance.weight
+        instance.weight = weight
 
     def _arrange(self) -> None:
         children = sorted(self._order, key=self._order.__getitem__) + [_STATUS] * bool(self._status)

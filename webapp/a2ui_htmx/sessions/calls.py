@@ -1,82 +1,122 @@
 """v1.0's function calls, in both directions. A call to the agent is authorized like an action."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import msgspec
 
 from ..catalog.compiler import Compiler, Unrenderable
 from ..protocol import versions
-from ..protocol.faults import quote
+from ..protocol.faults import Fault, Refusal, invalid, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import Answer, CallFunction, CreateSurface
 from ..protocol.values import Json, to_text
 from ..surface.controls import Question
-from ..surface.reading import Reading
-from ..surface.state import Surface, private_path
+from ..surface.drafts import private_path
+from ..surface.reading import MASK, Reading
+from ..surface.state import Surface
 from ..surface.tree import Tree
 from ..surface.wiring import Wiring
 from .conversation import is_backed_up, post_event
+from .outbox import add_audit_entry, add_event, require_room
 from .policy import ActionRequest, Decision, audit_entry
-from .records import Asked, Event, User
+from .records import Asked, AuditEntry, Event, User
 from .session import Session
 
 
-def open_questions(session: Session) -> list[tuple[str, Question]]:
-    """The calls that the page needs and that can be made now, each with its surface's id."""
-    return [
-        (surface_id, question)
-        for surface_id, tree in session.view.trees.items()
-        if tree.questions and not (tree.surface.creation.by_connected and is_backed_up(session))
-        for question in tree.questions.values()
-        if question.id not in tree.surface.answers
-    ]
+@dataclass(frozen=True, slots=True)
+class Calls:
+    """Calls to one function from one component, of which the policy is asked about the first."""
+
+    request: ActionRequest
+    questions: list[Question]
+    by_press: bool = False
 
 
-def request_for(
-    session: Session, surface_id: str, question: Question, user: User | None = None
-) -> ActionRequest | None:
+def next_calls(session: Session) -> Calls | None:
+    """Calls that the page needs and that can be made now."""
+    for tree in session.view.trees.values():
+        if tree.questions and not (tree.surface.creation.by_connected and is_backed_up(session)):
+            first, *others = tree.questions.values()
+            place = (first.name, first.component_id)
+            alike = [one for one in others if (one.name, one.component_id) == place]
+            return Calls(_request(session, tree, first, session.terms.user), [first, *alike])
+    return None
+
+
+def call_for_press(
+    session: Session, surface_id: str, question: Question, user: User | None
+) -> Calls | None:
     """None for a call that has been made already, or is no longer needed."""
-    if _still_open(session, surface_id, question) is None:
+    if (tree := _still_open(session, surface_id, question)) is None:
         return None
-    terms, call = session.terms, question.call
-    return ActionRequest(
-        terms.tenant,
-        session.id,
-        user or terms.user,
-        surface_id,
-        question.component_id,
-        call["@call"],
-        call["args"],
-    )
+    return Calls(_request(session, tree, question, user or session.terms.user), [question], True)
 
 
-def ask(
-    session: Session, request: ActionRequest, question: Question, decision: Decision, now: datetime
-) -> None:
+def make_calls(session: Session, calls: Calls, decision: Decision, now: datetime) -> None:
     """Record the decision, and send the call if it is allowed."""
-    if (tree := _still_open(session, request.surface_id, question)) is None:
-        return
-    tree.questions.pop(question.id, None)
-    creation, limits = tree.surface.creation, session.terms.limits
-    is_full = len(tree.surface.answers) >= limits.agent_calls
-    unread = [one for one in tree.surface.answers if not _is_read(tree, one)] if is_full else []
-    if is_full and not unread:
-        fault = LimitPassed(limits, "agent_calls", "The surface shows too many answers").fault
+    # A name that is not granted is denied whatever its arguments, so one entry stands for all.
+    decided = calls.questions if decision.notice == "not_granted" else calls.questions[:1]
+    entry: AuditEntry | None = audit_entry(calls.request, decision, now)
+    for question in decided:
+        if (tree := _still_open(session, calls.request.surface_id, question)) is None:
+            continue
+        tree.close_question(question.id)
+        try:
+            require_room(session, len(question.call))
+            forgotten = _answers_to_forget(tree)
+        except LimitPassed as passed:
+            _give_up(session, tree, passed.fault)
+            return
+        if entry:
+            add_audit_entry(session, entry)
+            entry = None
+        if decision.notice == "check_failed":
+            return  # No one said no, so it is asked again when it is next needed.
+        session.apply(Asked(tree.surface.id, question.id, forgotten), [])
+        if decision.allowed:
+            _send(session, tree, question, calls)
+        else:
+            with suppress(LimitPassed):
+                session.apply(Answer(question.id, None, "it is not allowed in this session"), [])
+
+
+def _request(session: Session, tree: Tree, question: Question, user: User | None) -> ActionRequest:
+    arguments = msgspec.json.decode(question.call)["args"]
+    place = (tree.surface.id, question.component_id)
+    return ActionRequest(session.terms.tenant, session.id, user, *place, question.name, arguments)
+
+
+def _send(session: Session, tree: Tree, question: Question, calls: Calls) -> None:
+    creation = tree.surface.creation
+    message = partial(versions.call_message, creation.version, tree.surface.id, question.id)
+    call = msgspec.Raw(question.call)
+    event = Event(message(call), user=calls.request.user, for_connected=creation.by_connected)
+    may_hold_secret = calls.by_press and tree.draft_layer.reading(()).secrets_at(())
+    masked = message({"@call": question.name, "args": MASK}) if may_hold_secret else None
+    post_event(session, event, masked)
+
+
+def _answers_to_forget(tree: Tree) -> list[str]:
+    """The answers that make room for one more. Raises `LimitPassed` if all are shown."""
+    answers, limits = tree.surface.answers, tree.surface.limits
+    if len(answers) < limits.agent_calls:
+        return []
+    if unread := [one for one in answers if not _is_read(tree, one)]:
+        return unread
+    raise LimitPassed(limits, "agent_calls", "The surface shows too many answers")
+
+
+def _give_up(session: Session, tree: Tree, fault: Fault) -> None:
+    creation = tree.surface.creation
+    for call_id in list(tree.questions):
+        tree.close_question(call_id)
+    with suppress(LimitPassed):
+        require_room(session)
         error = versions.error_message(creation.version, tree.surface.id, fault)
-        session.uncommitted.events.append(Event(error, for_connected=creation.by_connected))
-        tree.questions.clear()
-        return
-    session.uncommitted.audit.append(audit_entry(request, decision, now))
-    if decision.notice == "check_failed":
-        return  # No one said no, so it is asked again when it is next needed.
-    session.apply(Asked(request.surface_id, question.id, unread), [])
-    if decision.allowed:
-        message = versions.call_message(
-            creation.version, tree.surface.id, question.id, question.call
-        )
-        post_event(session, Event(message, user=request.user, for_connected=creation.by_connected))
-    else:
-        session.apply(Answer(question.id, None, "it is not allowed in this session"), [])
+        add_event(session, Event(error, for_connected=creation.by_connected))
 
 
 def _is_read(tree: Tree, call_id: str) -> bool:
@@ -96,6 +136,9 @@ def run_for_agent(session: Session, call: CallFunction, *, connected: bool) -> N
     except _Failed as failure:
         code, text = failure.args
         message = versions.response_message(call, error={"code": code, "message": text})
+    require_room(session, len(msgspec.json.encode(message)))
+    if connected and is_backed_up(session):
+        raise Refusal(invalid((), "Too many turns are waiting; call it again in a later one."))
     post_event(session, Event(message, user=session.terms.user, for_connected=connected))
 
 

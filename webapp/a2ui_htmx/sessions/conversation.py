@@ -5,9 +5,10 @@ import secrets
 from msgspec.structs import replace
 
 from ..protocol.limits import LimitPassed
+from ..protocol.values import Json
+from .outbox import add_event, add_to_trace
 from .records import Deliveries, Delivery, Event, Say
 from .session import Session
-from .trace import trace
 
 _LONGEST_QUEUE = 20
 
@@ -17,13 +18,17 @@ def new_delivery(event: Event, *, retries: int = 0) -> Delivery:
 
 
 def is_backed_up(session: Session) -> bool:
-    return len(session.deliveries.queue) >= _LONGEST_QUEUE
+    is_heavy = session.deliveries_weight > session.terms.limits.state_bytes // 4
+    return is_heavy or len(session.deliveries.queue) >= _LONGEST_QUEUE
 
 
-def post_event(session: Session, event: Event) -> None:
-    """Put an event in the outbox, and in the queue if it is for the connected agent."""
-    session.uncommitted.events.append(event)
-    trace(session, "out", event.message or {"text": event.text})
+def post_event(session: Session, event: Event, traced: Json = None, **notes: Json) -> None:
+    """Put an event in the outbox, and in the queue if it is for the connected agent.
+
+    `traced` is its message with secrets masked, where that differs.
+    """
+    add_event(session, event)
+    add_to_trace(session, "out", traced or event.message or {"text": event.text}, **notes)
     if not event.for_connected:
         return
     state = session.deliveries

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterable
 
-from ..protocol.faults import Refusal
-from ..protocol.limits import LimitPassed
+from ..catalog.matching import Matcher
+from ..checkpoints import checkpoint
+from ..protocol.limits import LimitPassed, Limits
 from ..protocol.paths import Path
 from ..protocol.values import Json
-from ..surface.controls import Button, Field
+from ..surface.controls import Button, Field, Unmatched
+from ..surface.drafts import Draft, Match, private_path
 from ..surface.inputs import Moment
-from ..surface.state import Draft, private_path
 from ..surface.tree import Tree
+from .outcomes import STALE, Outcome, refused_by_limit
 from .records import Edit, Touch
 from .session import Session
 
 
 def find(session: Session, digest: str) -> tuple[Tree, Field | Button] | None:
     for tree in session.view.trees.values():
-        if control := tree.wiring.control(digest):
+        if control := tree.draft_layer.control(digest):
             return tree, control
     return None
 
@@ -24,17 +26,18 @@ def find(session: Session, digest: str) -> tuple[Tree, Field | Button] | None:
 def fields_named(session: Session, digests: Iterable[str]) -> dict[Tree, list[Field]]:
     found: dict[Tree, list[Field]] = {}
     for digest in digests:
+        checkpoint()
         match find(session, digest):
             case (tree, Field() as control):
                 found.setdefault(tree, []).append(control)
     return found
 
 
-def edit(session: Session, texts: dict[str, list[str]], files: dict[str, Json]) -> str | None:
-    """Keeps every edit that it can, and returns the notice for any other."""
+def edit(session: Session, texts: dict[str, list[str]], files: dict[str, Json]) -> Outcome | None:
+    """Keep every edit that is valid. Returns why any other was refused."""
     edits = texts | files
     named = fields_named(session, edits)
-    refused = "stale" if sum(map(len, named.values())) < len(edits) else None
+    refused = STALE if sum(map(len, named.values())) < len(edits) else None
     for tree, fields in named.items():
         drafts: dict[Path, Draft] = {}
         for control in fields:
@@ -44,14 +47,14 @@ def edit(session: Session, texts: dict[str, list[str]], files: dict[str, Json]) 
             try:
                 drafts[control.path] = _draft(tree, control, edits[control.digest], drafts)
             except ValueError:
-                refused = "not_accepted"
-            except LimitPassed:
-                refused = "too_large"
+                refused = Outcome("not_accepted")
+            except LimitPassed as passed:
+                refused = refused_by_limit(session.id, passed)
         try:
             if drafts:
                 session.apply(Edit(tree.surface.id, list(drafts.items())), [])
-        except LimitPassed:
-            refused = "too_large"
+        except LimitPassed as passed:
+            refused = refused_by_limit(session.id, passed)
     return refused
 
 
@@ -59,17 +62,30 @@ def _draft(tree: Tree, control: Field, texts: list[str], earlier: dict[Path, Dra
     limits, path, kind = tree.surface.limits, control.path, control.input
     if sum(map(len, texts)) > limits.text_chars:
         raise LimitPassed(limits, "text_chars", "The value is too long")
-    if isinstance(kind, Moment) and len(tree.wiring.fields[path]) > 1:
+    reading = tree.draft_layer.reading(())
+    if isinstance(kind, Moment) and len(tree.draft_layer.fields_at([path])) > 1:
         # A date input and a time input on one path each change their own half of it.
-        now = earlier[path].value if path in earlier else tree.surface.value_at(path)
-        kind, texts = kind.completed(texts, now)
-    return Draft(kind.parse(texts, control.seed), secret=bool(tree.reading(()).secrets_at(path)))
+        now = reading.as_shown(path, control.seed)
+        kind, texts = kind.completed(texts, earlier[path].value if path in earlier else now)
+    return Draft(kind.parse(texts, control.seed), secret=bool(reading.secrets_at(path)))
 
 
 def touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None:
     paths = [c.path if isinstance(c, Field) else private_path(c.digest) for c in controls]
-    if fresh := [path for path in paths if path not in tree.surface.touched]:
+    if fresh := [path for path in paths if path not in tree.surface.drafts.touched]:
+        session.apply(Touch(tree.surface.id, fresh), [])
+
+
+def run_patterns(
+    unmatched: dict[str, list[Unmatched]], limits: Limits
+) -> dict[str, dict[str, Match]]:
+    """Run patterns on drafts. The session must not be locked, or its agent could time them."""
+    matcher = Matcher(limits, private=True)
+
+    def run(one: Unmatched) -> Match:
         try:
-            session.apply(Touch(tree.surface.id, fresh), [])
-        except Refusal:
-            return  # The page is at its size limit; the checks hold even unseen.
+            return Match(one.digest, matcher.matches(one.pattern, one.text))
+        except (ValueError, TimeoutError):
+            return Match(one.digest, False)
+
+    return {key: {one.key: run(one) for one in some} for key, some in unmatched.items()}

@@ -4,12 +4,13 @@ import hashlib
 import mimetypes
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from ..protocol.values import Json
 from ..surface.controls import Field
 from ..surface.inputs import Upload
 from .edits import find
-from .keeper import Keeper, off_loop
+from .keeper import Keeper
 from .session import Session
 
 _LONGEST_NAME = 200
@@ -28,19 +29,32 @@ class FileRefused(Exception):
 async def keep_file(keeper: Keeper, session_id: str, digest: str, file: File) -> Json:
     """Store a file for the field with that digest, and return its reference."""
 
-    def admit(session: Session) -> tuple[Json, int]:
-        return _reference(session, digest, file), session.terms.limits.files_bytes
+    def admit(session: Session) -> tuple[Json, bytes, int]:
+        reference, room = _reference(session, digest, file), session.terms.limits.files_bytes
+        return reference, keeper.sealer.seal(file.content, session_id), room
 
-    reference, room = await keeper.read(session_id, admit, slow=True)
-    sealed = await off_loop(keeper.sealer.seal, file.content, session_id)
+    reference, sealed, room = await keeper.show(session_id, admit, is_quick=lambda _: False)
     if not await keeper.store.put_file(session_id, reference["fileId"], sealed, room):
         raise FileRefused("files_full")
     return reference
 
 
 async def read_file(keeper: Keeper, session_id: str, file_id: str) -> bytes | None:
-    sealed = await keeper.store.read_file(session_id, file_id)
-    return None if sealed is None else await off_loop(keeper.sealer.open, sealed, session_id)
+    terms = await keeper.terms(session_id)
+    with keeper.memory.for_transfer(terms.tenant, session_id) as reservation:
+        if (sealed := await keeper.store.read_file(session_id, file_id)) is None:
+            return None
+        reservation.resize(2 * len(sealed))
+        unseal = partial(keeper.sealer.open, sealed, session_id)
+        return await keeper.scheduler.run(terms.tenant, unseal)
+
+
+def largest_upload(session: Session) -> int:
+    """The bytes of files that one post may hold: a file for each field on the page."""
+    limits, trees = session.terms.limits, session.view.trees.values()
+    fields = (field for tree in trees for field in tree.draft_layer.fields_at([()]))
+    count = sum(isinstance(field.input, Upload) for field in fields)
+    return max(limits.file_bytes, min(count * limits.file_bytes, limits.files_bytes))
 
 
 def _reference(session: Session, digest: str, file: File) -> Json:

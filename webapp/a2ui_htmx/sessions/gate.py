@@ -3,18 +3,23 @@
 import asyncio
 import logging
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+from ..protocol.weight import text_weight
 from ..stores.base import StoreUnavailable
-from ..surface.controls import Question
 from . import metrics
-from .calls import ask, open_questions, request_for
+from .calls import Calls, call_for_press, make_calls, next_calls
+from .edits import run_patterns
 from .keeper import Keeper, NoSuchSession
+from .memory import TooMany
+from .outcomes import Outcome
 from .policy import CHECK_SECONDS, ActionRequest, Decision, Policy
-from .posts import Attempt, Outcome, Post, Undecided, conclude, take_post
-from .records import User
+from .posts import Attempt, Post, Unchecked, Undecided, conclude, take_post
+
+# A pattern's result can decide which others run, and the agent can change them meanwhile.
+_MOST_MATCHING_ROUNDS = 5
+_LATE = Outcome("not_answered_in_time")
 
 logger = logging.getLogger(__name__)
 
@@ -26,60 +31,76 @@ class Gate:
         keeper.on_questions = self._start_asking
 
     async def take(self, session_id: str, post: Post) -> Outcome:
-        result = await self._keeper.use(session_id, partial(take_post, post=post))
+        result = await self._take_and_check(session_id, post)
         if isinstance(result, Undecided):
             result = await self._press_once_answered(session_id, post, result)
         if isinstance(result, Attempt):
             result = await self._authorize(result)
         return result
 
+    async def _take_and_check(self, session_id: str, post: Post) -> Outcome | Attempt | Undecided:
+        """Take a post, and run the patterns that it leaves to be run on drafts."""
+        outcome = None
+        for _ in range(_MOST_MATCHING_ROUNDS):
+            result = await self._keeper.use(session_id, partial(take_post, post=post))
+            if not isinstance(result, Unchecked):
+                return outcome or result
+            terms, outcome = await self._keeper.terms(session_id), outcome or result.outcome
+            run = partial(run_patterns, result.unmatched, terms.limits)
+            matches = await self._keeper.scheduler.run_blocking(terms.tenant, "patterns", run)
+            post = Post(matches=matches) if outcome else post.continued(matches)
+        return outcome or _LATE
+
     async def _press_once_answered(
         self, session_id: str, post: Post, undecided: Undecided
     ) -> Outcome | Attempt:
-        press_again = partial(take_post, post=replace(post, edits={}, files={}))
         with self._keeper.seats.hold(session_id) as seat, suppress(TimeoutError):
             async with asyncio.timeout(CHECK_SECONDS):
                 while True:
                     moved = seat.moved
-                    for question in undecided.questions:
-                        await self._ask(session_id, undecided.surface_id, question, post.user)
-                    result = await self._keeper.use(session_id, press_again)
+                    await self._ask_for_press(session_id, undecided, post)
+                    result = await self._take_and_check(session_id, post.continued())
                     if not isinstance(result, Undecided):
                         return result
                     undecided = result
                     await moved.wait()
-        return Outcome("not_answered_in_time")
+        return _LATE
+
+    async def _ask_for_press(self, session_id: str, undecided: Undecided, post: Post) -> None:
+        for question in undecided.questions:
+            pose = partial(
+                call_for_press, surface_id=undecided.surface_id, question=question, user=post.user
+            )
+            if calls := await self._keeper.read(session_id, pose, heard=True):
+                await self._ask(calls)
 
     def _start_asking(self, session_id: str) -> None:
         async def ask_all() -> None:
             try:
-                with suppress(NoSuchSession, StoreUnavailable):
-                    while waiting := await self._keeper.read(
-                        session_id, open_questions, heard=True
-                    ):
-                        await self._ask(session_id, *waiting[0])
+                with suppress(NoSuchSession, StoreUnavailable, TooMany):
+                    while calls := await self._keeper.read(session_id, next_calls, heard=True):
+                        await self._ask(calls)
             finally:
                 del self._asking[session_id]
 
         if session_id not in self._asking:
             self._asking[session_id] = asyncio.create_task(ask_all())
 
-    async def _ask(
-        self, session_id: str, surface_id: str, question: Question, user: User | None = None
-    ) -> None:
-        pose = partial(request_for, surface_id=surface_id, question=question, user=user)
-        if request := await self._keeper.read(session_id, pose, heard=True):
-            decision, now = await self._decide(request), datetime.now(UTC)
-            record = partial(ask, request=request, question=question, decision=decision, now=now)
-            await self._keeper.use(session_id, record)
+    async def _ask(self, calls: Calls) -> None:
+        decision, now = await self._decide(calls.request), datetime.now(UTC)
+        record = partial(make_calls, calls=calls, decision=decision, now=now)
+        await self._keeper.use(calls.request.session_id, record)
 
     async def _authorize(self, attempt: Attempt) -> Outcome:
-        decision = await self._decide(attempt.request)
-        record = partial(conclude, attempt=attempt, decision=decision, now=datetime.now(UTC))
-        return await self._keeper.use(attempt.request.session_id, record)
+        request, payload = attempt.request, attempt.payload
+        with self._keeper.memory.for_transfer(request.tenant, request.session_id) as reservation:
+            reservation.resize(payload.size + text_weight(payload.context))
+            decision = await self._decide(request)
+            record = partial(conclude, attempt=attempt, decision=decision, now=datetime.now(UTC))
+            return await self._keeper.use(request.session_id, record)
 
     async def _decide(self, request: ActionRequest) -> Decision:
-        terms = await self._keeper.read(request.session_id, lambda one: one.terms, heard=True)
+        terms = await self._keeper.terms(request.session_id)
         tenant = await self._keeper.tenants.get(terms.tenant)
         decision = await self._policy.decide(request, terms, tenant.settings)
         logger.log(

@@ -1,81 +1,94 @@
 """Keeps live sessions in step with the store: nothing is seen until it is committed."""
 
-import asyncio
 import secrets
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
 import msgspec
 
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
+from ..checkpoints import checkpoint
+from ..protocol.weight import text_weight
 from ..render.strings import Strings
+from ..scheduler import Scheduler
 from ..stores.base import Commit, Conflict, Store, Stored
 from ..stores.sealing import Sealer
 from ..tenants.directory import Directory
 from ..tenants.models import NotFound
-from .records import Change, GrantMedia, Snapshot, Terms, kits_named
+from ..tenants.tenant import Tenant
+from .grants import ChatGrants, media_grant, terms_in_force
+from .memory import MemoryBudget, Reservation, TooMany
+from .records import Change, Snapshot, Terms, kits_named
 from .seats import Seat, Seats
 from .session import Session, Uncommitted, read_entry
 
 T = TypeVar("T")
-
-# Compacting only once the journal outweighs the snapshot keeps the cost per change constant.
-_SMALLEST_COMPACTED_JOURNAL = 64 * 1024
-
-# A short message can make a lot of work, so none is done on the event loop, where it would
-# hold up every other session.
-_threads = ThreadPoolExecutor(32, "a2ui-session")
 
 
 class NoSuchSession(Exception):
     pass
 
 
-class TooMany(Exception):
-    """A quota or a limit on sessions, streams or requests is reached. The text names it."""
-
-
-async def off_loop(work: Callable[..., T], *arguments: object) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
-
-
 class Keeper:
-    def __init__(self, store: Store, sealer: Sealer, tenants: Directory, strings: Strings) -> None:
+    def __init__(
+        self,
+        store: Store,
+        sealer: Sealer,
+        tenants: Directory,
+        strings: Strings,
+        scheduler: Scheduler,
+        memory_bytes: int,
+    ) -> None:
         self.store = store
         self.sealer = sealer
         self.tenants = tenants
         self.strings = strings
+        self.scheduler = scheduler
         self.seats = Seats()
+        self.memory = MemoryBudget(memory_bytes, self.seats)
+        self.chat_grants: ChatGrants | None = None
         self.on_waiting: Callable[[str], None] = lambda session_id: None
         """Told of each commit that leaves something to deliver to a connected agent."""
         self.on_questions: Callable[[str], None] = lambda session_id: None
         """Told whenever a session has calls to make to its agent's functions."""
 
-    async def create(self, terms: Terms) -> str:
-        session_id = secrets.token_hex(16)
-        tenant = await self.tenants.get(terms.tenant)
+    def first_snapshot(self, terms: Terms, tenant: Tenant) -> Snapshot:
         locale = (terms.language or DEFAULT_LANGUAGE, terms.timezone or DEFAULT_TIMEZONE)
-        snapshot = Snapshot(
-            terms, secrets.token_bytes(16), locale, tenant_media_hosts=tenant.media_hosts
+        return Snapshot(
+            terms,
+            secrets.token_bytes(16),
+            locale,
+            tenant_media_hosts=tenant.settings.media_hosts,
+            agent_origins=tenant.agent_origins,
         )
-        sealed = self.sealer.seal(msgspec.json.encode(snapshot), session_id)
-        most = tenant.settings.quotas.sessions
-        if not await self.store.create(session_id, terms.tenant, sealed, most):
-            raise TooMany(f"The tenant's quota 'sessions' is {most:,}; delete one first.")
-        return session_id
+
+    async def create(self, session_id: str, terms: Terms) -> bool:
+        """Returns False if there is a session with that id already."""
+        tenant = await self.tenants.get(terms.tenant)
+        snapshot = msgspec.json.encode(self.first_snapshot(terms, tenant))
+        sealed, most = self.sealer.seal(snapshot, session_id), tenant.settings.quotas.sessions
+        if await self.store.create(session_id, terms.tenant, sealed, most):
+            return True
+        if await self.store.owner(session_id):
+            return False
+        raise TooMany(f"The tenant's quota 'sessions' is {most:,}; delete one first.")
 
     async def delete(self, session_id: str) -> None:
         with self.seats.hold(session_id) as seat:
             async with seat.lock:
                 await self.store.delete(session_id)
-                seat.session = None
+                self.seats.take(seat)
                 seat.announce()
 
     async def delete_tenant(self, name: str) -> None:
         for session_id in set(await self.tenants.delete(name)) & self.seats.keys():
             await self.delete(session_id)
+
+    async def terms(self, session_id: str) -> Terms:
+        """The session's terms as they are in force today."""
+        terms = await self.read(session_id, lambda session: session.terms, heard=True)
+        return terms_in_force(terms, self.chat_grants)
 
     async def read(
         self,
@@ -93,7 +106,20 @@ class Keeper:
         with self.seats.hold(session_id) as seat:
             async with seat.lock:
                 session = await self._current(session_id, seat, ask=not heard)
-                return await off_loop(look, session) if slow else look(session)
+                return await self._look(session, seat, look) if slow else look(session)
+
+    async def show(
+        self, session_id: str, look: Callable[[Session], T], is_quick: Callable[[Session], bool]
+    ) -> T:
+        """Look at a session as its viewer sees it, with the drafts drawn."""
+        with self.seats.hold(session_id) as seat:
+            async with seat.lock:
+                session = await self._current(session_id, seat, ask=False)
+                if session.view.has_undrawn_drafts:
+                    self.seats.take(seat)
+                    await self._work(session, session.view.settle)
+                    self._keep(seat, session)
+                return look(session) if is_quick(session) else await self._look(session, seat, look)
 
     async def use(self, session_id: str, work: Callable[[Session], T]) -> T:
         """Run `work` alone on a session, and commit what it changed. It may be run again."""
@@ -114,84 +140,99 @@ class Keeper:
                     session = await self._refresh(session_id, seat, session)
                 tenant = await self.tenants.get(session.terms.tenant)
             except NotFound:
-                seat.session = None
+                self.seats.take(seat)
                 raise NoSuchSession from None
             session.offered = tenant.kits
-            if tenant.media_hosts == session.tenant_media_hosts:
+            in_force = terms_in_force(session.terms, self.chat_grants)
+            grant = media_grant(session.terms, in_force, tenant)
+            if grant == session.media_grant:
                 return session
             try:
-                await self._change(
-                    session,
-                    seat,
-                    partial(Session.apply, change=GrantMedia(tenant.media_hosts), faults=[]),
-                )
+                await self._change(session, seat, partial(Session.apply, change=grant, faults=[]))
             except Conflict:
                 continue
 
     async def _refresh(self, session_id: str, seat: Seat, session: Session | None) -> Session:
         if session is None:
-            seat.session, seat.is_suspect, seat.heard = None, False, 0
+            self.seats.take(seat)
+            seat.is_suspect, seat.heard = False, 0
         stored = await self.store.load(session_id, session.view.revision if session else None)
         if stored is None:
             raise NotFound
         if session and stored.snapshot is None and not stored.journal:
             return session
-        seat.session = None
-        seat.session = await self._replay(session_id, stored, session)
-        self._report_questions(seat.session)
+        self.seats.take(seat)
+        caught_up = await self._replay(session_id, stored, session)
+        self._keep(seat, caught_up)
         if session:
             seat.announce()
-        return seat.session
+        return caught_up
 
     async def _replay(self, session_id: str, stored: Stored, session: Session | None) -> Session:
-        def unseal() -> tuple[Snapshot | None, list[list[Change]]]:
-            entries = [read_entry(self.sealer.open(one, session_id)) for one in stored.journal]
-            if stored.snapshot is None:
-                return None, entries
-            return msgspec.json.decode(
-                self.sealer.open(stored.snapshot, session_id), type=Snapshot
-            ), entries
+        tenant = session.terms.tenant if session else await self.store.owner(session_id)
+        if tenant is None:
+            raise NotFound
+        run, sealed = partial(self.scheduler.run, tenant), [stored.snapshot, *stored.journal]
 
-        snapshot, entries = await off_loop(unseal)
-        changes = [change for entry in entries for change in entry]
-        source = snapshot or session
-        assert source
-        await self.tenants.get(source.terms.tenant)
-        versions = set(kits_named([*(snapshot.surfaces if snapshot else ()), *changes]))
-        kits = {one: await self.tenants.kit(source.terms.tenant, one) for one in versions}
+        def unseal() -> list[tuple[bytes, int]]:
+            texts = (self.sealer.open(one, session_id) if one else b"" for one in sealed)
+            return [(text, text_weight(text)) for text in texts]
 
-        def replay() -> Session:
-            if isinstance(source, Session):
-                source.kits |= kits
-                for entry in entries:
-                    source.replay(entry)
-                    source.view.advance()
-                return source
-            fresh = Session(session_id, source, kits, self.strings)
-            fresh.replay(changes)
-            fresh.view.start_at(stored.revision)
-            fresh.snapshot_bytes = len(stored.snapshot or b"")
-            return fresh
+        def decode() -> tuple[Snapshot | None, list[list[Change]]]:
+            snapshot = msgspec.json.decode(head, type=Snapshot) if head else None
+            return snapshot, [_read_entry(text) for text, _ in journal]
 
-        caught_up = await off_loop(replay)
-        caught_up.journal_bytes += sum(map(len, stored.journal))
-        return caught_up
+        with self.memory.for_work(tenant, session_id) as reservation:
+            reservation.resize(2 * sum(len(one or b"") for one in sealed))
+            (head, weight), *journal = await run(unseal)
+            reservation.resize(weight + sum(weight for _, weight in journal))
+            snapshot, entries = await run(decode)
+            await self.tenants.get(tenant)
+            records = [*(snapshot.surfaces if snapshot else ()), *(c for e in entries for c in e)]
+            versions = set(kits_named(records))
+            kits = {one: await self.tenants.versions.kit(tenant, one) for one in versions}
+            if snapshot:
+                session = await run(partial(Session, session_id, snapshot, kits, self.strings))
+            assert session
+            session.kits |= kits
+            catch_up = partial(session.catch_up, entries, stored.revision if snapshot else None)
+            await run(catch_up, partial(_reserve, reservation, session))
+        for changes, (_, weight) in zip(entries, journal, strict=True):
+            session.count_in_journal(changes, weight)
+        return session
 
     async def _change(self, session: Session, seat: Seat, work: Callable[[Session], T]) -> T:
         # Until the commit is through, this copy may be ahead of the store.
-        seat.session = None
-        result, commit = await off_loop(lambda: (work(session), self._to_commit(session)))
+        self.seats.take(seat)
+        result, commit = await self._work(
+            session, lambda: (work(session), self._to_commit(session))
+        )
         if commit:
             await self.store.commit(commit)
             session.view.advance()
             seat.announce()
             if session.deliveries.is_waiting:
                 self.on_waiting(session.id)
-        seat.session = session
-        self._report_questions(session)
+        self._keep(seat, session)
         return result
 
-    def _report_questions(self, session: Session) -> None:
+    async def _work(self, session: Session, work: Callable[[], T]) -> T:
+        """Run work in a thread, on a session that is out of the cache and may grow."""
+        with self.memory.for_work(session.terms.tenant, session.id) as reservation:
+            on_pause = partial(_reserve, reservation, session)
+            return await self.scheduler.run(session.terms.tenant, work, on_pause)
+
+    async def _look(self, session: Session, seat: Seat, look: Callable[[Session], T]) -> T:
+        # Out of the cache, so that it counts against its tenant's share while it cannot be evicted.
+        self.seats.take(seat)
+        try:
+            return await self._work(session, partial(look, session))
+        finally:
+            self.seats.put(seat, session)
+
+    def _keep(self, seat: Seat, session: Session) -> None:
+        self.seats.put(seat, session)
+        self.memory.trim()
         if any(tree.questions for tree in session.view.trees.values()):
             self.on_questions(session.id)
 
@@ -200,18 +241,23 @@ class Keeper:
             return None
         done, session.uncommitted = session.uncommitted, Uncommitted([], [], [])
         seal, encode, tenant = self.sealer.seal, msgspec.json.encode, session.terms.tenant
-        snapshot = None
-        outweighs = session.journal_bytes > max(session.snapshot_bytes, _SMALLEST_COMPACTED_JOURNAL)
-        if outweighs or (done.changes and session.is_full):
-            snapshot = seal(encode(session.snapshot()), session.id)
-            session.snapshot_bytes, session.journal_bytes = len(snapshot), 0
+        snapshot = session.compact()
         return Commit(
             session.id,
             tenant,
             session.view.revision + 1,
             seal(done.journal_entry(), session.id),
-            snapshot,
-            tuple(seal(encode(event), session.id) for event in done.events),
-            tuple(seal(encode(audited), tenant) for audited in done.audit),
+            seal(encode(snapshot), session.id) if snapshot else None,
+            tuple(seal(event, session.id) for event in done.events),
+            tuple(seal(audited, tenant) for audited in done.audit),
             session.deliveries.is_waiting if session.terms.connected else None,
         )
+
+
+def _reserve(reservation: Reservation, session: Session, holding: int) -> None:
+    reservation.resize(session.weight + holding)
+
+
+def _read_entry(text: bytes) -> list[Change]:
+    checkpoint()
+    return read_entry(text)

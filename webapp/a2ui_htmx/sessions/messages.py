@@ -1,26 +1,28 @@
 """What an agent sends: each message is applied or refused by itself, and answered."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from ..checkpoints import checkpoint
 from ..protocol import versions
 from ..protocol.faults import Fault, Refusal, deviation, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import (
     CallFunction,
     CreateSurface,
-    DeleteSurface,
     Together,
     UpdateComponents,
     UpdateDataModel,
 )
-from ..protocol.values import ABSENT, Json, nests_deeper
+from ..protocol.values import Json, nests_deeper
 from .calls import run_for_agent
 from .metrics import MESSAGES
+from .outbox import add_event, add_to_trace, require_room
 from .records import Event
 from .session import Session
-from .trace import trace
+from .trace import obscured_in
 
 MOST_REPORTED = 100
 """Of errors, and of warnings, for one batch. A model can act on no more."""
@@ -59,7 +61,9 @@ def receive(
     They are from the `connected` agent, or one that calls the API. `quiet` adds no event.
     """
     report, refused = Report(), 0
+    session.view.stage.begin_request()
     for envelope in envelopes:
+        checkpoint()
         faults: list[Fault] = []
         errors, warnings = len(report.errors), len(report.warnings)
         try:
@@ -73,13 +77,15 @@ def receive(
                 _answer(session, envelope, [f for f in faults if not f.harmless], report.errors)
                 _answer(session, envelope, [f for f in faults if f.harmless], report.warnings)
         if session.terms.traced and (session.terms.is_preview or not quiet):
-            is_sound = not (isinstance(envelope, Fault) or nests_deeper(envelope, 100))
-            told = {"errors": report.errors[errors:], "warnings": report.warnings[warnings:]}
-            trace(session, "in", envelope if is_sound else None, **told)
+            _trace(session, envelope, report.errors[errors:], report.warnings[warnings:])
     if not quiet:
         _ACCEPTED.inc(report.accepted)
         _REFUSED.inc(refused)
-        session.uncommitted.events += [Event(one, for_connected=connected) for one in report.errors]
+        # With no room for them, the errors are still in the report.
+        with suppress(LimitPassed):
+            for error in report.errors:
+                require_room(session)
+                add_event(session, Event(error, for_connected=connected))
     return report
 
 
@@ -105,9 +111,6 @@ def _apply(
         raise LimitPassed(limits, "json_depth", "The message nests too deeply")
     message = versions.parse(envelope, partial(_version_of, session), faults)
     steps = message.messages if isinstance(message, Together) else [message]
-    is_removal = isinstance(message, UpdateDataModel) and message.value is ABSENT
-    if session.is_full and not (is_removal or isinstance(message, DeleteSurface)):
-        raise LimitPassed(limits, "state_bytes", "The session holds too much; delete something")
     if isinstance(message, CallFunction):
         run_for_agent(session, message, connected=connected)
         return
@@ -116,10 +119,21 @@ def _apply(
             room = limits.json_depth - len(step.path)
             if room < 0 or nests_deeper(step.value, room):
                 raise LimitPassed(limits, "json_depth", "The data would nest too deeply")
-        elif connected and isinstance(step, CreateSurface):
-            step.by_connected = True
+        elif isinstance(step, CreateSurface):
+            if len(step.surface_id) > limits.name_chars:
+                raise LimitPassed(limits, "name_chars", "The surface's id is too long")
+            step.by_connected = connected
     session.apply(message, faults)
     report.rebuilt.update(step.surface_id for step in steps if isinstance(step, UpdateComponents))
+
+
+def _trace(session: Session, envelope: Json, errors: list[Json], warnings: list[Json]) -> None:
+    is_sound = not (isinstance(envelope, Fault) or nests_deeper(envelope, 100))
+    notes: dict[str, Json] = {"errors": errors, "warnings": warnings}
+    tree = session.view.trees.get(versions.sender_of(envelope)[0])
+    if tree and tree.wiring.obscured:
+        notes["obscured"] = obscured_in(tree)
+    add_to_trace(session, "in", envelope if is_sound else None, **notes)
 
 
 def _version_of(session: Session, surface_id: str) -> str | None:

@@ -1,29 +1,28 @@
 """Decides whether an action may reach the agent. Whatever is not granted is denied."""
 
 import asyncio
-import hmac
 import inspect
-import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
-from fnmatch import fnmatchcase
-from functools import cached_property, partial
-from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import TYPE_CHECKING, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
-import msgspec
 from msgspec import Struct
 
+from ..protocol.faults import shorten
 from ..protocol.values import Json
 from ..protocol.versions import timestamp
-from ..tenants.settings import ActionRule, TenantSettings, Webhook
+from ..scheduler import Scheduler
+from ..tenants.settings import ActionRule, TenantSettings
+from .grants import granted_actions, matches
 from .records import AuditEntry, Terms, User
-
-if TYPE_CHECKING:
-    import httpx2
+from .webhooks import Webhooks
 
 CHECK_SECONDS = 5
+
+_MOST_GLOBS_ON_THE_LOOP = 10
+_LONGEST_AUDITED_TEXT = 1000
 
 
 class ActionRequest(Struct, frozen=True, rename="camel"):
@@ -52,61 +51,54 @@ class Decision:
         return self.notice is None
 
 
-def no_cookies() -> CookieJar:
-    """For a client that many sessions share, so that none is taken for another."""
-    return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-
-
-def grants(terms: Terms, tenant: TenantSettings) -> Sequence[str]:
-    """The session's own list; without one, what the tenant's rules name."""
-    if terms.actions is not None:
-        return terms.actions
-    return [rule.name for rule in tenant.actions if not rule.deny]
-
-
 class Policy:
-    def __init__(self, host_check: HostCheck | None = None) -> None:
+    def __init__(self, scheduler: Scheduler, host_check: HostCheck | None = None) -> None:
+        self._scheduler = scheduler
         self._host_check = host_check
+        self._webhooks = Webhooks()
 
     async def decide(
         self, request: ActionRequest, terms: Terms, tenant: TenantSettings
     ) -> Decision:
-        name, whose = request.name, "tenant" if terms.actions is None else "session"
-        grant = next((glob for glob in grants(terms, tenant) if fnmatchcase(name, glob)), None)
-        if grant is None:
-            problem = f"no grant matches {name[:200]!r}; add it to the session's actions"
-            return Decision(problem, "not_granted")
-        for rule in tenant.actions:
-            if fnmatchcase(name, rule.name) and (objection := _objection(rule, request.user)):
-                return objection
+        by_rules = partial(_by_rules, request, terms, tenant)
+        if len(terms.actions or ()) + len(tenant.actions) <= _MOST_GLOBS_ON_THE_LOOP:
+            decision = by_rules()
+        else:
+            decision = await self._scheduler.run(request.tenant, by_rules)
+        if not decision.allowed:
+            return decision
         checks: dict[str, Callable[[ActionRequest], Awaitable[bool]]] = {}
         if self._host_check:
-            checks["the host's check"] = partial(_in_thread, self._host_check)
+            checks["the host's check"] = partial(self._ask_host, self._host_check)
         if tenant.webhook:
-            checks["the tenant's webhook"] = partial(self._ask, tenant.webhook)
+            ask = partial(self._webhooks.allows, request.tenant, tenant.webhook)
+            checks["the tenant's webhook"] = ask
         for who, check in checks.items():
             if objection := await _consult(who, check, request):
                 return objection
-        return Decision(", and by ".join([f"granted by the {whose}'s {grant!r}", *checks]))
+        return Decision(", and by ".join([decision.rule, *checks]))
 
     async def aclose(self) -> None:
-        if "_http" in vars(self):
-            await self._http.aclose()
+        await self._webhooks.aclose()
 
-    @cached_property
-    def _http(self) -> "httpx2.AsyncClient":
-        import httpx2  # It takes long to import, and most servers call no webhook.
+    async def _ask_host(self, check: HostCheck, request: ActionRequest) -> bool:
+        """A plain function may block on its database."""
+        verdict = await self._scheduler.run_blocking(
+            request.tenant, "authorize", partial(check, request)
+        )
+        return await verdict if inspect.isawaitable(verdict) else verdict
 
-        return httpx2.AsyncClient(timeout=None, cookies=no_cookies())
 
-    async def _ask(self, webhook: Webhook, request: ActionRequest) -> bool:
-        body, headers = msgspec.json.encode(request), {"Content-Type": "application/json"}
-        if webhook.secret:
-            now = int(time.time())
-            digest = hmac.digest(webhook.secret.encode(), b"%d.%b" % (now, body), "sha256")
-            headers["A2UI-Signature"] = f"t={now},v1={digest.hex()}"
-        answer = await self._http.post(str(webhook.url), content=body, headers=headers)
-        return answer.status_code != 403 and answer.raise_for_status().json()["allow"] is True
+def _by_rules(request: ActionRequest, terms: Terms, tenant: TenantSettings) -> Decision:
+    name, whose = request.name, "tenant" if terms.actions is None else "session"
+    grant = next((glob for glob in granted_actions(terms, tenant) if matches(name, glob)), None)
+    if grant is None:
+        problem = f"no grant matches {name[:200]!r}; add it to the session's actions"
+        return Decision(problem, "not_granted")
+    for rule in tenant.actions:
+        if matches(name, rule.name) and (objection := _objection(rule, request.user)):
+            return objection
+    return Decision(f"granted by the {whose}'s {grant!r}")
 
 
 def _objection(rule: ActionRule, user: User | None) -> Decision | None:
@@ -117,12 +109,6 @@ def _objection(rule: ActionRule, user: User | None) -> Decision | None:
             f"the tenant's rule {rule.name!r} needs a role in {rule.roles}", "not_permitted"
         )
     return None
-
-
-async def _in_thread(check: HostCheck, request: ActionRequest) -> bool:
-    """A plain function may block on its database."""
-    verdict = await asyncio.to_thread(check, request)
-    return await verdict if inspect.isawaitable(verdict) else verdict
 
 
 async def _consult(
@@ -138,13 +124,14 @@ async def _consult(
 
 
 def audit_entry(request: ActionRequest, decision: Decision, now: datetime) -> AuditEntry:
+    short = partial(shorten, length=_LONGEST_AUDITED_TEXT)
     return AuditEntry(
         timestamp(now),
         request.session_id,
         request.user,
-        request.surface_id,
-        request.component_id,
-        request.name,
+        short(request.surface_id),
+        short(request.component_id),
+        short(request.name),
         decision.allowed,
-        decision.rule,
+        short(decision.rule),
     )

@@ -3,25 +3,24 @@
 The browser only names controls. Paths, checks and context all come from the server's own state.
 """
 
-import secrets
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import msgspec
 
-from ..protocol import versions
 from ..protocol.limits import LimitPassed
-from ..protocol.paths import Path
 from ..protocol.values import Json
-from ..surface.controls import Button, Field, Question
-from ..surface.state import Draft, private_path
+from ..surface.controls import Button, Field, Pending, Question, Unmatched
+from ..surface.drafts import Draft, Match, private_path
 from ..surface.tree import Tree
 from .conversation import is_backed_up, post_event, retry, stop
 from .edits import edit, fields_named, find, touch
+from .outbox import add_audit_entry, require_room
+from .outcomes import STALE, Outcome, refused_by_limit
+from .payloads import Payload, action_messages, data_models, payload_of
 from .policy import ActionRequest, Decision, audit_entry
-from .records import Edit, Event, Pressed, Say, Touch, User
+from .records import Edit, Event, Matched, Pressed, Say, SetState, Touch, User
 from .session import Session
-from .surfaces import PRESSED_CALL
 
 
 @dataclass(slots=True)
@@ -39,14 +38,12 @@ class Post:
     text: str = ""
     user: User | None = None
     """Who is signed in, where the application has a login of its own."""
+    matches: dict[str, dict[str, Match]] = field(default_factory=dict)
+    """By surface id, the results of the patterns that an earlier step of this post asked for."""
 
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    notice: str | None = None
-    """The key of the string that tells the viewer what was refused."""
-    action: str | None = None
-    """The name of the action that was sent or denied."""
+    def continued(self, matches: dict[str, dict[str, Match]] | None = None) -> "Post":
+        """Its press, to be tried again now that its edits are made."""
+        return Post(press=self.press, token=self.token, user=self.user, matches=matches or {})
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +52,7 @@ class Attempt:
 
     request: ActionRequest
     post: Post
-    context: bytes
-    metadata: bytes
-    user_message: str | None
+    payload: Payload
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,68 +63,82 @@ class Undecided:
     questions: list[Question]
 
 
-_STALE = Outcome("stale")
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    """A post whose edits are made, and whose page waits for patterns to be run on drafts."""
+
+    unmatched: dict[str, list[Unmatched]]
+    """By surface id."""
+    outcome: Outcome | None
+    """None while its press waits too."""
 
 
-def take_post(session: Session, post: Post) -> Outcome | Attempt | Undecided:
+def take_post(session: Session, post: Post) -> Outcome | Attempt | Undecided | Unchecked:
+    session.view.settle()
     if (post.press or post.command) and post.token in session.presses:
         return Outcome()
+    for surface_id, matches in post.matches.items():
+        if surface_id in session.view.trees:
+            session.apply(Matched(surface_id, matches), [])
     refused = edit(session, post.edits, post.files)
     for tree, touched in fields_named(session, post.touches).items():
         touch(session, tree, [*touched])
-    if post.command and session.terms.connected:
-        return _command(session, post)
-    if refused:
-        return Outcome(refused)
-    if post.press is None:
-        return Outcome()
-    match find(session, post.press):
-        case (tree, Button() as button):
-            return _press(session, tree, button, post)
-    return _STALE
+    session.view.draw_drafts()
+    try:
+        result = _act(session, post, refused)
+    except LimitPassed as passed:
+        result = refused_by_limit(session.id, passed)
+    session.view.draw_drafts()
+    trees = session.view.trees
+    unmatched = {key: some for key in trees if (some := list(trees[key].draft_layer.unmatched))}
+    return Unchecked(unmatched, result) if unmatched and isinstance(result, Outcome) else result
 
 
 def conclude(session: Session, attempt: Attempt, decision: Decision, now: datetime) -> Outcome:
     """Record the decision, and with it the action if it is allowed and still means the same."""
-    request, post = attempt.request, attempt.post
+    request, post, payload = attempt.request, attempt.post, attempt.payload
+    session.view.settle()
     if post.token in session.presses:
         return Outcome()
     # The agent may have changed things while the host was being asked.
     found = find(session, post.press or "")
     if found is None:
-        return _STALE
+        return STALE
     tree, button = found
     assert isinstance(button, Button)
-    session.uncommitted.audit.append(audit_entry(request, decision, now))
+    connected = tree.surface.creation.by_connected
+    if decision.allowed and connected and is_backed_up(session):
+        return Outcome("agent_busy")
+    try:
+        require_room(session, payload.size)
+    except LimitPassed as passed:
+        return refused_by_limit(session.id, passed)
+    add_audit_entry(session, audit_entry(request, decision, now))
     if not decision.allowed:
         # A dialog's trigger did what the viewer wanted: the dialog opened.
         is_quiet = button.opens_dialog
         return Outcome() if is_quiet else Outcome(decision.notice, request.name)
     session.apply(Pressed(post.token), [])
-    message, connected = _message(tree, button, attempt, now), tree.surface.creation.by_connected
-    post_event(
-        session, Event(message, msgspec.Raw(attempt.metadata), request.user, None, connected)
-    )
+    message, masked = action_messages(tree, button, payload, now)
+    event = Event(message, msgspec.Raw(payload.metadata), request.user, None, connected)
+    notes = {"sent": payload.secrets} if payload.secrets else {}
+    post_event(session, event, masked, **notes)
     return Outcome(None, request.name)
 
 
-def _message(tree: Tree, button: Button, attempt: Attempt, now: datetime) -> Json:
-    request, context = attempt.request, msgspec.Raw(attempt.context)
-    version = tree.surface.creation.version
-    if button.event and (catalog_id := button.event.catalog_id):
-        call = {"@call": request.name, "catalogId": catalog_id, "args": context}
-        call_id = PRESSED_CALL + secrets.token_hex(8)
-        return versions.call_message(version, request.surface_id, call_id, call)
-    action = {
-        "name": request.name,
-        "surfaceId": request.surface_id,
-        "sourceComponentId": request.component_id,
-        "timestamp": versions.timestamp(now),
-        "context": context,
-    }
-    if attempt.user_message is not None:
-        action["userMessage"] = attempt.user_message
-    return versions.action_message(version, action)
+def _act(
+    session: Session, post: Post, refused: Outcome | None
+) -> Outcome | Attempt | Undecided | Unchecked:
+    if post.command and session.terms.connected:
+        return _command(session, post)
+    if refused:
+        return refused
+    if post.press is None:
+        return Outcome()
+    match find(session, post.press):
+        case (tree, Button() as button):
+            return _press(session, tree, button, post)
+    return STALE
 
 
 def _command(session: Session, post: Post) -> Outcome:
@@ -141,88 +150,65 @@ def _command(session: Session, post: Post) -> Outcome:
     elif session.terms.chat and post.text.strip():
         if is_backed_up(session):
             return Outcome("agent_busy")
-        try:
-            session.apply(Say("viewer", post.text), [])
-        except LimitPassed:
-            return Outcome("too_large")
-        metadata = _metadata(session, connected=True)
-        post_event(session, Event(None, metadata, post.user or session.terms.user, post.text, True))
+        metadata = data_models(session, None)
+        require_room(session, len(metadata) + len(post.text))
+        session.apply(Say("viewer", post.text), [])
+        user = post.user or session.terms.user
+        post_event(session, Event(None, msgspec.Raw(metadata), user, post.text, True))
     session.apply(Pressed(post.token), [])
     return Outcome()
 
 
 def _press(
     session: Session, tree: Tree, button: Button, post: Post
-) -> Outcome | Attempt | Undecided:
+) -> Outcome | Attempt | Undecided | Unchecked:
+    surface = tree.surface
     if button.sets:
-        return _set(session, tree, *button.sets)
-    fields = _fields_behind(tree, button)
+        path, value = button.sets
+        if button.sets_state:
+            session.apply(SetState(surface.id, path, value), [])
+        else:
+            session.apply(Edit(surface.id, [(path, Draft(value))]), [])
+        return Outcome()
+    fields = tree.draft_layer.fields_at([*button.sends, *(button.checks or ())])
+    controls: list[Field | Button] = [button, *fields]
+    if unchecked := _unchecked(tree, [one for control in controls for one in control.pending]):
+        return unchecked
     failing = [field for field in fields if field.failing]
     # A button's own checks are the whole rule. Without any, a primary one is a submit button.
-    gates: list[Field | Button] = [button, *fields * (button.checks is None and button.primary)]
+    gates = controls if button.checks is None and button.primary else [button]
     is_blocked = any(control.failing for control in gates)
-    if not is_blocked and (questions := [one for control in gates for one in control.questions]):
-        return Undecided(tree.surface.id, questions)
+    if not is_blocked and (pending := [one for control in gates for one in control.pending]):
+        return Undecided(surface.id, _questions(pending))
     if is_blocked or button.event is None:
         touch(session, tree, [button, *failing] if button.failing else [*failing])
         return Outcome("checks_failed")
     if button.checks is None:
         touch(session, tree, [*failing])
-    elif (tried := private_path(button.digest)) in tree.surface.touched:
-        session.apply(Touch(tree.surface.id, [tried], touched=False), [])
-    creation = tree.surface.creation
-    if creation.by_connected and is_backed_up(session):
+    elif (tried := private_path(button.digest)) in surface.drafts.touched:
+        session.apply(Touch(surface.id, [tried], touched=False), [])
+    if surface.creation.by_connected and is_backed_up(session):
         return Outcome("agent_busy")
-    reading = tree.reading(button.scope)
-    reading.hides_secrets = False
-    session.view.stage.begin(enforce_limits=False)
-    context = msgspec.json.encode(button.event.context.evaluate(reading))
-    if reading.questions:
-        return Undecided(tree.surface.id, reading.questions)
+    payload = payload_of(session, tree, button)
+    if isinstance(payload, list):
+        return _unchecked(tree, payload) or Undecided(surface.id, _questions(payload))
+    require_room(session, payload.size)
     request = ActionRequest(
         session.terms.tenant,
         session.id,
         post.user or session.terms.user,
-        tree.surface.id,
+        surface.id,
         button.component_id,
         button.event.name,
-        msgspec.json.decode(context),
+        msgspec.json.decode(payload.context),
     )
-    metadata = _metadata(session, creation.version, connected=creation.by_connected)
-    words = button.event.user_message
-    said = words.evaluate(tree.reading(button.scope)) if words else None
-    return Attempt(request, post, context, msgspec.json.encode(metadata), said)
+    return Attempt(request, post, payload)
 
 
-def _set(session: Session, tree: Tree, path: Path, value: str) -> Outcome:
-    try:
-        session.apply(Edit(tree.surface.id, [(path, Draft(value))]), [])
-    except LimitPassed:
-        return Outcome("too_large")
-    return Outcome()
+def _unchecked(tree: Tree, pending: list[Pending]) -> Unchecked | None:
+    unmatched = [one for one in pending if isinstance(one, Unmatched)]
+    return Unchecked({tree.surface.id: unmatched}, None) if unmatched else None
 
 
-def _fields_behind(tree: Tree, button: Button) -> list[Field]:
-    """The fields whose values a button sends or checks."""
-    paths = [*button.sends, *(button.checks or ())]
-    bound = {field for path in paths for field in tree.wiring.fields.overlapping(path)}
-    return [
-        control
-        for path in sorted(bound)
-        for instance in tree.wiring.fields[path]
-        for control in instance.controls
-        if isinstance(control, Field) and control.path == path
-    ]
-
-
-def _metadata(session: Session, version: str | None = None, *, connected: bool) -> Json:
-    """The data of the surfaces that asked to send it, for the agent that created them alone."""
-    surfaces = [
-        tree.surface
-        for tree in session.view.trees.values()
-        if tree.surface.creation.send_data_model and tree.surface.creation.by_connected == connected
-    ]
-    if not surfaces:
-        return {}
-    models = {surface.id: surface.value_at(()) for surface in surfaces}
-    return versions.data_model_metadata(version or surfaces[-1].creation.version, models)
+def _questions(pending: list[Pending]) -> list[Question]:
+    return [one for one in pending if isinstance(one, Question)]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from ..checkpoints import checkpoint
 from ..protocol.faults import Fault
 from ..protocol.values import Json
 from .messages import Report, receive
@@ -37,6 +38,7 @@ def receive_once(
     receipt = session.receipts.get(progress.key) or Receipt(progress.key)
     count, digest, report, fresh = progress.count, progress.digest, Report(), []
     for envelope in envelopes:
+        checkpoint()
         if isinstance(envelope, Fault):
             # A line that was cut off may be whole this time, so it is no part of the receipt.
             report.add(receive(session, [envelope], quiet=0 < receipt.count >= count))

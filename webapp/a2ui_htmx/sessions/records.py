@@ -15,7 +15,8 @@ from ..protocol.messages import CreateSurface, Message, Together, UpdateComponen
 from ..protocol.paths import Path
 from ..protocol.values import Json
 from ..render.transcript import Remark
-from ..surface.state import Draft, SurfaceRecord
+from ..surface.drafts import Draft, Match
+from ..surface.state import SurfaceRecord
 
 
 class User(Struct, frozen=True):
@@ -37,6 +38,8 @@ class Terms(Struct, frozen=True, kw_only=True):
     connected: bool = False
     """Whether this server calls an agent for the session."""
     chat: bool = False
+    by_host: bool = False
+    """Whether a host opened it through the API, with grants that are its own."""
     traced: bool = False
     """Whether its messages are recorded for the studio."""
     is_preview: bool = False
@@ -100,6 +103,27 @@ class Touch(Struct, tag="touch"):
     touched: bool = True
 
 
+class SetState(Struct, tag="state"):
+    """A component's own button changed its view state, such as a table's page."""
+
+    surface_id: str
+    path: Path
+    value: str
+
+
+class Matched(Struct, tag="matched"):
+    """The results of patterns that a viewer's post ran on drafts."""
+
+    surface_id: str
+    matches: dict[str, Match]
+
+
+class Counted(Struct, tag="counted"):
+    """Bytes were added to the session's events or audit entries."""
+
+    size: int
+
+
 class Pressed(Struct, tag="pressed"):
     """A press was acted on. Remembering its token makes a retried post harmless."""
 
@@ -136,15 +160,20 @@ class Localize(Struct, tag="localize"):
 
 
 class GrantMedia(Struct, tag="media"):
-    """The tenant's media hosts changed."""
+    """The tenant's media hosts and agent, and which of the session's own hosts no longer count."""
 
     hosts: tuple[str, ...]
+    agent_origins: tuple[str, ...] = ()
+    withdrawn: tuple[str, ...] = ()
 
 
 Change: TypeAlias = (
     Message
     | Edit
     | Touch
+    | SetState
+    | Matched
+    | Counted
     | Pressed
     | Localize
     | GrantMedia
@@ -170,6 +199,9 @@ class Snapshot(Struct):
     memory: bytes = b"{}"
     receipts: list[Receipt] = []
     trace: list[Json] = []
+    agent_origins: tuple[str, ...] = ()
+    withdrawn_media_hosts: tuple[str, ...] = ()
+    events_bytes: int = 0
 
 
 class AuditEntry(Struct, rename="camel"):

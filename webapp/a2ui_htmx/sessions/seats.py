@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from .session import Session
 
 _IDLE_SESSIONS_KEPT = 1000
-_IDLE_INSTANCES_KEPT = 500_000
 
 
 @dataclass(slots=True)
@@ -21,6 +20,8 @@ class Seat:
     moved: asyncio.Event = field(default_factory=asyncio.Event)
     """Set, and replaced, when the revision moves."""
     session: Session | None = None
+    """`Seats.put` and `Seats.take` change it."""
+    weight: int = 0
     heard: float = 0
     """The latest revision that another worker is known to have made."""
     is_suspect: bool = False
@@ -36,15 +37,18 @@ class Seat:
 
 class Seats(dict[str, Seat]):
     def __init__(self) -> None:
-        self._idle: OrderedDict[str, tuple[float, int]] = OrderedDict()
-        """Since when, and how many instances, oldest first."""
-        self._idle_instances = 0
+        self._idle: OrderedDict[str, float] = OrderedDict()
+        """Since when, oldest first."""
+        self._loaded: dict[str, OrderedDict[str, None]] = {}
+        """For each tenant, the seats that have a session, least recently changed first."""
+        self._weights: Counter[str] = Counter()
+        self.weight = 0
 
     @contextmanager
     def hold(self, session_id: str) -> Iterator[Seat]:
-        """While it is held, the session stays in memory."""
+        """While it is held, the seat stays. Its session may be evicted unless it is locked."""
         seat = self.get(session_id) or self.setdefault(session_id, Seat())
-        self._idle_instances -= self._idle.pop(session_id, (0, 0))[1]
+        self._idle.pop(session_id, None)
         seat.users += 1
         try:
             yield seat
@@ -53,21 +57,47 @@ class Seats(dict[str, Seat]):
             if not seat.users:
                 self._release(session_id, seat)
 
+    def put(self, seat: Seat, session: Session) -> None:
+        tenant = session.terms.tenant
+        seat.session, seat.weight = session, session.weight
+        self._loaded.setdefault(tenant, OrderedDict())[session.id] = None
+        self._weights[tenant] += seat.weight
+        self.weight += seat.weight
+
+    def take(self, seat: Seat) -> None:
+        """Take its session out of the cache, if it has one."""
+        if (session := seat.session) is None:
+            return
+        tenant = session.terms.tenant
+        del self._loaded[tenant][session.id]
+        self._weights[tenant] -= seat.weight
+        if not self._loaded[tenant]:
+            del self._loaded[tenant], self._weights[tenant]
+        self.weight -= seat.weight
+        seat.session, seat.weight = None, 0
+
+    def evict_down_to(self, weight: int) -> None:
+        """Evict sessions, always from the tenant that has the most in memory."""
+        while self.weight > weight:
+            heaviest_first = (self._loaded[tenant] for tenant, _ in self._weights.most_common())
+            unlocked = (one for ids in heaviest_first for one in ids if not self[one].lock.locked())
+            if (session_id := next(unlocked, None)) is None:
+                return
+            self._evict(session_id)
+
     def drop_idle(self, seconds: float) -> None:
-        while self._idle and next(iter(self._idle.values()))[0] <= time.monotonic() - seconds:
-            self._drop_oldest()
+        while self._idle and next(iter(self._idle.values())) <= time.monotonic() - seconds:
+            self._evict(next(iter(self._idle)))
 
     def _release(self, session_id: str, seat: Seat) -> None:
         if seat.session is None:
             del self[session_id]
             return
-        size = len(seat.session.view.stage.instances)
-        self._idle[session_id] = (time.monotonic(), size)
-        self._idle_instances += size
-        while len(self._idle) > _IDLE_SESSIONS_KEPT or self._idle_instances > _IDLE_INSTANCES_KEPT:
-            self._drop_oldest()
+        self._idle[session_id] = time.monotonic()
+        if len(self._idle) > _IDLE_SESSIONS_KEPT:
+            self._evict(next(iter(self._idle)))
 
-    def _drop_oldest(self) -> None:
-        session_id, (_, size) = self._idle.popitem(last=False)
-        self._idle_instances -= size
-        del self[session_id]
+    def _evict(self, session_id: str) -> None:
+        self.take(self[session_id])
+        if self._idle.pop(session_id, None) is not None:
+            del self[session_id]

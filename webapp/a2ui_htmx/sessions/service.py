@@ -1,44 +1,47 @@
 """Everything that a host, an agent or a viewer can do with a session."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import secrets
+from collections.abc import AsyncIterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-
-import msgspec
 
 from ..protocol.faults import Fault
 from ..protocol.values import Json
 from ..tenants.tenant import Tenant
-from . import metrics
 from .conversation import post_event
-from .files import File, FileRefused, keep_file
+from .feeds import Feeds
+from .files import File, FileRefused, keep_file, largest_upload
 from .gate import Gate
-from .keeper import Keeper, TooMany
+from .keeper import Keeper
 from .messages import Report, end_turn, receive
+from .outcomes import Outcome
 from .policy import Policy
-from .posts import Outcome, Post
+from .posts import Post
 from .receipts import KeyReused, Progress, is_caught_up, receive_once
 from .records import Event, Localize, Terms
-from .seats import Seat
 from .session import Session
-
-PAGE_SIZE = 1000
-"""The most events or audit entries in one answer."""
 
 
 class Sessions:
     def __init__(self, keeper: Keeper, policy: Policy) -> None:
         self.keeper = keeper
+        self.feeds = Feeds(keeper)
         self._gate = Gate(keeper, policy)
 
-    async def open(self, terms: Terms, opening: str | None = None) -> str:
-        """`opening` goes to the connected agent as if the viewer had typed it, but is not shown."""
-        session_id = await self.keeper.create(terms)
+    async def open(
+        self, terms: Terms, opening: str | None = None, session_id: str | None = None
+    ) -> str:
+        """`opening` goes to the connected agent as if the viewer had typed it, but is not shown.
+
+        Opening a session with an id that is taken does nothing.
+        """
+        session_id = session_id or secrets.token_hex(16)
         agent = (await self.keeper.tenants.get(terms.tenant)).settings.agent
         if opening is None and agent:
             opening = agent.opening_prompt
-        if terms.connected and opening is not None:
+        is_new = await self.keeper.create(session_id, terms)
+        if is_new and terms.connected and opening is not None:
             event = Event(None, user=terms.user, text=opening, for_connected=True)
             await self.keeper.use(session_id, partial(post_event, event=event))
         return session_id
@@ -47,7 +50,7 @@ class Sessions:
         await self.keeper.delete(session_id)
 
     async def terms(self, session_id: str) -> Terms:
-        return await self.keeper.read(session_id, lambda session: session.terms, heard=True)
+        return await self.keeper.terms(session_id)
 
     async def standing(self, session_id: str) -> tuple[Terms, Tenant]:
         terms = await self.terms(session_id)
@@ -83,14 +86,15 @@ class Sessions:
         async for batch in batches:
             if progress is None:
                 report.add(await keeper.use(session_id, partial(receive, envelopes=batch)))
-                continue
-            answer = await keeper.use(
-                session_id, partial(receive_once, envelopes=batch, progress=progress)
-            )
-            if isinstance(answer, KeyReused):
-                raise answer
-            report.add(answer[0])
-            progress = answer[1]
+            else:
+                answer = await keeper.use(
+                    session_id, partial(receive_once, envelopes=batch, progress=progress)
+                )
+                if isinstance(answer, KeyReused):
+                    raise answer
+                report.add(answer[0])
+                progress = answer[1]
+            del batch  # The next may be minutes away.
         if progress and not await keeper.read(
             session_id, partial(is_caught_up, progress=progress), heard=True
         ):
@@ -117,6 +121,10 @@ class Sessions:
             result = await self._gate.take(session_id, post)
             return refused or result, await self.keeper.read(session_id, _revision, heard=True)
 
+    async def largest_upload(self, session_id: str) -> int:
+        """The most bytes of files that one of the viewer's posts may hold."""
+        return await self.keeper.show(session_id, largest_upload, is_quick=lambda _: False)
+
     async def adopt_locale(
         self, session_id: str, language: str | None, timezone: str | None, *, unwatched: bool
     ) -> None:
@@ -135,32 +143,6 @@ class Sessions:
             if localize := await self.keeper.read(session_id, change):
                 await self.keeper.use(session_id, lambda session: session.apply(localize, []))
 
-    async def allow_stream(self, session_id: str) -> None:
-        """Raises `TooMany`. Ask before the answer starts, while it can still be a refusal."""
-        with self.keeper.seats.hold(session_id) as seat:
-            most = (await self.terms(session_id)).limits.streams
-            if seat.streams >= most:
-                raise TooMany(f"The session has too many streams: the limit 'streams' is {most:,}.")
-
-    async def patches(self, session_id: str, shown: int) -> AsyncGenerator[tuple[int, str]]:
-        """Revisions and their patches for one page, each made when the page is ready for it."""
-
-        def catch_up(session: Session) -> tuple[int, str]:
-            return session.view.revision, session.view.patch_since(shown)
-
-        with self._streaming(session_id, pages=1) as seat:
-            while True:
-                moved = seat.moved
-                is_slow = seat.session is None or not seat.session.view.is_near(shown)
-                revision, patch = await self.keeper.read(
-                    session_id, catch_up, heard=True, slow=is_slow
-                )
-                if revision != shown:
-                    shown = revision
-                    yield revision, patch
-                    del patch
-                await moved.wait()
-
     async def await_reply(self, session_id: str, revision: int, seconds: float) -> None:
         """Wait a little for the agent to answer what was posted at a revision, and to finish."""
 
@@ -178,52 +160,6 @@ class Sessions:
                 while True:
                     await asyncio.wait_for(seat.moved.wait(), seconds / 20)
 
-    async def events(self, session_id: str, after: int, as_host: bool) -> list[dict[str, Json]]:
-        """An agent that calls the API does not see what is meant for the connected one."""
-        while rows := await self.keeper.store.events(session_id, after, PAGE_SIZE):
-            after, opened = rows[-1][0], self._unseal(rows, session_id)
-            if events := [_public(one) for one in opened if as_host or not one["for_connected"]]:
-                return events
-        return []
-
-    async def follow_events(
-        self, session_id: str, after: int, as_host: bool
-    ) -> AsyncGenerator[dict[str, Json]]:
-        with self._streaming(session_id, pages=0) as seat:
-            while True:
-                moved = seat.moved
-                await self.terms(session_id)
-                events = await self.events(session_id, after, as_host)
-                for event in events:
-                    after = event["id"]
-                    yield event
-                if not events:
-                    await moved.wait()
-
-    async def audit(self, tenant: str, session_id: str | None, after: int) -> list[dict[str, Json]]:
-        rows = await self.keeper.store.audit(tenant, session_id, after, PAGE_SIZE)
-        return self._unseal(rows, tenant)
-
-    @contextmanager
-    def _streaming(self, session_id: str, pages: int) -> Iterator[Seat]:
-        with self.keeper.seats.hold(session_id) as seat, metrics.STREAMS.track_inprogress():
-            seat.streams += 1
-            seat.pages += pages
-            try:
-                yield seat
-            finally:
-                seat.streams -= 1
-                seat.pages -= pages
-
-    def _unseal(self, rows: list[tuple[int, bytes]], owner: str) -> list[dict[str, Json]]:
-        opened = ((number, self.keeper.sealer.open(sealed, owner)) for number, sealed in rows)
-        return [{"id": number, **msgspec.json.decode(plain)} for number, plain in opened]
-
 
 def _revision(session: Session) -> int:
     return session.view.revision
-
-
-def _public(event: dict[str, Json]) -> dict[str, Json]:
-    shown = ("id", "message", "metadata", "user", *["text"] * (event["text"] is not None))
-    return {name: event[name] for name in shown}

@@ -1,42 +1,55 @@
 """One session's state. Every change, live or replayed from the journal, goes through `apply`."""
 
-from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import msgspec
+from msgspec.structs import replace
 
 from ..catalog.catalog import Catalog
 from ..catalog.locales import locale_for
+from ..checkpoints import checkpoint
 from ..protocol.faults import Fault, Refusal
 from ..protocol.limits import LimitPassed
+from ..protocol.values import ABSENT
+from ..protocol.weight import text_weight, weight_of
 from ..render.kit import Kit
 from ..render.strings import Strings
 from ..render.transcript import Remark, Status
 from ..render.urls import MediaHosts
 from ..render.view import View
-from ..surface.state import Surface
-from ..surface.tree import Damage, Tree
+from ..surface.state import Damage, Surface
+from ..surface.tree import Tree
 from ..surface.undo import Undo
 from .records import (
-    AuditEntry,
     Change,
+    Counted,
     Deliveries,
-    Event,
+    Edit,
     GrantMedia,
     Localize,
+    Matched,
     Pressed,
     Receipt,
     Remember,
     Say,
     Snapshot,
+    Touch,
     Traced,
 )
 from .surfaces import change_surface, pin_kits
+from .trace import Trace
 
-TRACE_ENTRIES_KEPT = 300
 _PRESSES_REMEMBERED = 256
 _RECEIPTS_REMEMBERED = 1000
+_WHOLE_RECEIPTS = 20
+_FAULTS_IN_OLDER_RECEIPTS = 3
+# Compacting only once the journal outweighs the state keeps the cost per change constant.
+_LIGHTEST_COMPACTED_JOURNAL = 256 * 1024
+_EMPTY_SESSION_WEIGHT = 16 * 1024
+
+_OF_DRAFTS = (Edit, Touch, Matched)
 
 read_entry = msgspec.json.Decoder(list[Change]).decode
 _decode_change = msgspec.json.Decoder(Change).decode
@@ -44,11 +57,11 @@ _decode_change = msgspec.json.Decoder(Change).decode
 
 @dataclass(slots=True)
 class Uncommitted:
-    """What must reach the store in one transaction before anyone may see its effects."""
+    """What must reach the store in one transaction before anyone may see its effects, as JSON."""
 
     changes: list[bytes]
-    events: list[Event]
-    audit: list[AuditEntry]
+    events: list[bytes]
+    audit: list[bytes]
 
     def __bool__(self) -> bool:
         return bool(self.changes or self.events or self.audit)
@@ -67,37 +80,87 @@ class Session:
         self.kits = dict(kits)
         self.offered: Mapping[str, Kit] = {}
         """By catalog id, the kits that a new surface may use."""
-        self.tenant_media_hosts = snapshot.tenant_media_hosts
-        media_hosts = MediaHosts(self.terms.media_hosts + self.tenant_media_hosts)
-        self.snapshot_bytes = self.journal_bytes = 0
         self.receipts = {receipt.key: receipt for receipt in snapshot.receipts}
-        self.trace = deque(snapshot.trace, TRACE_ENTRIES_KEPT)
+        self.trace = Trace(snapshot.trace)
         self.presses = dict.fromkeys(snapshot.presses)
         self.uncommitted = Uncommitted([], [], [])
         self.last_serial = snapshot.last_serial
+        self.events_bytes = snapshot.events_bytes
+        # Apart, since the agent can tell by the time it takes when the journal is compacted.
+        self._journal_weight = self._drafts_journal_weight = 0
+        self._own_weight = _EMPTY_SESSION_WEIGHT + weight_of((self.terms, snapshot.receipts))
         limits, locale = self.terms.limits, locale_for(*snapshot.locale)
-        self.view = View(limits, snapshot.salt, locale, media_hosts, strings)
+        self.view = View(limits, snapshot.salt, locale, MediaHosts(), strings)
         self.view.stage.tile_credit = self.terms.tile_credit
+        self._grant_media(
+            GrantMedia(
+                snapshot.tenant_media_hosts, snapshot.agent_origins, snapshot.withdrawn_media_hosts
+            )
+        )
         for record in snapshot.surfaces:
             self.view.add(Surface.restore(record, self.catalog, limits, []), self.kits)
         for remark in snapshot.remarks:
             self.view.show_remark(remark)
         self.memory = snapshot.memory
-        self.deliveries = snapshot.deliveries
+        self.deliveries, self.deliveries_weight = snapshot.deliveries, 0
         if self.terms.connected:
             self._set_deliveries(self.deliveries)
 
     @property
-    def is_full(self) -> bool:
-        return self.snapshot_bytes + self.journal_bytes > self.terms.limits.state_bytes
+    def weight(self) -> int:
+        """An upper estimate of the memory that it takes."""
+        weight = self._state_weight + self._drafts_weight + self.view.weight + self.trace.weight
+        # The catalogs that its tenant has today are shared, and stay in memory anyway.
+        old = (kit for kit in self.kits.values() if self.offered.get(kit.catalog.id) is not kit)
+        weight += sum(kit.weight for kit in old)
+        return weight + self._own_weight + self.deliveries_weight + len(self.memory)
+
+    @property
+    def _state_weight(self) -> int:
+        return sum(tree.surface.weight for tree in self.view.trees.values())
+
+    @property
+    def _drafts_weight(self) -> int:
+        return sum(tree.surface.drafts.weight for tree in self.view.trees.values())
 
     def replay(self, changes: Iterable[Change]) -> None:
         """Make changes that were accepted before, and then draw once."""
         for change in changes:
+            checkpoint()
             damage = Damage()
             if tree := self._mutate(change, Undo(), [], damage):
                 tree.invalidate(damage)
+        self.view.stage.begin_request()
         self._redraw_all()
+
+    def catch_up(self, entries: list[list[Change]], revision: int | None) -> None:
+        """Replay journal entries: each as a revision, or all as the state at that `revision`."""
+        if revision is None:
+            for entry in entries:
+                self.replay(entry)
+                self.view.advance()
+        else:
+            self.replay(change for entry in entries for change in entry)
+            self.view.start_at(revision)
+
+    def count_in_journal(self, changes: Sequence[Change], weight: int) -> None:
+        if any(isinstance(change, _OF_DRAFTS) for change in changes):
+            self._drafts_journal_weight += weight
+        else:
+            self._journal_weight += weight
+
+    def compact(self) -> Snapshot | None:
+        """A snapshot to store in place of the journal, if that has grown heavy enough."""
+        if max(self._journal_weight, self._drafts_journal_weight) <= _LIGHTEST_COMPACTED_JOURNAL:
+            return None
+        stored = self._state_weight + self._own_weight + self.view.remarks_weight
+        stored += self.deliveries_weight + len(self.memory) + self.trace.weight
+        if self._journal_weight > max(stored, _LIGHTEST_COMPACTED_JOURNAL):
+            self._journal_weight = 0
+        elif self._drafts_journal_weight <= stored + self._drafts_weight:
+            return None
+        self._drafts_journal_weight = 0
+        return self.snapshot()
 
     def snapshot(self) -> Snapshot:
         stage = self.view.stage
@@ -108,25 +171,23 @@ class Session:
             self.last_serial,
             [tree.surface.record() for tree in self.view.trees.values()],
             list(self.presses),
-            self.tenant_media_hosts,
+            self.media_grant.hosts,
             self.view.remarks,
             self.deliveries,
             self.memory,
             list(self.receipts.values()),
-            list(self.trace),
+            list(self.trace.entries),
+            self.media_grant.agent_origins,
+            self.media_grant.withdrawn,
+            self.events_bytes,
         )
 
     def apply(self, change: Change, faults: list[Fault]) -> None:
         """Make a change and redraw what it affects, or raise `Refusal` and change nothing."""
         pin_kits(self, change)
-        if (
-            isinstance(change, Say)
-            and self.view.stage.html_chars[False] > self.terms.limits.html_chars
-        ):
-            raise LimitPassed(self.terms.limits, "html_chars", "The conversation is too long")
         # Applying the stored form makes replay exact, and shares nothing with the caller.
         encoded = msgspec.json.encode(change)
-        undo, damage, tree = Undo(), Damage(), None
+        undo, damage, tree = Undo(self._room_for(change)), Damage(), None
         try:
             tree = self._mutate(_decode_change(encoded), undo, faults, damage)
             if faults and self.terms.strict:
@@ -144,10 +205,21 @@ class Session:
             self._redraw_all()
             raise
         self.uncommitted.changes.append(encoded)
-        self.journal_bytes += len(encoded) + undo.padding * len("null,")
+        self.count_in_journal([change], text_weight(encoded))
 
     def catalog(self, version: str) -> Catalog:
         return self.kits[version].catalog
+
+    def _room_for(self, change: Change) -> int:
+        """The weight that a change may add. Drafts have a limit of their own."""
+        limits, stage = self.terms.limits, self.view.stage
+        if isinstance(change, Say) and stage.html_chars > limits.html_chars:
+            raise LimitPassed(limits, "html_chars", "The conversation is too long")
+        if isinstance(change, Say) and stage.weight > limits.page_bytes:
+            raise LimitPassed(limits, "page_bytes", "The conversation is too long")
+        if isinstance(change, Edit):
+            return limits.draft_bytes - self._drafts_weight
+        return limits.state_bytes - self._state_weight
 
     def _mutate(
         self, change: Change, undo: Undo, faults: list[Fault], damage: Damage
@@ -156,23 +228,20 @@ class Session:
         match change:
             case Localize(language, timezone):
                 self.view.set_locale(locale_for(language, timezone))
-            case GrantMedia(hosts):
-                self.tenant_media_hosts = hosts
-                self.view.set_media_hosts(self.terms.media_hosts + hosts)
+            case GrantMedia():
+                self._grant_media(change)
             case Say():
                 self._say(change)
             case Deliveries():
                 self._set_deliveries(change)
             case Remember(memory):
                 self.memory = memory
-            case Receipt(key):
-                self.receipts[key] = change
-                if len(self.receipts) > _RECEIPTS_REMEMBERED:
-                    del self.receipts[next(iter(self.receipts))]
+            case Receipt():
+                self._keep_receipt(change)
             case Traced(entry):
-                self.trace.append(
-                    {"number": self.trace[-1]["number"] + 1 if self.trace else 1, **entry}
-                )
+                self.trace.add(entry)
+            case Counted(size):
+                self.events_bytes += size
             case Pressed(token):
                 self.presses[token] = None
                 if len(self.presses) > _PRESSES_REMEMBERED:
@@ -198,8 +267,27 @@ class Session:
         self.last_serial = remark.serial
         self.view.show_remark(remark)
 
+    def _grant_media(self, grant: GrantMedia) -> None:
+        self.media_grant = grant
+        own = [host for host in self.terms.media_hosts if host not in grant.withdrawn]
+        self.view.set_media_hosts([*own, *grant.hosts], grant.agent_origins)
+
+    def _keep_receipt(self, receipt: Receipt) -> None:
+        receipts, kept = self.receipts, [receipt]
+        # Only a recent post is likely to be sent again, and needs its whole report.
+        if older := next(islice(reversed(receipts.values()), _WHOLE_RECEIPTS, None), None):
+            most = _FAULTS_IN_OLDER_RECEIPTS
+            kept.insert(
+                0, replace(older, errors=older.errors[:most], warnings=older.warnings[:most])
+            )
+        for one in kept:
+            self._own_weight += weight_of(one) - weight_of(receipts.get(one.key, ABSENT))
+            receipts[one.key] = one
+        if len(receipts) > _RECEIPTS_REMEMBERED:
+            self._own_weight -= weight_of(receipts.pop(next(iter(receipts))))
+
     def _set_deliveries(self, deliveries: Deliveries) -> None:
-        self.deliveries = deliveries
+        self.deliveries, self.deliveries_weight = deliveries, weight_of(deliveries)
         current = deliveries.queue[0].id if deliveries.queue else ""
         self.view.show_status(Status(current, deliveries.failure))
 

@@ -20,13 +20,16 @@ from ..protocol.messages import (
 from ..protocol.values import ABSENT
 from ..render.kit import BASIC
 from ..surface.data import lookup
-from ..surface.state import Surface, private_path
-from ..surface.tree import Damage, Tree
+from ..surface.drafts import private_path
+from ..surface.state import Damage, Surface
+from ..surface.tree import Tree
 from ..surface.undo import Undo
 from .records import (
     Asked,
     Change,
     Edit,
+    Matched,
+    SetState,
     Touch,
 )
 
@@ -46,9 +49,7 @@ def change_surface(
             tree = _tree(session, surface_id)
             if is_initial and lookup(tree.surface.data, path) is not ABSENT:
                 return tree
-            changed, is_reset = tree.surface.update_data(path, value, undo)
-            damage.paths += changed
-            damage.resets += [path] * is_reset
+            tree.surface.update_data(path, value, undo, damage)
         case UpdateComponents(surface_id, components, kits):
             tree = _tree(session, surface_id)
             tree.surface.mix_in(kits, session.catalog, undo)
@@ -60,18 +61,27 @@ def change_surface(
         case Asked(surface_id, call_id, forgotten):
             tree = _tree(session, surface_id)
             for one in forgotten:
-                del tree.surface.answers[one]
-            tree.surface.answers[call_id] = None
-            tree.questions.pop(call_id, None)
+                tree.surface.forget_answer(one, undo)
+            tree.surface.await_answer(call_id, undo)
+            tree.close_question(call_id)
             return None
         case Answer():
             return _answer(session, change, undo, damage)
         case Edit(surface_id, drafts):
             tree = _tree(session, surface_id)
-            damage.paths = tree.surface.edit(drafts, undo)
+            tree.surface.drafts.enter(drafts, undo)
+            damage.drafts += [path for path, _ in drafts]
         case Touch(surface_id, paths, touched):
             tree = _tree(session, surface_id)
-            damage.paths = tree.surface.touch(paths, touched, undo)
+            tree.surface.drafts.touch(paths, touched, undo)
+            damage.drafts += paths
+        case Matched(surface_id, matches):
+            tree = _tree(session, surface_id)
+            damage.drafts += map(private_path, tree.surface.drafts.remember(matches))
+        case SetState(surface_id, path, value):
+            tree = _tree(session, surface_id)
+            tree.surface.set_state(path, value, undo)
+            damage.paths.append(path)
         case CreateSurface():
             return _create(session, change, undo, faults)
         case DeleteSurface(surface_id):
@@ -87,7 +97,7 @@ def change_surface(
 def _answer(session: Session, answer: Answer, undo: Undo, damage: Damage) -> Tree | None:
     for tree in session.view.trees.values():
         if answer.call_id in tree.surface.answers:
-            undo.assign(tree.surface.answers, answer.call_id, answer)
+            tree.surface.set_answer(answer, undo)
             damage.paths.append(private_path(answer.call_id))
             return tree
     if not answer.call_id.startswith(PRESSED_CALL):
@@ -134,6 +144,7 @@ def _create(session: Session, creation: CreateSurface, undo: Undo, faults: list[
     undo.later(setattr, session, "last_serial", session.last_serial)
     session.last_serial += 1
     surface = Surface(creation, session.last_serial, session.catalog(creation.kit), limits, faults)
+    surface.require_room(undo)
     tree = session.view.add(surface, session.kits)
     undo.later(session.view.remove, surface.id)
     return tree
@@ -147,6 +158,7 @@ def _begin_again(
     surface = Surface.restore(record, session.catalog, session.terms.limits, faults)
     surface.check_whole_graph()
     _take_down(session, old, undo)
+    surface.require_room(undo)
     undo.later(session.view.remove, old.id)
     return session.view.add(surface, session.kits)
 
@@ -162,4 +174,5 @@ def _tree(session: Session, surface_id: str) -> Tree:
 
 def _take_down(session: Session, surface: Surface, undo: Undo) -> None:
     session.view.remove(surface.id)
+    undo.room += surface.weight
     undo.later(session.view.add, surface, session.kits)

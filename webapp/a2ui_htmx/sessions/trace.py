@@ -1,49 +1,81 @@
-"""A record of what went in and out, for the studio. Passwords are masked before it is stored."""
+"""A record of what went in and out of a session, for the studio.
 
-from datetime import UTC, datetime
+Each entry notes where its surface had obscured fields, so that the studio can mask those places in
+earlier messages too, and after the surface is gone.
+"""
 
-import msgspec
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TypedDict
 
-from ..protocol.values import ABSENT, Json, to_text
-from ..protocol.versions import timestamp
-from ..surface.data import lookup
-from ..surface.reading import MASK
-from .records import Traced
-from .session import Session
+from ..catalog.definition import owner_of
+from ..protocol.paths import Path, array_index
+from ..protocol.values import Json
+from ..protocol.weight import weight_of
+from ..surface.controls import Field
+from ..surface.tree import Tree
 
-_LARGEST_MESSAGE_BYTES = 100_000
+ANY_INDEX = "-"
+LARGEST_MESSAGE_BYTES = 100_000
 
-
-def trace(session: Session, direction: str, message: Json, **answers: list[Json]) -> None:
-    if not session.terms.traced:
-        return
-    encoded = msgspec.json.encode(message)
-    kept = msgspec.json.decode(encoded) if len(encoded) <= _LARGEST_MESSAGE_BYTES else None
-    told = masked(session, {"message": kept, **answers})
-    session.apply(
-        Traced({"time": timestamp(datetime.now(UTC)), "direction": direction, **told}), []
-    )
+_ENTRIES_KEPT = 300
+_WEIGHT_KEPT = 32 * 1024 * 1024
+_SECRETS_KEPT = 20
 
 
-def masked(session: Session, value: Json) -> Json:
-    """With every password that the session now holds hidden, wherever it stands in the value."""
-    secrets = set()
-    for tree in session.view.trees.values():
-        surface = tree.surface
-        for path in tree.wiring.obscured:
-            held = (lookup(surface.data, path), surface.value_at(path))
-            secrets |= {to_text(one) for one in held if one is not ABSENT}
-        secrets |= {to_text(draft.value) for draft in surface.drafts.values() if draft.secret}
-    return _hidden(value, sorted(secrets - {""}, key=len, reverse=True)) if secrets else value
+class Obscured(TypedDict):
+    """Where one surface has obscured values."""
+
+    surface: str
+    paths: list[Path]
+    properties: list[tuple[str, str]]
+    """Each a component's id and a property's name."""
 
 
-def _hidden(value: Json, secrets: list[str]) -> Json:
-    if isinstance(value, dict):
-        return {key: _hidden(one, secrets) for key, one in value.items()}
-    if isinstance(value, list):
-        return [_hidden(one, secrets) for one in value]
-    if not isinstance(value, str):
-        return MASK if to_text(value) in secrets else value
-    for secret in secrets:
-        value = value.replace(secret, MASK)
-    return value
+class Trace:
+    def __init__(self, entries: Iterable[Json] = ()) -> None:
+        self.entries = deque(entries)
+        self.weight = sum(map(weight_of, self.entries))
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.entries or self.entries[0]["number"] == 1
+
+    def add(self, entry: Json) -> None:
+        entries = self.entries
+        entries.append({"number": entries[-1]["number"] + 1 if entries else 1, **entry})
+        self.weight += weight_of(entries[-1])
+        while len(entries) > 1 and (len(entries) > _ENTRIES_KEPT or self.weight > _WEIGHT_KEPT):
+            self.weight -= weight_of(oldest := entries.popleft())
+            if sent := oldest.get("sent"):
+                # The agent may still repeat a secret that a press sent it.
+                self.weight -= weight_of(entries[0])
+                entries[0]["sent"] = [*sent, *entries[0].get("sent", ())][-_SECRETS_KEPT:]
+                self.weight += weight_of(entries[0])
+
+
+def obscured_in(tree: Tree) -> Obscured:
+    paths = {any_row(path) for path in tree.wiring.obscured}
+    return {
+        "surface": tree.surface.id,
+        "paths": sorted(paths),
+        "properties": sorted(set(_obscured_properties(tree))),
+    }
+
+
+def any_row(path: Path) -> Path:
+    """Rows move, so what is obscured in one row of an array is masked in all."""
+    return tuple(key if array_index(key) is None else ANY_INDEX for key in path)
+
+
+def _obscured_properties(tree: Tree) -> Iterator[tuple[str, str]]:
+    for instance in tree.wiring.obscured.members(()):
+        owner = tree.surface.definitions[owner_of(instance.component_id or "")]
+        for field in instance.controls:
+            if not (isinstance(field, Field) and field.obscured):
+                continue
+            if owner.css_hook is None:
+                yield owner.id, field.prop
+            elif field.seed:
+                # A composition passes the value on from a property of any name.
+                yield from ((owner.id, k) for k, v in owner.raw.items() if v == field.seed)

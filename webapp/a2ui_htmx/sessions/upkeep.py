@@ -8,6 +8,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from ..stores.base import StoreUnavailable
+from ..tenants.catalog_cleanup import clean_up_catalogs
+from ..tenants.models import NotFound
 from .keeper import Keeper
 
 _RECONNECT_SECONDS = 0.25
@@ -61,10 +63,11 @@ async def _clear_out(keeper: Keeper, session_seconds: float | None, idle_seconds
         keeper.seats.drop_idle(idle_seconds)
         if session_seconds is None:
             continue
-        with suppress(StoreUnavailable):
+        with suppress(StoreUnavailable, NotFound):
             for tenant in await keeper.tenants.names():
                 for session_id in await keeper.store.sessions_of(
                     tenant, time.time() - session_seconds
                 ):
                     await keeper.delete(session_id)
                     await asyncio.sleep(0)
+                await clean_up_catalogs(keeper.tenants, tenant)

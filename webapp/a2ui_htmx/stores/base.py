@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Protocol
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Of all that is stored: the stores' own layouts, and the records that are sealed into them."""
 
 
@@ -49,6 +49,15 @@ class Moved:
     revision: int | None
 
 
+@dataclass(frozen=True, slots=True)
+class Page:
+    """The entries after an id: at most `count`, ending with the one that reaches `size` bytes."""
+
+    after: int
+    count: int
+    size: int
+
+
 class Store(Protocol):
     async def open(self) -> None:
         """Raises `StoreUnavailable` for data of a newer format."""
@@ -56,7 +65,7 @@ class Store(Protocol):
     async def close(self) -> None: ...
 
     async def create(self, session_id: str, tenant: str, snapshot: bytes, most: int) -> bool:
-        """Start a session at revision 0, unless the tenant already has `most`."""
+        """Start a session at revision 0, unless it exists or the tenant already has `most`."""
 
     async def owner(self, session_id: str) -> str | None:
         """The tenant of a session."""
@@ -78,11 +87,11 @@ class Store(Protocol):
 
     async def delete_audit(self, tenant: str) -> None: ...
 
-    async def events(self, session_id: str, after: int, limit: int) -> list[tuple[int, bytes]]:
+    async def events(self, session_id: str, page: Page) -> list[tuple[int, bytes]]:
         """Ids count up from 1 in each session."""
 
     async def audit(
-        self, tenant: str, session_id: str | None, after: int, limit: int
+        self, tenant: str, session_id: str | None, page: Page
     ) -> list[tuple[int, bytes]]:
         """Ids count up from 1 in each tenant."""
 

@@ -17,7 +17,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from . import redis_scripts as lua
-from .base import FORMAT_VERSION, Commit, Conflict, Moved, Stored, StoreUnavailable
+from .base import FORMAT_VERSION, Commit, Conflict, Moved, Page, Stored, StoreUnavailable
 
 _RECORDS = "a2ui:records"
 _WAITING = "a2ui:waiting"
@@ -51,8 +51,7 @@ class RedisStore:
         self._scripts: dict[str, Any] = {}
 
     async def open(self) -> None:
-        await self._call("SETNX", "a2ui:format", FORMAT_VERSION)
-        if int(await self._call("GET", "a2ui:format")) > FORMAT_VERSION:
+        if await self._run(lua.RAISE, ["a2ui:format"], FORMAT_VERSION) > FORMAT_VERSION:
             raise StoreUnavailable("Redis holds data from a newer release of a2ui-htmx.")
 
     async def close(self) -> None:
@@ -63,8 +62,7 @@ class RedisStore:
         if not await self._run(lua.ADMIT, _of_tenant(tenant, "sessions"), most, now, session_id):
             return False
         fields = ("tenant", tenant, "revision", 0, "base", 0, "snapshot", snapshot, "changed", now)
-        await self._call("HSET", *_of_session(session_id, "head"), *fields)
-        return True
+        return bool(await self._run(lua.CREATE, _of_session(session_id, "head"), *fields))
 
     async def owner(self, session_id: str) -> str | None:
         tenant = await self._call("HGET", *_of_session(session_id, "head"), "tenant")
@@ -141,29 +139,26 @@ class RedisStore:
     async def delete_audit(self, tenant: str) -> None:
         await self._call("UNLINK", *_of_tenant(tenant, "audit", "audited", "unsettled"))
 
-    async def events(self, session_id: str, after: int, limit: int) -> list[tuple[int, bytes]]:
-        return await self._page(*_of_session(session_id, "events"), after=after, limit=limit)
+    async def events(self, session_id: str, page: Page) -> list[tuple[int, bytes]]:
+        return await self._page(_of_session(session_id, "events"), page)
 
     async def audit(
-        self, tenant: str, session_id: str | None, after: int, limit: int
+        self, tenant: str, session_id: str | None, page: Page
     ) -> list[tuple[int, bytes]]:
         trail, index, unsettled = _of_tenant(tenant, "audit", "audited", "unsettled")
         for mark in await self._call("ZRANGE", unsettled, 0, -1):
             await self._relay_audit(tenant, mark.decode().partition(":")[0])
         await self._call("ZREMRANGEBYSCORE", unsettled, "-inf", time.time() - _SETTLED_SECONDS)
         if session_id is None:
-            return await self._page(trail, after=after, limit=limit)
-        span = (
-            f"({session_id}:{min(after, 10**15 - 1):015d}",
-            f"({session_id};",
-            "LIMIT",
-            0,
-            limit,
-        )
-        ids = [
-            int(one.rpartition(b":")[2]) for one in await self._call("ZRANGEBYLEX", index, *span)
-        ]
-        return [(number, await self._call("LINDEX", trail, number - 1)) for number in ids]
+            return await self._page([trail], page)
+        span = (f"({session_id}:{min(page.after, 10**15 - 1):015d}", f"({session_id};")
+        rows, size = [], 0
+        for member in await self._call("ZRANGEBYLEX", index, *span, "LIMIT", 0, page.count):
+            number = int(member.rpartition(b":")[2])
+            rows.append((number, entry := await self._call("LINDEX", trail, number - 1)))
+            if (size := size + len(entry)) >= page.size:
+                break
+        return rows
 
     async def put_file(self, session_id: str, file_id: str, content: bytes, most: int) -> bool:
         keys = _of_session(session_id, "head", "files")
@@ -210,9 +205,9 @@ class RedisStore:
         if entries := await self._call("LRANGE", *_of_session(session_id, "audit"), relayed, -1):
             await self._run(lua.RELAY, keys, session_id, relayed, *entries)
 
-    async def _page(self, key: str, *, after: int, limit: int) -> list[tuple[int, bytes]]:
-        start = min(after, 2**53)
-        return list(enumerate(await self._call("LRANGE", key, start, start + limit - 1), after + 1))
+    async def _page(self, keys: list[str], page: Page) -> list[tuple[int, bytes]]:
+        entries = await self._run(lua.PAGE, keys, min(page.after, 2**40), page.count, page.size)
+        return list(enumerate(entries, page.after + 1))
 
     async def _call(self, *command: object) -> Any:
         with _unavailable():

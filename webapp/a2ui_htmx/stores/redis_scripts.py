@@ -60,7 +60,32 @@ return 1
 # KEYS: the tenant's sessions. ARGV: most, time, session.
 ADMIT = """#!lua
 if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[1]) then return 0 end
-return redis.call('ZADD', KEYS[1], ARGV[2], ARGV[3])
+redis.call('ZADD', KEYS[1], ARGV[2], ARGV[3])
+return 1
+"""
+
+# KEYS: head. ARGV: its fields and their values.
+CREATE = """#!lua
+if redis.call('EXISTS', KEYS[1]) == 1 then return 0 end
+return redis.call('HSET', KEYS[1], unpack(ARGV))
+"""
+
+# KEYS: a list. ARGV: entries to skip, most entries, the size in bytes that ends a page.
+PAGE = """#!lua flags=no-writes
+local entries, size, count = {}, 0, tonumber(ARGV[2])
+while #entries < count and size < tonumber(ARGV[3]) do
+  local entry = redis.call('LINDEX', KEYS[1], string.format('%d', ARGV[1] + #entries))
+  if not entry then break end
+  entries[#entries + 1], size = entry, size + #entry
+end
+return entries
+"""
+
+# KEYS: a number. ARGV: the least that it is to be. Returns what it then is.
+RAISE = """#!lua flags=allow-oom
+local number = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), tonumber(ARGV[1]))
+redis.call('SET', KEYS[1], number)
+return number
 """
 
 # KEYS: the tenant's audit, its index by session. ARGV: session, entries to skip, entries.

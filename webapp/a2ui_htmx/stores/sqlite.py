@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .base import FORMAT_VERSION, Commit, Conflict, Moved, Stored, StoreUnavailable
+from .base import FORMAT_VERSION, Commit, Conflict, Moved, Page, Stored, StoreUnavailable
 
 _POLL_SECONDS = 0.01
 _ENDINGS_KEPT_NS = 60 * 10**9
@@ -82,9 +82,9 @@ class SqliteStore:
         with self._transaction() as db:
             if self._rows("SELECT count(*) FROM sessions WHERE tenant = ?", tenant)[0][0] >= most:
                 return False
-            db.execute(
-                "INSERT INTO sessions VALUES (?, ?, 0, ?)", (session_id, tenant, time.time())
-            )
+            insert = "INSERT OR IGNORE INTO sessions VALUES (?, ?, 0, ?)"
+            if not db.execute(insert, (session_id, tenant, time.time())).rowcount:
+                return False
             db.execute("INSERT INTO snapshots VALUES (?, 0, ?)", (session_id, snapshot))
             return True
 
@@ -177,16 +177,16 @@ class SqliteStore:
     async def delete_audit(self, tenant: str) -> None:
         self._rows("DELETE FROM audit WHERE tenant = ?", tenant)
 
-    async def events(self, session_id: str, after: int, limit: int) -> list[tuple[int, bytes]]:
+    async def events(self, session_id: str, page: Page) -> list[tuple[int, bytes]]:
         query = "SELECT id, event FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT ?"
-        return self._rows(query, session_id, after, limit)
+        return self._page(page, query, session_id)
 
     async def audit(
-        self, tenant: str, session_id: str | None, after: int, limit: int
+        self, tenant: str, session_id: str | None, page: Page
     ) -> list[tuple[int, bytes]]:
         query = "SELECT id, entry FROM audit WHERE tenant = ? AND {} AND id > ? ORDER BY id LIMIT ?"
         narrowed = "? IS NULL" if session_id is None else "session = ?"
-        return self._rows(query.format(narrowed), tenant, session_id, after, limit)
+        return self._page(page, query.format(narrowed), tenant, session_id)
 
     async def put_file(self, session_id: str, file_id: str, content: bytes, most: int) -> bool:
         others = "SELECT total(length(content)) FROM files WHERE session = ? AND id != ?"
@@ -232,6 +232,15 @@ class SqliteStore:
     def _after(self, session_id: str, revision: int) -> list[bytes]:
         query = "SELECT entry FROM journal WHERE session = ? AND revision > ? ORDER BY revision"
         return [entry for (entry,) in self._rows(query, session_id, revision)]
+
+    def _page(self, page: Page, query: str, *parameters: object) -> list[tuple[int, bytes]]:
+        rows, size = [], 0
+        with self._transaction("DEFERRED") as db:
+            for row in db.execute(query, (*parameters, page.after, page.count)):
+                rows.append(row)
+                if (size := size + len(row[1])) >= page.size:
+                    break
+        return rows
 
     def _record(self, key: str) -> bytes | None:
         rows = self._rows("SELECT value FROM records WHERE key = ?", key)

@@ -9,6 +9,7 @@ from cryptography.exceptions import InvalidTag
 from fastapi import Depends, HTTPException, Request, Response
 
 from ..tenants.tenant import DEFAULT_TENANT, Tenant
+from ..web.backpressure import set_owner
 from ..web.credentials import tenant_with_key
 from ..web.headers import LOOPBACK, is_cross_site
 from ..web.services import base_url, services_of
@@ -41,22 +42,38 @@ async def sign_in(request: Request, key: str, response: Response) -> bool:
     return True
 
 
-async def _visit(request: Request, tenant: str = DEFAULT_TENANT) -> Visit:
-    services = services_of(request)
-    if request.app.state.is_local_studio:
-        # Another site could otherwise point a name of its own at this machine and walk in.
-        if request.url.hostname not in LOOPBACK:
-            raise HTTPException(421, "Open the studio as localhost.")
-        return Visit(await services.tenants.get(tenant), await services.tenants.names())
-    with suppress(ValueError, InvalidTag):
-        sealed = urlsafe_b64decode(request.cookies.get(_COOKIE, ""))
-        key = services.sessions.keeper.sealer.open(sealed, _COOKIE).decode()
-        if owner := await tenant_with_key(request, key):
-            return Visit(owner, None)
+def sign_out(response: Response) -> None:
+    # `delete_cookie` wants a path, and this cookie has the browser's default one.
+    response.set_cookie(_COOKIE, max_age=0, path=None)
+
+
+async def _visit(request: Request, tenant: str | None = None) -> Visit:
+    find = _local_visit if request.app.state.is_local_studio else _signed_in_visit
+    if visit := await find(request, tenant):
+        set_owner(request, visit.tenant.name)
+        return visit
     there = f"{base_url(request)}/studio/sign-in"
     if "hx-request" in request.headers:
         raise HTTPException(401, headers={"HX-Redirect": there})
     raise HTTPException(303, headers={"Location": there})
+
+
+async def _local_visit(request: Request, tenant: str | None) -> Visit:
+    # Another site could otherwise point a name of its own at this machine and walk in.
+    if request.url.hostname not in LOOPBACK:
+        raise HTTPException(421, "Open the studio as localhost.")
+    tenants = services_of(request).tenants
+    return Visit(await tenants.get(tenant or DEFAULT_TENANT), await tenants.names())
+
+
+async def _signed_in_visit(request: Request, tenant: str | None) -> Visit | None:
+    with suppress(ValueError, InvalidTag):
+        sealed = urlsafe_b64decode(request.cookies.get(_COOKIE, ""))
+        key = services_of(request).sessions.keeper.sealer.open(sealed, _COOKIE).decode()
+        # A page names its tenant. If another tab has since signed in to another, its text stays.
+        if (owner := await tenant_with_key(request, key)) and tenant in (None, owner.name):
+            return Visit(owner, None)
+    return None
 
 
 Visitor = Annotated[Visit, Depends(_visit)]

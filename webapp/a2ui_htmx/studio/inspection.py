@@ -6,9 +6,10 @@ from typing import Any
 from ..catalog.definition import owner_of
 from ..protocol import v0_9, v1_0
 from ..protocol.values import Json
-from ..sessions.session import TRACE_ENTRIES_KEPT, Session
-from ..sessions.trace import masked
+from ..sessions.session import Session
+from ..sessions.trace import obscured_in
 from ..surface.state import Surface
+from .masking import Masker
 
 _MOST_NODES = 1000
 
@@ -23,16 +24,18 @@ class Inspection:
 
 
 def inspect(session: Session) -> Inspection:
-    trace = masked(session, list(session.trace))
-    surfaces = [tree.surface for tree in session.view.trees.values()]
+    trees, entries = session.view.trees.values(), session.trace.entries
+    noted = [entry["obscured"] for entry in entries if "obscured" in entry]
+    masker = Masker([*noted, *map(obscured_in, trees)])
+    trace, surfaces = list(map(masker.entry, entries)), [tree.surface for tree in trees]
     stream = [entry["message"] for entry in trace if entry["direction"] == "in"]
-    if not session.terms.traced or len(trace) == TRACE_ENTRIES_KEPT or None in stream:
-        stream = masked(session, [message for one in surfaces for message in _as_messages(one)])
+    if not (session.terms.traced and session.trace.is_whole) or None in stream:
+        stream = [masker.message(message) for one in surfaces for message in _as_messages(one)]
     outlines = [
         {
             "creation": surface.creation,
             "nodes": _outline(surface),
-            "data": masked(session, surface.data),
+            "data": masker.data(surface.id, surface.data),
         }
         for surface in surfaces
     ]

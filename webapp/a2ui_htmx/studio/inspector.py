@@ -31,13 +31,13 @@ async def show_session(
     if not session or await sessions.keeper.store.owner(session) != name:
         recent = (await sessions.keeper.store.sessions_of(name))[::-1][:_MOST_LISTED]
         values = {"recent": recent, "missing": session}
-        return page(
+        return await page(
             request, "sessions", 404 if session else 200, view="inspect", visit=visit, **values
         )
     revision = await sessions.keeper.read(session, lambda one: one.view.revision)
     if revision == seen:
         return Response(status_code=204)
-    return page(
+    return await page(
         request,
         "session",
         view="inspect",
@@ -45,7 +45,7 @@ async def show_session(
         session=session,
         revision=revision,
         found=await inspected(request, visit, session),
-        decisions=await sessions.audit(name, session, 0),
+        decisions=await sessions.feeds.audit(name, session, 0),
     )
 
 
@@ -56,6 +56,6 @@ async def download_session(
     found = await inspected(request, visit, session)
     if what == "stream":
         return download(session, found.stream)
-    decisions = await services_of(request).sessions.audit(visit.tenant.name, session, 0)
+    decisions = await services_of(request).sessions.feeds.audit(visit.tenant.name, session, 0)
     entries = [*found.trace, *({"direction": "decision", **one} for one in decisions)]
     return download(f"{session}-log", sorted(entries, key=lambda entry: entry["time"]))

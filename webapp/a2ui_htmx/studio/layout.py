@@ -1,7 +1,7 @@
 """JSON as a person would lay it out, and the studio's pages and downloads as responses."""
 
 import json
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -10,17 +10,20 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
+from ..checkpoints import checkpoint
 from ..protocol.values import Json
 from ..render.partials import templates
 from ..render.styles import built_in_css, page_policy
 from ..web import assets
-from ..web.services import base_url
+from ..web.backpressure import owner_of
+from ..web.services import base_url, services_of
 
 _WIDTH = 68
 
 
 def pretty(value: Json, indent: str = "") -> str:
     """What fits on a line stays on one."""
+    checkpoint()
     flat, inner = json.dumps(value, ensure_ascii=False), f"{indent}  "
     if len(indent) + len(flat) <= _WIDTH or not isinstance(value, list | dict):
         return flat
@@ -39,19 +42,17 @@ def download(name: str, lines: list[Json]) -> Response:
     return Response(msgspec.json.Encoder().encode_lines(lines), 200, headers, "application/jsonl")
 
 
-def page(request: Request, name: str, status: int = 200, **values: Any) -> Response:
+async def page(request: Request, name: str, status: int = 200, **values: Any) -> Response:
     base = base_url(request)
-    html = (
-        templates()
-        .get_template(f"studio/{name}.html")
-        .render(
-            css=Markup(_css()),
-            studio=f"{base}/studio",
-            scripts=f"{base}/static/{assets.version()}",
-            pretty=pretty,
-            **values,
-        )
+    render = partial(
+        templates().get_template(f"studio/{name}.html").render,
+        css=Markup(_css()),
+        studio=f"{base}/studio",
+        scripts=f"{base}/static/{assets.version()}",
+        pretty=pretty,
+        **values,
     )
+    html = await services_of(request).sessions.keeper.scheduler.run(owner_of(request)[0], render)
     policy = f"{page_policy(_css())}; frame-src 'self'"
     return HTMLResponse(html, status, {"Content-Security-Policy": policy})
 

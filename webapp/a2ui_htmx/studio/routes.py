@@ -3,11 +3,14 @@
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
+from ..protocol.limits import Limits
+from ..web.bodies import Body
 from ..web.form_data import first, read_form
-from ..web.services import services_of
 from . import inspector, workbench
-from .access import refuse_other_sites, sign_in
+from .access import refuse_other_sites, sign_in, sign_out
 from .layout import page
+
+_SIGN_IN_LIMITS = Limits(form_bytes=4096)
 
 router = APIRouter(
     prefix="/studio", include_in_schema=False, dependencies=[Depends(refuse_other_sites)]
@@ -21,16 +24,23 @@ async def enter() -> Response:
 
 @router.get("/sign-in")
 async def ask_for_key(request: Request) -> Response:
-    return page(request, "sign-in")
+    return await page(request, "sign-in")
 
 
 @router.post("/sign-in")
 async def take_key(request: Request) -> Response:
-    form, _ = await read_form(request, services_of(request).settings.limits)
+    async with read_form(request, Body(request), _SIGN_IN_LIMITS) as (form, _):
+        key = first(form, "key").strip()
     response = RedirectResponse("compose", 303)
-    if await sign_in(request, first(form, "key").strip(), response):
+    if await sign_in(request, key, response):
         return response
-    return page(request, "sign-in", 401, is_refused=True)
+    return await page(request, "sign-in", 401, is_refused=True)
+
+
+@router.post("/sign-out")
+async def leave() -> Response:
+    sign_out(response := RedirectResponse("sign-in", 303))
+    return response
 
 
 router.include_router(inspector.router)

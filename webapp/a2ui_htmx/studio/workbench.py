@@ -1,6 +1,8 @@
 """Compose, Gallery and Replay. Each is one form, whose every change is shown in the preview."""
 
 import hashlib
+from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -10,11 +12,11 @@ from ..catalog.locales import DEFAULT_LANGUAGE, known_language
 from ..offline import lone_session
 from ..protocol.documents import Document
 from ..render.kit import Kit, distinct
-from ..sessions.keeper import off_loop
 from ..sessions.messages import receive
 from ..tenants.models import BadSettings, describe
 from ..tenants.tenant import Tenant
 from ..web.api import links
+from ..web.bodies import Body
 from ..web.form_data import read_form
 from ..web.services import services_of
 from .access import Visitor
@@ -41,12 +43,13 @@ class Bench(BaseModel):
     move: Literal["", "start", "back", "forward", "play"] = ""
 
 
-async def _bench(request: Request) -> Bench:
-    form, _ = await read_form(request, services_of(request).settings.limits)
-    try:
-        return Bench.model_validate({name: values[-1] for name, values in form.items()})
-    except ValidationError as error:
-        raise BadSettings(describe(error)) from error
+async def _bench(request: Request, visit: Visitor) -> AsyncIterator[Bench]:
+    async with read_form(request, Body(request), services_of(request).settings.limits) as (form, _):
+        try:
+            bench = Bench.model_validate({name: values[-1] for name, values in form.items()})
+        except ValidationError as error:
+            raise BadSettings(describe(error)) from error
+        yield bench
 
 
 Posted = Annotated[Bench, Depends(_bench)]
@@ -60,8 +63,9 @@ async def poll_catalogs(visit: Visitor, seen: str = "") -> Response:
 
 
 @router.post("/export")
-async def export(visit: Visitor, bench: Posted) -> Response:
-    document = await off_loop(Document, bench.source)
+async def export(request: Request, visit: Visitor, bench: Posted) -> Response:
+    scheduler = services_of(request).sessions.keeper.scheduler
+    document = await scheduler.run(visit.tenant.name, partial(Document, bench.source))
     if not document.is_readable:
         raise BadSettings("Part of the text is not JSON, and would be lost. Mend it first.")
     return download("stream", document.messages)
@@ -71,8 +75,9 @@ async def export(visit: Visitor, bench: Posted) -> Response:
 async def open_view(request: Request, view: View, visit: Visitor, session: str = "") -> Response:
     """With a `session`, it starts from that one's messages."""
     stream = (await inspected(request, visit, session)).stream if session else None
-    source = None if stream is None else as_source(stream)
-    return page(
+    run = partial(services_of(request).sessions.keeper.scheduler.run, visit.tenant.name)
+    source = None if stream is None else await run(partial(as_source, stream))
+    return await page(
         request, "workbench", view=view, visit=visit, source=source, kits=_kits(visit.tenant)
     )
 
@@ -81,8 +86,9 @@ async def open_view(request: Request, view: View, visit: Visitor, session: str =
 async def update_view(request: Request, view: View, visit: Visitor, bench: Posted) -> Response:
     services, tenant = services_of(request), visit.tenant
     kit = tenant.kits.get(bench.catalog) or _kits(tenant)[0]
-    source = await off_loop(_source, view, bench, tenant, kit)
-    document = await off_loop(Document, source)
+    run = partial(services.sessions.keeper.scheduler.run, tenant.name)
+    source = await run(partial(_source, view, bench, tenant, kit))
+    document = await run(partial(Document, source))
     language = known_language(bench.locale) or DEFAULT_LANGUAGE
     preview = await preview_for(services, tenant, language, bench.session)
     total = len(document.entries)
@@ -90,7 +96,7 @@ async def update_view(request: Request, view: View, visit: Visitor, bench: Poste
     stamp = hashlib.sha256((source + _versions(tenant)).encode()).hexdigest()[:16]
     is_next = view == "replay" and not preview.is_new and bench.shown == f"{stamp}:{stop - 1}"
     findings = await show(services, preview, document, stop - 1 if is_next else 0, stop)
-    return page(
+    return await page(
         request,
         "update",
         view=view,

@@ -6,6 +6,7 @@ Once that changes, the old digest names nothing, so a stale post cannot land on 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from ..catalog.expressions import Event
 from ..protocol.paths import Path
@@ -20,19 +21,35 @@ class Question:
     id: str
     serial: int
     component_id: str
-    call: Json
-    holds_typing: bool
+    name: str
+    call: bytes
+    """As JSON."""
+
+
+@dataclass(slots=True)
+class Unmatched:
+    """A pattern that has yet to be run on a draft."""
+
+    key: str
+    digest: str
+    pattern: str
+    text: str
+
+
+Pending: TypeAlias = Question | Unmatched
 
 
 @dataclass(slots=True)
 class Field:
     digest: str
+    prop: str
+    """The name of the property that it edits."""
     path: Path
     input: Input
     seed: Json
     obscured: bool
     failing: bool = False
-    questions: Sequence[Question] = ()
+    pending: Sequence[Pending] = ()
 
 
 @dataclass(slots=True)
@@ -48,6 +65,8 @@ class Button:
     failing: bool
     primary: bool
     opens_dialog: bool
-    questions: Sequence[Question] = ()
+    pending: Sequence[Pending] = ()
     sets: tuple[Path, str] | None = None
     """For a button that only changes what its component shows: the place, and the new value."""
+    sets_state: bool = False
+    """Whether that place is the component's view state, rather than an input's value."""

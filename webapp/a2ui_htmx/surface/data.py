@@ -4,6 +4,7 @@ from ..protocol.faults import Refusal, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.paths import Path, array_index, to_pointer
 from ..protocol.values import ABSENT, Json, kind_of
+from ..protocol.weight import SEPARATOR, weight_of
 from .undo import Undo
 
 
@@ -20,11 +21,13 @@ def lookup(value: Json, path: Path) -> Json:
     return value
 
 
-def write(root: Json, path: Path, value: Json, limits: Limits, undo: Undo) -> tuple[Path, Json]:
+def write(
+    root: Json, path: Path, value: Json, limits: Limits, undo: Undo
+) -> tuple[Path, Json, int]:
     """Set or, given `ABSENT`, remove a value below the root, in place.
 
     It comes down to one assignment in the deepest container that exists. Returns that
-    assignment's path and the value that it replaced.
+    assignment's path, the value that it replaced, and how many entries the container gained.
     """
     container, depth = root, 0
     while depth < len(path) - 1:
@@ -36,24 +39,35 @@ def write(root: Json, path: Path, value: Json, limits: Limits, undo: Undo) -> tu
     old = lookup(container, (segment,))
     if value is ABSENT:
         if rest or old is ABSENT:
-            return path, ABSENT
+            return path, ABSENT, 0
         if type(container) is dict:
             undo.remove(container, segment)
-            return path, old
+            return path, old, -1
         value = None  # Removal from an array keeps its length.
     if type(container) is dict:
-        undo.assign(container, segment, _nest(rest, value, limits, undo))
-        return path[: depth + 1], old
-    index = _index_in(container, path, depth)
-    nested = _nest(rest, value, limits, undo)
+        undo.assign(container, segment, _nest(rest, value, limits))
+        return path[: depth + 1], old, int(old is ABSENT)
+    index, length = _index_in(container, path, depth), len(container)
+    nested = _nest(rest, value, limits)
     if index < len(container):
         undo.later(container.__setitem__, index, old)
         container[index] = nested
     else:
-        padding = _padding(index - len(container), limits, undo)
+        padding = _padding(index - len(container), limits)
         undo.later(container.__delitem__, slice(len(container), None))
         container += [*padding, nested]
-    return (*path[:depth], str(index)), old
+    return (*path[:depth], str(index)), old, len(container) - length
+
+
+def weight_gained(parent: Json, key: str, old: Json, entries: int) -> int:
+    """How much heavier `parent` is for a `write` to it, given what that returned."""
+    gained = weight_of(lookup(parent, (key,))) - weight_of(old)
+    if not entries:
+        return gained
+    commas = max(len(parent) - 1, 0) - max(len(parent) - entries - 1, 0)
+    if type(parent) is dict:
+        return gained + commas * SEPARATOR + entries * (weight_of(key) + SEPARATOR)
+    return gained + commas * SEPARATOR + (entries - 1) * weight_of(None)
 
 
 def keyed_write(root: Json, path: Path, value: Json) -> tuple[Path, Json]:
@@ -79,7 +93,7 @@ def overlay(base: Json, path: Path, value: Json, limits: Limits, copies: dict[in
         return value
     try:
         if base is ABSENT or base is None:
-            return _nest(path, value, limits, Undo())
+            return _nest(path, value, limits)
         inner = overlay(lookup(base, path[:1]), path[1:], value, limits, copies)
         if inner is ABSENT or not isinstance(base, list | dict):
             return base
@@ -103,17 +117,16 @@ def _index_in(container: Json, path: Path, depth: int) -> int:
     return index
 
 
-def _nest(path: Path, value: Json, limits: Limits, undo: Undo) -> Json:
+def _nest(path: Path, value: Json, limits: Limits) -> Json:
     """Wrap a value in the containers that lead to it: arrays for indexes, else objects."""
     indexes = [0 if segment == "-" else array_index(segment) for segment in path]
-    padding = _padding(sum(filter(None, indexes)), limits, undo)
+    padding = _padding(sum(filter(None, indexes)), limits)
     for segment, index in zip(reversed(path), reversed(indexes), strict=True):
         value = {segment: value} if index is None else [*padding[:index], value]
     return value
 
 
-def _padding(length: int, limits: Limits, undo: Undo) -> list[Json]:
+def _padding(length: int, limits: Limits) -> list[Json]:
     if length > limits.array_gap:
         raise LimitPassed(limits, "array_gap", "The index lies too far past the array's end")
-    undo.padding += length
     return [None] * length

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ..checkpoints import checkpoint
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
 
@@ -12,6 +13,12 @@ _ID_KEYS = ("id", "_id", "uuid")
 _NAME_KEYS = ("key", "sku", "name", "title", "label")
 # A write to one row is judged by its neighbours, so that it costs the same in any list.
 _NEIGHBOURS = 16
+# More than a page has rows. Past it, a list of changes would outweigh the data by far.
+_MOST_CHANGES = 100_000
+
+
+class _TooManyChanges(Exception):
+    pass
 
 
 @dataclass(slots=True)
@@ -22,6 +29,12 @@ class Difference:
 
     def of_write(self, parent: Json, path: Path, old: Json, new: Json) -> None:
         """`new` has taken the place of `old` at `path`, directly inside `parent`."""
+        try:
+            self._of_write(parent, path, old, new)
+        except _TooManyChanges:
+            self.changed, self.replaced = [path, (*path[:-1], ITSELF)], [path]
+
+    def _of_write(self, parent: Json, path: Path, old: Json, new: Json) -> None:
         if type(parent) is list and old is ABSENT:
             self.changed += [path, (*path[:-1], ITSELF)]
         elif type(parent) is list:
@@ -41,6 +54,7 @@ class Difference:
                 self.changed.append((*path[:-1], ITSELF))
 
     def _of_value(self, path: Path, old: Json, new: Json) -> None:
+        self._allow(1)
         if identical(old, new):
             return
         if type(old) is dict:
@@ -57,12 +71,15 @@ class Difference:
         for key, value in old.items():
             self._of_value((*path, key), value, new.get(key, ABSENT))
         if list(old) != list(new):
+            self._allow(len(new))
             self.changed += [(*path, key) for key in new if key not in old]
             self.changed.append((*path, ITSELF))
 
     def _of_arrays(self, path: Path, old: list[Json], new: list[Json]) -> None:
+        self._allow(abs(len(new) - len(old)))
         keys = _RowKeys(old)
         for index, (before, after) in enumerate(zip(old, new, strict=False)):
+            self._allow(1)
             if not identical(before, after):
                 self._of_row((*path, str(index)), before, after, keys)
         for index in range(len(new), len(old)):
@@ -80,6 +97,11 @@ class Difference:
     def _replace(self, path: Path) -> None:
         self.changed.append(path)
         self.replaced.append(path)
+
+    def _allow(self, more: int) -> None:
+        checkpoint()
+        if len(self.changed) + more > _MOST_CHANGES:
+            raise _TooManyChanges
 
 
 class _RowKeys:

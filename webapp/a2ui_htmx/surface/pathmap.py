@@ -9,6 +9,11 @@ V = TypeVar("V")
 M = TypeVar("M")
 
 
+def path_weight(path: Path) -> int:
+    """The memory that a key takes, with an entry for each of its ancestors."""
+    return len(path) * (200 + 4 * len(path))
+
+
 class PathMap(MutableMapping[Path, V]):
     __slots__ = ("_branches", "entries")
 

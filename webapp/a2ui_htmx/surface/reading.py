@@ -1,31 +1,43 @@
 """The scope that an instance's expressions are evaluated in. It records what they read."""
 
-from copy import deepcopy
+import msgspec
 
 from ..catalog.expressions import Binding, Expression
 from ..catalog.locales import Locale
+from ..checkpoints import checkpoint
 from ..protocol import v0_8
 from ..protocol.faults import Fault, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json
-from .controls import Question
+from ..protocol.weight import CHARACTER
+from .controls import Pending, Question
 from .data import lookup, overlay
 from .difference import ITSELF
+from .drafts import is_private, private_path
 from .stage import Stage
-from .state import Surface, is_private, private_path
+from .state import Surface
 from .wiring import Wiring
 
 MASK = "••••••••"
 
+_READ_WEIGHT = 200
+_SHORT_TEXT = 1000
+
 
 class Reading:
+    """Sees the agent's data alone. `DraftReading` also sees what the viewer has entered."""
+
     __slots__ = (
+        "_large",
+        "_spent",
         "faults",
         "hides_secrets",
+        "is_checking",
+        "loads",
         "localized",
         "paths",
-        "questions",
+        "pending",
         "scope",
         "stage",
         "surface",
@@ -39,9 +51,13 @@ class Reading:
         self.scope = scope
         self.paths: list[Path] = []
         self.faults: list[Fault] = []
-        self.questions: list[Question] = []
+        self.pending: list[Pending] = []
+        self.loads: tuple[str, ...] = ()
         self.hides_secrets = True
+        self.is_checking = False
         self.localized = False
+        self._spent = 0
+        self._large: Json = None
 
     @property
     def locale(self) -> Locale:
@@ -49,15 +65,19 @@ class Reading:
         return self.stage.locale
 
     def locate(self, binding: Binding) -> Path:
-        return binding.path if binding.absolute else self.scope + binding.path
+        path = binding.path if binding.absolute else self.scope + binding.path
+        # No data lies deeper, and indexing a path costs the square of its length.
+        return path[: self.stage.limits.json_depth + 1]
 
     def read(self, binding: Binding) -> Json:
         path = self.locate(binding)
         self.paths.append(path)
-        value = self.surface.value_at(path)
-        if self.hides_secrets and (self.wiring.obscured.entries or self.surface.drafts.entries):
+        value = lookup(self.surface.data, path)
+        self._spend_on(value)
+        value = self.as_shown(path, None if value is ABSENT else value)
+        if self.hides_secrets and (secrets := self.secrets_at(path)):
             copies: dict[int, Json] = {}
-            for secret in self.secrets_at(path):
+            for secret in secrets:
                 inside = secret[len(path) :]
                 if lookup(value, inside) not in (ABSENT, None, ""):
                     value = overlay(value, inside, MASK, self.stage.limits, copies)
@@ -66,10 +86,10 @@ class Reading:
     def count(self, binding: Binding) -> int:
         path = self.locate(binding)
         self.paths.append((*path, ITSELF))
-        # Drafts inside the rows do not alter how many there are.
-        is_drafted = any(path[:n] in self.surface.drafts for n in range(len(path) + 1))
-        array = self.surface.value_at(path) if is_drafted else lookup(self.surface.data, path)
-        return len(array) if type(array) is list else len(self.keys(binding) or ())
+        if (keys := self.keys(binding)) is not None:
+            return len(keys)
+        array = self._array_at(path)
+        return len(array) if type(array) is list else 0
 
     def keys(self, binding: Binding) -> list[str] | None:
         if self.surface.creation.version != v0_8.VERSION:
@@ -77,60 +97,54 @@ class Reading:
         entries = lookup(self.surface.data, self.locate(binding))
         return list(entries) if type(entries) is dict else None
 
+    def check(self, condition: Expression) -> Json:
+        """Evaluate a check's condition, the one place where a test sees a secret."""
+        self.is_checking = True
+        try:
+            return condition.evaluate(self)
+        finally:
+            self.is_checking = False
+
     def ask(self, name: str, catalog_id: str, arguments: Expression) -> Json:
-        """Equal calls share one question and one answer."""
-        surface, start = self.surface, len(self.paths)
-        unanswered = len(self.questions)
+        """The agent's answer to a call, or None until it comes. Equal calls share one."""
+        surface, waiting = self.surface, len(self.pending)
+        self.allow_name(name)
         call = {"@call": name, "catalogId": catalog_id, "args": arguments.evaluate(self)}
-        if len(self.questions) > unanswered:
+        if len(self.pending) > waiting:
             return None  # Its arguments wait for answers of their own.
-        holds_typing = self.is_typed(self.paths[start:])
+        encoded = msgspec.json.encode(call)
+        self.allow_text(len(encoded))
+        self.spend(len(encoded))
         call_id = self.stage.digest(surface.serial, call)
         self.paths.append(private_path(call_id))
         if answer := surface.answers.get(call_id):
             if answer.error is not None:
-                self.report(
-                    Fault(
-                        "FUNCTION_FAILED", f"{quote(name)} failed: {answer.error[:300]}", None, True
-                    )
-                )
+                problem = f"{quote(name)} failed: {answer.error[:300]}"
+                self.report(Fault("FUNCTION_FAILED", problem, harmless=True))
+            self._spend_on(answer.value)
             return answer.value
-        self.questions.append(Question(call_id, surface.serial, "", deepcopy(call), holds_typing))
+        self.pending.append(Question(call_id, surface.serial, "", name, encoded))
         return None
 
     def count_unanswered(self) -> int:
-        return len(self.questions)
-
-    def secrets_at(self, path: Path) -> list[Path]:
-        """What was typed in secret stays so, even if the agent then changes the field."""
-        typed = [p for p in self.surface.drafts_at(path) if self.surface.drafts[p].secret]
-        return typed + [
-            p for p in self.wiring.obscured.overlapping(path) if path or not is_private(p)
-        ]
+        return len(self.pending)
 
     def paths_of(self, expression: Expression) -> list[Path]:
         """What an expression reads, without counting it among what the instance shows."""
-        shown, self.paths = self.paths, []
+        shown, spent, large = self.paths, self._spent, self._large
+        self.paths, self._large = [], None
         try:
             expression.evaluate(self)
         except LimitPassed:
             self.paths += shown
             raise
-        paths, self.paths = self.paths, shown
+        paths, self.paths, self._spent, self._large = self.paths, shown, spent, large
+        self.spend(_READ_WEIGHT * len(paths))
         return paths
-
-    def reads_typing(self, expression: Expression) -> bool:
-        return bool(self.surface.drafts.entries) and self.is_typed(self.paths_of(expression))
-
-    def is_typed(self, paths: list[Path]) -> bool:
-        drafts = self.surface.drafts
-        return any(
-            drafts.overlaps(path) if path else self.surface.drafts_at(path) for path in paths
-        )
 
     def matches(self, pattern: str, text: str) -> bool:
         try:
-            return self.stage.matches(pattern, text)
+            return self.stage.matcher.matches(pattern, text)
         except ValueError as error:
             problem = f"The pattern {quote(pattern)} never matches: {error}."
             self.report(Fault("FUNCTION_FAILED", problem))
@@ -140,10 +154,69 @@ class Reading:
         return False
 
     def allow_text(self, length: int) -> None:
-        if length <= self.stage.limits.text_chars:
-            return
-        if self.stage.enforces_limits or self.is_typed(self.paths):
+        if length > self.stage.limits.text_chars and self.stage.enforces_limits:
             raise LimitPassed(self.stage.limits, "text_chars", "A text is too long")
+
+    def allow_name(self, name: str) -> None:
+        if len(name) > self.stage.limits.name_chars and self.stage.enforces_limits:
+            raise LimitPassed(self.stage.limits, "name_chars", f"{quote(name)} is too long a name")
+
+    def spend(self, weight: int) -> None:
+        """Count memory that drawing will take, so that too much is refused before it is taken."""
+        self._spent += weight
+        checkpoint(self._spent)
+        if self._spent > self.stage.limits.state_bytes and self.stage.enforces_limits:
+            raise LimitPassed(self.stage.limits, "state_bytes", "A component reads too much data")
 
     def report(self, fault: Fault) -> None:
         self.faults.append(fault)
+
+    # What follows is where drafts make a difference.
+
+    def as_shown(self, path: Path, value: Json) -> Json:
+        """What stands at a path where the agent put `value`."""
+        return value
+
+    def is_drafted(self, path: Path) -> bool:
+        return False
+
+    def is_touched(self, path: Path) -> bool:
+        return False
+
+    def reads_typing(self, expression: Expression) -> bool:
+        return False
+
+    def is_watched(self, path: Path, field_id: str) -> bool:
+        return self.wiring.is_watched(path, field_id)
+
+    def secrets_at(self, path: Path) -> list[Path]:
+        """The paths at, above and below this one whose values are obscured."""
+        obscured = self.wiring.obscured
+        if not obscured.entries:
+            return []
+        return [one for one in obscured.overlapping(path) if path or not is_private(one)]
+
+    def load(self, url: str) -> str:
+        """Note a medium's URL on a host that is not listed by name, or "" for any other medium.
+
+        Returns the URL to load in its place, if any.
+        """
+        self.loads += (url,)
+        return url
+
+    def _array_at(self, path: Path) -> Json:
+        return lookup(self.surface.data, path)
+
+    def _spend_on(self, value: Json) -> None:
+        kind = type(value)
+        if kind is str and len(value) <= _SHORT_TEXT:
+            self.spend(_READ_WEIGHT + CHARACTER * len(value))
+        elif kind is not str and kind is not list and kind is not dict:
+            self.spend(_READ_WEIGHT)
+        elif self._large is None:
+            # Any one value fits, since the session holds it. Weighing waits for a second.
+            self._large = value
+        else:
+            weigh = self.stage.weigh_once
+            first, self._large = self._large, ABSENT
+            self.spend(_READ_WEIGHT + weigh(first) + weigh(value))

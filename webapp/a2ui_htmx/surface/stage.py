@@ -1,29 +1,41 @@
 """What the surfaces of one session share: instances by DOM id, the locale and the budgets."""
 
-import time
 from base64 import b32encode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from hashlib import blake2b
+from itertools import chain
+from time import monotonic, thread_time
 from typing import TypeAlias
 
 import msgspec
 from msgspec import Struct
 
 from ..catalog.locales import Locale
-from ..catalog.patterns import compile_pattern
+from ..catalog.matching import Matcher
 from ..protocol.limits import Limits
 from ..protocol.paths import Path
+from ..protocol.weight import weight_of
 from .controls import Button, Field
 
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
+_stems: dict[tuple[str | int, ...], str] = {}
+_STEMS_KEPT = 8192
+_LONGEST_KEPT_ROUTE = 500
 
-@lru_cache(maxsize=8192)
+
 def id_stem(*route: str | int) -> str:
     """The part of a DOM id that rows share. Their indexes follow it, which compresses well."""
-    return "a" + b32encode(blake2b(repr(route).encode(), digest_size=10).digest())[:12].decode()
+    if (stem := _stems.get(route)) is None:
+        text = repr(route).encode()
+        stem = "a" + b32encode(blake2b(text, digest_size=10).digest())[:12].decode()
+        if len(_stems) >= _STEMS_KEPT:
+            _stems.clear()
+        # Unlike `lru_cache`, this keeps no huge id alive after its session.
+        if len(text) <= _LONGEST_KEPT_ROUTE:
+            _stems[route] = stem
+    return stem
 
 
 class RowIds(Struct, frozen=True, gc=False):
@@ -55,6 +67,18 @@ class Shell(Struct, frozen=True, gc=False):
     styles: tuple[str, ...] = ()
     """CSS rules that the HTML needs, since the page's policy forbids style attributes."""
 
+    @property
+    def weight(self) -> int:
+        """Its own memory, and that of the two copies that it takes to send it."""
+        weight = 0
+        for part in self.parts:
+            # An event stream starts each line with "data: ".
+            weight += part.__sizeof__() + 2 * (len(part.encode()) + 6 * part.count("\n"))
+        return weight
+
+    def children(self) -> Iterator[str]:
+        return chain.from_iterable(self.slots)
+
 
 UNDRAWN = Shell(())
 
@@ -78,9 +102,24 @@ class Instance(Struct, eq=False, gc=False):
     sent: tuple[Path, ...] = ()
     """The paths that only decide what its controls stand for."""
     controls: tuple[Field | Button, ...] = ()
-    shows_typing: bool = False
+    loads: tuple[str, ...] = ()
+    """For each of its media in turn, the URL if its host is not listed by name, or else empty."""
     localized: bool = False
     inspects_children: bool = False
+    weight: int = 0
+
+
+class Shown(dict[str, Instance]):
+    """The instances as the viewer sees them. Its own entries are those that drafts bear on."""
+
+    def __init__(self, base: dict[str, Instance]) -> None:
+        self._base = base
+
+    def __missing__(self, dom_id: str) -> Instance:
+        return self._base[dom_id]
+
+    def find(self, dom_id: str) -> Instance | None:
+        return self.get(dom_id) or self._base.get(dom_id)
 
 
 @dataclass(slots=True)
@@ -89,54 +128,74 @@ class Stage:
     salt: bytes
     locale: Locale
     instances: dict[str, Instance] = field(default_factory=dict)
+    """Drawn from the agent's data alone. All that the agent is told comes from these."""
+    shown: Shown = field(init=False)
+    hidden: set[str] = field(default_factory=set)
+    """The ids of `instances` that a draft has taken off the page, with all inside them."""
     replaced: dict[str, Shell] = field(default_factory=dict)
     """The shells that pages last saw, for the instances changed or removed since."""
-    html_chars: list[int] = field(default_factory=lambda: [0, 0])
-    """Without typing in it, and with: a refusal that hung on a draft would give it away."""
+    html_chars: int = 0
+    weight: int = 0
+    shown_weight: int = 0
+    """Of the instances that drafts bear on."""
     tile_credit: str | None = None
     enforces_limits: bool = True
-    deadline: float = 0
-    _regex_seconds: float = 0
+    matcher: Matcher = field(init=False)
+    _started: tuple[float, float] = (0, 0)
     _digests: dict[int, str] = field(default_factory=dict)
+    _weights: dict[int, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.shown = Shown(self.instances)
+        self.begin_request()
 
     @property
     def tile_key(self) -> str:
         return self.digest("tiles")
 
+    @property
+    def is_overdue(self) -> bool:
+        """Whether this change has used up `draw_seconds`. Time spent paused does not count."""
+        (wall, processor), most = self._started, self.limits.draw_seconds
+        return monotonic() - wall > most and thread_time() - processor > most
+
+    def begin_request(self) -> None:
+        self.matcher = Matcher(self.limits)
+
     def begin(self, *, enforce_limits: bool) -> None:
         """Start on one change. State that was accepted once is redrawn without limits."""
         self.enforces_limits = enforce_limits
-        self._regex_seconds = self.limits.regex_total_ms / 1000
-        self.deadline = time.monotonic() + self.limits.draw_seconds
+        self._started = (monotonic(), thread_time())
         self._digests.clear()
+        self._weights.clear()
 
-    def set_shell(self, instance: Instance, shell: Shell, shows_typing: bool = False) -> None:
+    def set_shell(self, instance: Instance, shell: Shell) -> None:
+        """For one of `instances`."""
         if instance.shell is not UNDRAWN:
-            self.replaced.setdefault(instance.id, instance.shell)
-            self.html_chars[instance.shows_typing] -= sum(map(len, instance.shell.parts))
-        self.html_chars[shows_typing] += sum(map(len, shell.parts))
-        instance.shell, instance.shows_typing = shell, shows_typing
+            self.replaced.setdefault(instance.id, self.shown.get(instance.id, instance).shell)
+            self.html_chars -= sum(map(len, instance.shell.parts))
+        self.html_chars += sum(map(len, shell.parts))
+        instance.shell = shell
+
+    def is_on_page(self, dom_id: str) -> bool:
+        while self.hidden and dom_id:
+            if dom_id in self.hidden:
+                return False
+            dom_id = self.shown[dom_id].parent_id
+        return True
 
     def digest(self, *facts: object) -> str:
         # Keyed, or a page would let its viewer guess the hidden values in a context.
         return blake2b(_encode_sorted(facts), digest_size=6, key=self.salt).hexdigest()
 
-    def digest_once(self, container: object) -> str:
+    def digest_once(self, value: object) -> str:
         """For part of a data model, which holds still during a redraw: many rows may send it."""
-        if id(container) not in self._digests:
-            self._digests[id(container)] = self.digest(container)
-        return self._digests[id(container)]
+        if id(value) not in self._digests:
+            self._digests[id(value)] = self.digest(value)
+        return self._digests[id(value)]
 
-    def matches(self, pattern: str, text: str) -> bool:
-        """Raises `ValueError` for a bad pattern, and `TimeoutError`."""
-        timeout = min(self._regex_seconds, self.limits.regex_ms / 1000)
-        if timeout <= 0:
-            raise TimeoutError
-        started = time.thread_time()
-        try:
-            return (
-                compile_pattern(pattern).search(text, timeout=timeout, concurrent=len(text) > 24)
-                is not None
-            )
-        finally:
-            self._regex_seconds -= time.thread_time() - started
+    def weigh_once(self, value: object) -> int:
+        """Likewise."""
+        if id(value) not in self._weights:
+            self._weights[id(value)] = weight_of(value)
+        return self._weights[id(value)]

@@ -1,39 +1,46 @@
 """What a surface holds: the agent's components and data, and the viewer's drafts over them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import TypeVar
 
 from msgspec import Struct
 
 from ..catalog.catalog import Catalog, define_in_mix
 from ..catalog.compiler import Compiler
 from ..catalog.definition import PART_MARK, Definition
+from ..checkpoints import checkpoint
 from ..protocol import v0_8, v1_0
 from ..protocol.faults import Fault, Place, deviation, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.messages import Answer, CreateSurface
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
-from .data import keyed_write, lookup, overlay, write
+from ..protocol.weight import weight_of
+from .data import keyed_write, lookup, weight_gained, write
 from .difference import Difference
+from .drafts import Draft, Drafts, Match
 from .graph import check_graph
-from .pathmap import PathMap
 from .undo import Undo
 
+K = TypeVar("K")
+V = TypeVar("V")
 
-def private_path(digest: str) -> Path:
-    """A place outside the data model, for a control that has no binding."""
-    return ("", digest)
-
-
-def is_private(path: Path) -> bool:
-    return path[:1] == ("",)
+_DEFINITION_WEIGHT = 600
+_COUNTER_WEIGHT = 300
 
 
-class Draft(Struct, frozen=True):
-    """A value that the viewer entered."""
+@dataclass(slots=True)
+class Damage:
+    """What a change may have put out of date."""
 
-    value: Json
-    secret: bool = False
+    paths: list[Path] = field(default_factory=list)
+    components: list[str | None] = field(default_factory=list)
+    """None stands for the surface's frame."""
+    resets: list[Path] = field(default_factory=list)
+    drafts: list[Path] = field(default_factory=list)
+    """Where something changed that only the viewer may see."""
 
 
 class SurfaceRecord(Struct):
@@ -49,6 +56,8 @@ class SurfaceRecord(Struct):
     resets: list[tuple[Path, int]]
     kits: dict[str, str] = {}
     answers: dict[str, Answer | None] = {}
+    states: list[tuple[Path, str]] = []
+    matches: dict[str, Match] = {}
 
 
 class Surface:
@@ -69,10 +78,10 @@ class Surface:
         self.theme = catalog.read_theme(creation.theme, limits, faults)
         self.definitions: dict[str, Definition] = {}
         self.data: Json = {}
-        """The model as the agent wrote it. Drafts stay apart, so typing cannot leak back."""
-        self.drafts: PathMap[Draft] = PathMap()
-        self.touched: PathMap[bool] = PathMap()
-        """The controls whose failing checks are shown."""
+        """The model as the agent wrote it."""
+        self.drafts = Drafts(limits)
+        self.states: dict[Path, str] = {}
+        """What components' own buttons have set, such as a table's page."""
         self.generations: dict[Path, int] = {}
         """How often the row at a path gave way to another."""
         self.resets: dict[Path, int] = {}
@@ -82,23 +91,8 @@ class Surface:
         self.catalogs = {creation.catalog_id: catalog} if creation.catalog_id else {}
         self.answers: dict[str, Answer | None] = {}
         """For each call to the agent, by id. None is one that has yet to be answered."""
-
-    def value_at(self, path: Path) -> Json:
-        """The value as the viewer has it: the agent's, with drafts laid over it."""
-        value = lookup(self.data, path)
-        if self.drafts.entries:
-            copies: dict[int, Json] = {}
-            for drafted in self.drafts_at(path):
-                draft = self.drafts[drafted].value
-                if len(drafted) <= len(path):
-                    value = lookup(draft, path[len(drafted) :])
-                else:
-                    value = overlay(value, drafted[len(path) :], draft, self.limits, copies)
-        return None if value is ABSENT else value
-
-    def drafts_at(self, path: Path) -> list[Path]:
-        """Sorted, so that drafts are laid over the data in the same order in every process."""
-        return sorted(p for p in self.drafts.overlapping(path) if path or not is_private(p))
+        self.weight = weight_of(creation) + weight_of(self.data)
+        """Of all but the drafts, since the agent is told when it passes a limit."""
 
     def generation(self, path: Path) -> int:
         """A number that grows whenever a row on the way to `path` gives way to another."""
@@ -125,6 +119,7 @@ class Surface:
         places: dict[str, Place] = {}
         changed = []
         for index, raw in enumerate(raws):
+            checkpoint()
             place = ("components", index)
             if not isinstance(raw, dict) or not isinstance(component_id := raw.get("id"), str):
                 faults.append(invalid((*place, "id"), "A component needs a string 'id'."))
@@ -147,57 +142,49 @@ class Surface:
     def check_whole_graph(self) -> None:
         check_graph(self.definitions, dict.fromkeys(self.definitions, ("root",)), self.limits)
 
-    def update_data(self, path: Path, value: Json, undo: Undo) -> tuple[list[Path], bool]:
-        """The agent's write replaces any draft in its way.
-
-        Returns the paths that changed, and whether it was a reset.
-        """
-        difference = Difference()
-        if self.creation.version == v0_8.VERSION and value is not ABSENT:
+    def update_data(self, path: Path, value: Json, undo: Undo, damage: Damage) -> None:
+        """Make the agent's write, which replaces any draft in its way."""
+        is_removal = value is ABSENT
+        if self.creation.version == v0_8.VERSION and not is_removal:
             path, value = keyed_write(self.data, path, value)
-        if path:
-            written, old = write(self.data, path, value, self.limits, undo)
-            if old is not ABSENT or value is not ABSENT:
-                parent = lookup(self.data, written[:-1])
-                difference.of_write(parent, written, old, lookup(parent, written[-1:]))
+        difference, gained = self._write(path, value, undo)
+        gained += _count_up(self.generations, difference.replaced, undo)
+        if changed := difference.changed:
+            damage.paths += changed
         else:
-            old, self.data = self.data, {} if value is ABSENT or value is None else value
-            undo.later(setattr, self, "data", old)
-            difference.of_write(None, (), old, self.data)
-        for row in difference.replaced:
-            undo.assign(self.generations, row, self.generations.get(row, 0) + 1)
-        changed = difference.changed
-        if is_reset := not changed:
             # A write that changes nothing here is aimed at text that only the browser has.
-            undo.assign(self.resets, path, self.resets.get(path, 0) + 1)
-        for drafted in self.drafts_at(path):
-            undo.remove(self.drafts, drafted)
-            changed.append(drafted)
-        if self.touched.entries:
+            gained += _count_up(self.resets, [path], undo)
+            damage.resets.append(path)
+        # A session that is full can always be emptied.
+        self._grow(gained, undo, refusable=not (is_removal and changed))
+        if drafts := self.drafts:
+            drafted = drafts.at(path)
+            drafts.discard(drafted, undo)
             # A form that the agent has filled or cleared starts afresh, with nothing in red.
-            touched = [
-                p
-                for one in ([path] if is_reset else changed)
-                for p in self.touched.overlapping(one)
-            ]
-            changed += self.touch(touched, False, undo)
-        return changed, is_reset
+            written = [*(changed or [path]), *drafted]
+            touched = [place for one in written for place in drafts.touched.overlapping(one)]
+            drafts.touch(touched, False, undo)
+            damage.drafts += drafted + touched
 
-    def edit(self, drafts: list[tuple[Path, Draft]], undo: Undo) -> list[Path]:
-        for path, draft in drafts:
-            for drafted in self.drafts_at(path):
-                if len(drafted) > len(path):
-                    undo.remove(self.drafts, drafted)
-            undo.assign(self.drafts, path, draft)
-        return [path for path, _ in drafts]
+    def set_state(self, path: Path, value: str, undo: Undo) -> None:
+        """Change a component's view state, such as a table's page."""
+        self._assign(self.states, path, value, undo, refusable=True)
+        self.drafts.discard(self.drafts.at(path), undo)
 
-    def touch(self, paths: list[Path], touched: bool, undo: Undo) -> list[Path]:
-        for path in paths:
-            if touched:
-                undo.assign(self.touched, path, True)
-            elif path in self.touched:
-                undo.remove(self.touched, path)
-        return paths
+    def require_room(self, undo: Undo) -> None:
+        """For a new surface, count all that it holds against the session's limit."""
+        weight, self.weight = self.weight, 0
+        self._grow(weight, undo)
+
+    def await_answer(self, call_id: str, undo: Undo) -> None:
+        self._assign(self.answers, call_id, None, undo, refusable=False)
+
+    def set_answer(self, answer: Answer, undo: Undo) -> None:
+        self._assign(self.answers, answer.call_id, answer, undo, refusable=answer.value is not None)
+
+    def forget_answer(self, call_id: str, undo: Undo) -> None:
+        self._grow(-_COUNTER_WEIGHT - weight_of(self.answers[call_id]), undo)
+        undo.remove(self.answers, call_id)
 
     def components(self) -> list[Json]:
         """As the agent sent them."""
@@ -209,12 +196,14 @@ class Surface:
             self.serial,
             self.components(),
             self.data,
-            list(self.drafts.items()),
-            list(self.touched),
+            list(self.drafts.values.items()),
+            list(self.drafts.touched),
             list(self.generations.items()),
             list(self.resets.items()),
             self.kits,
             self.answers,
+            list(self.states.items()),
+            self.drafts.matches,
         )
 
     @classmethod
@@ -232,17 +221,61 @@ class Surface:
         surface.mix_in(record.kits, catalog_of, Undo())
         for index, raw in enumerate(record.components):
             surface._define(raw, ("components", index), Undo(), faults)
-        surface.answers = record.answers
-        surface.data = record.data
-        surface.drafts = PathMap(record.drafts)
-        surface.touched = PathMap((path, True) for path in record.touched)
-        surface.generations = dict(record.generations)
-        surface.resets = dict(record.resets)
+        surface.data, surface.answers = record.data, record.answers
+        surface.generations, surface.resets = dict(record.generations), dict(record.resets)
+        surface.states = dict(record.states)
+        counted = [*surface.generations, *surface.resets]
+        held = [*surface.answers.values(), *surface.states.values()]
+        surface.weight += (
+            weight_of(record.data) - weight_of({}) + sum(map(_counter_weight, counted))
+        )
+        surface.weight += sum(_COUNTER_WEIGHT + weight_of(one) for one in held)
+        surface.drafts.enter(sorted(record.drafts, key=itemgetter(0)), Undo())
+        surface.drafts.touch(record.touched, True, Undo())
+        surface.drafts.matches = record.matches
         return surface
+
+    def _write(self, path: Path, value: Json, undo: Undo) -> tuple[Difference, int]:
+        """Returns what changed, and the weight that the data gained."""
+        difference = Difference()
+        if not path:
+            old, self.data = self.data, {} if value is ABSENT or value is None else value
+            undo.later(setattr, self, "data", old)
+            difference.of_write(None, (), old, self.data)
+            return difference, weight_of(self.data) - weight_of(old)
+        written, old, entries = write(self.data, path, value, self.limits, undo)
+        if old is ABSENT and value is ABSENT:
+            return difference, 0
+        parent = lookup(self.data, written[:-1])
+        difference.of_write(parent, written, old, lookup(parent, written[-1:]))
+        return difference, weight_gained(parent, written[-1], old, entries)
+
+    def _assign(self, mapping: dict[K, V], key: K, value: V, undo: Undo, refusable: bool) -> None:
+        old = weight_of(mapping[key]) if key in mapping else -_COUNTER_WEIGHT
+        self._grow(weight_of(value) - old, undo, refusable=refusable)
+        undo.assign(mapping, key, value)
+
+    def _grow(self, weight: int, undo: Undo, *, refusable: bool = True) -> None:
+        if not weight:
+            return
+        undo.later(setattr, self, "weight", self.weight)
+        self.weight += weight
+        undo.room -= weight
+        if refusable and weight > 0 > undo.room:
+            raise LimitPassed(self.limits, "state_bytes", "The session would hold too much")
+
+    def _definition_weight(self, raw: Json) -> int:
+        """A component is kept as it was sent and compiled, and a composition's once a part."""
+        name, catalogs = raw.get("component"), (self.catalog, *self.catalogs.values())
+        parts = [len(one.compositions[name]) for one in catalogs if _is_composed(name, one)]
+        copies = max(parts, default=1)
+        return (1 + copies) * weight_of(raw) + copies * _DEFINITION_WEIGHT
 
     def _define(self, raw: Json, place: Place, undo: Undo, faults: list[Fault]) -> list[str]:
         """Returns the ids that it gave a new meaning: its own, and its parts' if it is composed."""
         old, creation = self.definitions.get(raw["id"]), self.creation
+        weight = self._definition_weight(raw)
+        self._grow(weight - (old.weight if old else 0), undo)
         functions = self.catalog.functions if creation.catalog_id else {}
         # Until a v0.8 surface begins, its catalog is only a guess.
         compiler = Compiler(functions, self.limits, [] if creation.root is None else faults)
@@ -250,8 +283,28 @@ class Surface:
             new = define_in_mix(self.catalogs, creation.catalog_id, raw, place, compiler)
         else:
             new = self.catalog.define(raw, place, compiler)
+        new.weight = weight
         for part in old.parts if old else ():
             undo.remove(self.definitions, part.id)
         for definition in (new, *new.parts):
             undo.assign(self.definitions, definition.id, definition)
         return [definition.id for definition in (new, *new.parts)]
+
+
+def _is_composed(name: Json, catalog: Catalog) -> bool:
+    return isinstance(name, str) and name in catalog.compositions
+
+
+def _count_up(counters: dict[Path, int], paths: list[Path], undo: Undo) -> int:
+    """Returns the weight of the counters that are new."""
+    weight = 0
+    for path in paths:
+        if path not in counters:
+            weight += _counter_weight(path)
+        undo.assign(counters, path, counters.get(path, 0) + 1)
+    return weight
+
+
+def _counter_weight(path: Path) -> int:
+    # A snapshot spells each counter's path out, however many share a long key.
+    return _COUNTER_WEIGHT + weight_of(path)

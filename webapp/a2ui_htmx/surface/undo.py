@@ -1,5 +1,6 @@
 """Takes back in-place changes, so that a refused message changes nothing."""
 
+import math
 from collections.abc import Callable, MutableMapping
 from functools import partial
 from typing import TypeVar
@@ -9,12 +10,12 @@ V = TypeVar("V")
 
 
 class Undo:
-    __slots__ = ("_steps", "padding")
+    __slots__ = ("_steps", "room")
 
-    def __init__(self) -> None:
+    def __init__(self, room: float = math.inf) -> None:
         self._steps: list[Callable[[], object]] = []
-        self.padding = 0
-        """How many nulls the changes put into arrays: size that their messages do not show."""
+        self.room = room
+        """The weight that the changes may still add. What was accepted before has no bound."""
 
     def later(self, step: Callable[..., object], *arguments: object) -> None:
         self._steps.append(partial(step, *arguments))

@@ -9,7 +9,9 @@ from .stage import Instance
 
 
 class Wiring:
-    def __init__(self) -> None:
+    def __init__(self, base: "Wiring | None" = None) -> None:
+        """The draft layer's has a `base`, whose fields its instances may watch."""
+        self._base_fields = base.fields.entries if base else {}
         self.shown: PathIndex[Instance] = PathIndex()
         self.sent: PathIndex[Instance] = PathIndex()
         self.fields: PathIndex[Instance] = PathIndex()
@@ -19,17 +21,14 @@ class Wiring:
         self._rewired: set[Path] = set()
         self._reobscured: set[Path] = set()
 
-    def control(self, digest: str) -> Field | Button | None:
-        return next(iter(self.controls.get(digest, {}).values()), None)
-
     def readers(self, path: Path) -> Iterator[Instance]:
         yield from self.shown.members(path)
         yield from self.sent.members(path)
         yield from self.fields.members(path)
 
-    def is_watched(self, path: Path, field: Instance) -> bool:
+    def is_watched(self, path: Path, field_id: str) -> bool:
         """Whether typing at `path` changes anything but the field itself."""
-        others = (other for other in self.fields.members(path) if other is not field)
+        others = (other for other in self.fields.members(path) if other.id != field_id)
         return self.shown.overlaps(path) or next(others, None) is not None
 
     def connect(
@@ -42,7 +41,7 @@ class Wiring:
         """Replace what an instance is known to read and offer."""
         if shown != instance.shown:
             _move(self.shown, instance, instance.shown, shown)
-            if self.fields.entries:
+            if self.fields.entries or self._base_fields:
                 self._rewired.update(instance.shown, shown)
             instance.shown = shown
         if sent != instance.sent:
@@ -51,18 +50,15 @@ class Wiring:
         if controls or instance.controls:
             self._connect_controls(instance, controls)
 
-    def unsettled(self) -> Iterator[Instance]:
-        """The instances affected by changes in the wiring itself since the last call.
+    def take_changes(self) -> tuple[set[Path], set[Path]]:
+        """The paths that gained or lost a reader since the last call, and an obscured field.
 
         A field is drawn differently once something watches it, and whatever shows a path is
         drawn differently once an obscured field binds it.
         """
-        rewired, self._rewired = self._rewired, set()
-        reobscured, self._reobscured = self._reobscured, set()
-        for path in rewired:
-            yield from self.fields.members(path)
-        for path in reobscured:
-            yield from self.readers(path)
+        changes = self._rewired, self._reobscured
+        self._rewired, self._reobscured = set(), set()
+        return changes
 
     def _connect_controls(self, instance: Instance, controls: tuple[Field | Button, ...]) -> None:
         old, instance.controls = instance.controls, controls

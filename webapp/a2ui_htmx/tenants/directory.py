@@ -1,6 +1,5 @@
 """Reads and changes tenants. They live in the store, so that every process sees the same."""
 
-import asyncio
 import logging
 import re
 import time
@@ -11,16 +10,19 @@ import msgspec
 
 from ..protocol.faults import quote
 from ..render.bundle import Bundle, CatalogError
-from ..render.kit import Kit, build_kit, built_in_kits, by_catalog_id
+from ..render.kit import Kit, built_in_kits, by_catalog_id
 from ..render.theme import declarations
+from ..scheduler import Scheduler
 from ..stores.base import Store
 from ..stores.sealing import Sealer
+from .catalog_versions import CatalogVersions
 from .models import BadSettings, NotAllowed, NotFound
 from .settings import TenantSettings
 from .tenant import (
     DEFAULT_TENANT,
     NAME_PATTERN,
     CatalogEntry,
+    StoredVersion,
     Tenant,
     TenantRecord,
     tenant_named_by,
@@ -35,7 +37,8 @@ logger = logging.getLogger(__name__)
 
 
 class Directory:
-    def __init__(self, store: Store, sealer: Sealer) -> None:
+    def __init__(self, store: Store, sealer: Sealer, scheduler: Scheduler) -> None:
+        self.versions = CatalogVersions(store, sealer, scheduler)
         self._store = store
         self._sealer = sealer
         self._cache: dict[str, tuple[float, bytes, Tenant]] = {}
@@ -62,19 +65,6 @@ class Directory:
         except NotFound:
             return None
         return tenant if tenant.accepts(key) else None
-
-    async def kit(self, name: str, version: str) -> Kit:
-        """Any version that the tenant ever had, since a surface may still be drawn with it."""
-        in_force = self._cache[name][2].kits.values() if name in self._cache else ()
-        for kit in (*built_in_kits(), *in_force):
-            if kit.version == version:
-                return kit
-        key = f"catalog/{name}/{version}"
-        sealed = await self._store.read_record(key)
-        if sealed is None:
-            raise NotFound(f"There is no tenant {quote(name)}.")
-        bundle = msgspec.json.decode(self._sealer.open(sealed, key), type=Bundle)
-        return await asyncio.to_thread(build_kit, bundle, version)
 
     async def change(
         self, name: str, edit: Callable[[TenantRecord], T], *, create: bool = False
@@ -108,7 +98,7 @@ class Directory:
     async def issue_key(self, name: str, *, revoke_others: bool) -> str:
         def issue(record: TenantRecord) -> str:
             if revoke_others:
-                record.keys.clear()
+                record.keep_only([])
             return record.issue_key(name)
 
         return await self.change(name, issue)
@@ -117,26 +107,30 @@ class Directory:
         def revoke(record: TenantRecord) -> None:
             if all(key.id != key_id for key in record.keys):
                 raise NotFound(f"The tenant has no key {quote(key_id)}.")
-            record.keys = [key for key in record.keys if key.id != key_id]
+            record.keep_only([key for key in record.keys if key.id != key_id])
 
         await self.change(name, revoke)
 
     async def add_catalog(self, name: str, bundle: Bundle) -> Kit:
         """Raises `CatalogError` for a bad catalog, and the old one stays in force."""
-        kit = await asyncio.to_thread(build_kit, bundle, bundle.version)
-        tenant = await self.get(name, fresh=True)
+        kit = await self.versions.build(name, bundle, bundle.version)
+        tenant, sealed = (
+            await self.get(name, fresh=True),
+            self.versions.seal(name, kit.version, bundle),
+        )
 
-        def register(record: TenantRecord) -> None:
+        def count(record: TenantRecord) -> None:
+            record.versions[kit.version] = StoredVersion(len(sealed))
             if not bundle.from_folder:
                 _check_upload(record, tenant, kit)
+
+        def register(record: TenantRecord) -> None:
+            count(record)
             record.catalogs[kit.catalog.id] = CatalogEntry(kit.version, bundle.from_folder)
 
-        if not bundle.from_folder:
-            _check_upload(tenant.record, tenant, kit)  # Before anything is stored.
-        key = f"catalog/{name}/{kit.version}"
-        await self._store.swap_record(
-            key, None, self._sealer.seal(msgspec.json.encode(bundle), key)
-        )
+        # Counted before it is stored, so that no failure leaves a version that is never deleted.
+        await self.change(name, count)
+        await self.versions.write(name, kit.version, sealed)
         await self.change(name, register)
         return kit
 
@@ -154,13 +148,15 @@ class Directory:
         if name == DEFAULT_TENANT:
             raise NotAllowed("The default tenant cannot be deleted.")
         # Its keys go first and its record last, so that a crash leaves nothing to a namesake.
-        await self.change(name, lambda record: record.keys.clear())
+        await self.change(name, lambda record: record.keep_only([]))
         sessions = await self._store.sessions_of(name)
         for session_id in sessions:
             await self._store.delete(session_id)
         await self._store.delete_audit(name)
-        for key in (*await self._store.record_keys(f"catalog/{name}/"), f"tenant/{name}"):
-            await self._store.swap_record(key, await self._store.read_record(key), None)
+        for version in await self.versions.stored(name):
+            await self.versions.remove(name, version)
+        key = f"tenant/{name}"
+        await self._store.swap_record(key, await self._store.read_record(key), None)
         self._cache.pop(name, None)
         return sessions
 
@@ -172,7 +168,7 @@ class Directory:
         own = []
         for entry in record.catalogs.values():
             try:
-                own.append(await self.kit(name, entry.version))
+                own.append(await self.versions.kit(name, entry.version))
             except CatalogError as error:
                 # Its functions.py may import what has since gone. It must stay replaceable.
                 logger.error("A catalog of the tenant %r no longer loads: %s", name, error)
@@ -181,11 +177,16 @@ class Directory:
 
 
 def _check_upload(record: TenantRecord, tenant: Tenant, kit: Kit) -> None:
-    old = record.catalogs.get(kit.catalog.id)
+    old, quotas = record.catalogs.get(kit.catalog.id), tenant.settings.quotas
     if old and old.from_folder:
         raise NotAllowed("A catalog with that id comes from the operator's folder.")
-    if old is None and len(record.catalogs) >= tenant.settings.quotas.catalogs:
-        raise NotAllowed(f"The tenant's quota 'catalogs' is {tenant.settings.quotas.catalogs}.")
+    if old is None and len(record.catalogs) >= quotas.catalogs:
+        raise NotAllowed(f"The tenant's quota 'catalogs' is {quotas.catalogs}.")
+    if sum(one.size for one in record.versions.values()) > (most := quotas.catalog_bytes):
+        raise NotAllowed(
+            f"The tenant's quota 'catalogBytes' is {most:,}. It counts each replaced or deleted "
+            "version for ten minutes, and for as long as a session uses it."
+        )
     for catalog_id in kit.ids:
         other = tenant.kits.get(catalog_id)
         is_built_in = any(other is one for one in built_in_kits())

@@ -85,6 +85,7 @@ class AgentSettings(Model):
 class Quotas(Model):
     sessions: NonNegativeInt = 100_000
     catalogs: NonNegativeInt = 20
+    catalog_bytes: NonNegativeInt = 50_000_000
     limits: dict[Annotated[str, AfterValidator(_limit_name)], PositiveInt] = {}
 
 

@@ -31,6 +31,14 @@ class CatalogEntry(Struct):
     from_folder: bool
 
 
+class StoredVersion(Struct):
+    """A version of a catalog that is in the store."""
+
+    size: int
+    check_at: float | None = None
+    """Once it is out of force, when to look for sessions that still use it."""
+
+
 class TenantRecord(Struct):
     """Part of the stored format."""
 
@@ -39,6 +47,18 @@ class TenantRecord(Struct):
     ever_had_key: bool = False
     catalogs: dict[str, CatalogEntry] = {}
     from_folder: bool = False
+    ever_revoked_key: bool = False
+    versions: dict[str, StoredVersion] = {}
+    lists_all_versions: bool = False
+    """False until those that format 1 stored have been added to `versions`."""
+
+    @property
+    def retired_versions(self) -> set[str]:
+        return self.versions.keys() - {entry.version for entry in self.catalogs.values()}
+
+    def keep_only(self, keys: list[ApiKey]) -> None:
+        self.ever_revoked_key |= len(keys) < len(self.keys)
+        self.keys = keys
 
     def issue_key(self, tenant: str) -> str:
         """The key names its tenant, so that no index of keys has to be kept in step."""
@@ -60,15 +80,16 @@ class Tenant:
     css: str
 
     @cached_property
-    def media_hosts(self) -> tuple[str, ...]:
-        """Those that it lists, and its agent's own origin."""
+    def agent_origins(self) -> tuple[str, ...]:
+        """Its agent's own origin, from which media may load as if `*` covered it."""
         agent = self.settings.agent
         if agent is None or agent.url.host is None or agent.url.host.startswith("["):
-            return self.settings.media_hosts
-        return (
-            *self.settings.media_hosts,
-            f"{agent.url.scheme}://{agent.url.host}:{agent.url.port}",
-        )
+            return ()
+        return (f"{agent.url.scheme}://{agent.url.host}:{agent.url.port}",)
+
+    @property
+    def media_hosts(self) -> tuple[str, ...]:
+        return self.settings.media_hosts + self.agent_origins
 
     def scrub(self, text: str) -> str:
         """An agent's error may quote the credentials that it was called with."""

@@ -4,8 +4,9 @@ from fastapi import APIRouter, Request
 
 from ..tenants.models import Model
 from ..tenants.settings import TenantSettings
-from .bodies import Json, documented, read_json
+from .bodies import documented, read_json
 from .credentials import OPERATOR
+from .responses import Json
 from .services import services_of
 
 router = APIRouter(prefix="/api/tenants", dependencies=OPERATOR)

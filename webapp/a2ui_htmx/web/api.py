@@ -7,22 +7,25 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import AfterValidator, Field
-from sse_starlette import ServerSentEvent
 
 from ..catalog.locales import known_language, known_timezone
-from ..protocol.reader import MessageReader
 from ..sessions.files import read_file
 from ..sessions.records import User
 from ..sessions.session import Session
 from ..tenants.models import BadSettings, Model, NotFound
 from ..tenants.settings import MediaHostList
-from .bodies import Json, documented, read_json
-from .credentials import AGENT_OF_SESSION, HOST_OF_SESSION, Caller, Host
+from .bodies import Body, documented, read_json
+from .credentials import AGENT_OF_SESSION, HOST_OF_SESSION, Caller, Host, SessionHost, agent_token
+from .intake import Intake
+from .responses import Json
 from .services import base_url, services_of
 from .streams import event, event_stream
 
 _LONGEST_LINK_SECONDS = 30 * 24 * 3600
 _LARGEST_ID = 2**63 - 1
+_THINKING_SECONDS = 600
+_LIGHT_BYTES = 256 * 1024
+_MOST_GLOBS = 1000
 
 router = APIRouter(prefix="/api")
 
@@ -30,6 +33,7 @@ _ANY_MESSAGES = {
     "requestBody": {"content": {"application/json": {"schema": {"type": ["object", "array"]}}}}
 }
 
+Glob = Annotated[str, Field(max_length=200)]
 After = Annotated[int, Query(ge=0, le=_LARGEST_ID)]
 
 
@@ -51,7 +55,7 @@ class UserBody(Model):
 
 
 class SessionBody(Model):
-    actions: tuple[str, ...] | None = None
+    actions: Annotated[tuple[Glob, ...], Field(max_length=_MOST_GLOBS)] | None = None
     media_hosts: MediaHostList = ()
     user: UserBody | None = None
     locale: Annotated[str, AfterValidator(_language)] | None = None
@@ -65,9 +69,12 @@ class LinkBody(Model):
     expires_in: int | None = Field(None, gt=0, le=_LONGEST_LINK_SECONDS)
 
 
-def links(request: Request, session_id: str, seconds: int | None = None) -> dict[str, str]:
+def links(
+    request: Request, session_id: str, seconds: int | None = None, origin: str = ""
+) -> dict[str, str]:
     services, base = services_of(request), base_url(request)
-    token = services.tokens.issue("link", session_id, seconds or services.settings.link_seconds)
+    seconds = seconds or services.settings.link_seconds
+    token = services.tokens.issue("link", session_id, seconds, origin)
     return {
         "url": f"{base}/s/{session_id}/?t={token}",
         "embedUrl": f"{base}/embed/{session_id}/?t={token}",
@@ -89,35 +96,40 @@ async def open_session(request: Request, tenant: Host) -> Json:
         timezone=body.timezone,
         strict=body.strict,
         connected=connected,
+        by_host=True,
         chat=connected and body.chat is not False,
     )
     session_id = await services.sessions.open(terms, body.opening)
-    token = services.tokens.issue("agent", session_id)
+    token = agent_token(request, tenant, session_id)
     return Json({"id": session_id, **links(request, session_id), "agentToken": token}, 201)
 
 
-@router.post(
-    "/sessions/{session_id}/messages", dependencies=AGENT_OF_SESSION, openapi_extra=_ANY_MESSAGES
-)
+@router.post("/sessions/{session_id}/messages", openapi_extra=_ANY_MESSAGES)
 async def send_messages(
     request: Request,
     session_id: str,
+    caller: Caller,
     idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> Json:
     """Takes one message, an array, `{"messages": [...]}` or JSON Lines."""
-    sessions = services_of(request).sessions
-    reader = MessageReader((await sessions.terms(session_id)).limits)
+    sessions, body = services_of(request).sessions, Body(request)
 
-    async def batches() -> AsyncGenerator[list[Any]]:
-        async for chunk in request.stream():
-            if batch := list(reader.feed(chunk)):
+    async def batches(intake: Intake) -> AsyncGenerator[list[Any]]:
+        while not intake.reader.overflowed:
+            # An agent may think for minutes, but not while much of a message is waiting here.
+            is_light = intake.reader.unfinished_bytes < _LIGHT_BYTES
+            chunk = await body.next_chunk(_THINKING_SECONDS if is_light else None)
+            if batch := await (intake.feed(chunk) if chunk else intake.close()):
+                await caller.require()
                 yield batch
-            if reader.overflowed:
+                del batch
+                intake.release_applied()
+            if not chunk:
                 return
-        if batch := list(reader.close()):
-            yield batch
 
-    report = await sessions.send_batches(session_id, batches(), idempotency_key)
+    with Intake(request, (await sessions.terms(session_id)).limits) as intake:
+        report = await sessions.send_batches(session_id, batches(intake), idempotency_key)
+    reader = intake.reader
     return Json(report.as_json(), 413 if reader.overflowed else 200 if reader.read_any else 400)
 
 
@@ -133,17 +145,23 @@ async def read_events(
     sessions, after = services_of(request).sessions, max(after, last_event_id)
     await sessions.keeper.read(session_id, lambda session: None)
     if "text/event-stream" not in request.headers.get("accept", ""):
-        return Json({"events": await sessions.events(session_id, after, caller == "host")})
+        return Json({"events": await sessions.feeds.events(session_id, after, caller.is_host)})
 
-    async def events() -> AsyncGenerator[ServerSentEvent]:
-        async with aclosing(
-            sessions.follow_events(session_id, after, caller == "host")
-        ) as followed:
+    async def events() -> AsyncGenerator[bytes]:
+        followed = sessions.feeds.follow_events(session_id, after, caller.is_host, caller.is_valid)
+        async with aclosing(followed):
             async for one in followed:
-                yield event(msgspec.json.encode(one).decode(), one["id"])
+                yield event(msgspec.json.encode(one), one["id"])
+                del one
 
-    await sessions.allow_stream(session_id)
+    await sessions.feeds.allow_stream(session_id)
     return event_stream(events())
+
+
+@router.post("/sessions/{session_id}/tokens")
+async def make_agent_token(request: Request, session_id: str, tenant: SessionHost) -> Json:
+    """A fresh token for the session's agent. It works for as long as the key that asks for it."""
+    return Json({"agentToken": agent_token(request, tenant, session_id)})
 
 
 @router.post(
@@ -168,7 +186,7 @@ async def read_session(request: Request, session_id: str, caller: Caller) -> Jso
                 "dataModel": surface.data,
             }
             for surface in (tree.surface for tree in session.view.trees.values())
-            if caller == "host" or not surface.creation.by_connected
+            if caller.is_host or not surface.creation.by_connected
         ]
         return Json({"id": session_id, "surfaces": surfaces})
 
@@ -195,4 +213,5 @@ async def read_audit(
     request: Request, tenant: Host, session: str | None = None, after: After = 0
 ) -> Json:
     """Each decision on an action, oldest first."""
-    return Json({"entries": await services_of(request).sessions.audit(tenant.name, session, after)})
+    feeds = services_of(request).sessions.feeds
+    return Json({"entries": await feeds.audit(tenant.name, session, after)})

@@ -1,40 +1,66 @@
-"""Reading request bodies within a limit, and writing JSON answers."""
+"""Reading request bodies, within a limit, the memory budget, and a time for each piece."""
 
-from collections.abc import AsyncGenerator
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-import msgspec
 from fastapi import HTTPException, Request
-from fastapi.responses import JSONResponse
 
 from ..tenants.models import Model
+from .backpressure import owner_of
+from .services import services_of
 
 _MOST_SETTINGS_BYTES = 1024 * 1024
-
+# The body, and the copies that parsing makes.
+_COPIES = 3
 
 M = TypeVar("M", bound=Model)
 
 
-class Json(JSONResponse):
-    def render(self, content: object) -> bytes:
-        return msgspec.json.encode(content)
+class Body:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._chunks = request.stream()
+        self._read = bytearray()
 
+    async def next_chunk(self, seconds: float | None = None) -> bytes:
+        """Empty at the end. By default, waits for as long as the setting `stall_seconds`."""
+        try:
+            async with asyncio.timeout(
+                seconds or services_of(self._request).settings.stall_seconds
+            ):
+                return await anext(self._chunks, b"")
+        except TimeoutError:
+            raise HTTPException(408, "The rest of the body did not come in time.") from None
 
-async def read_within(request: Request, limit: int) -> AsyncGenerator[bytes]:
-    length = 0
-    async for chunk in request.stream():
-        if (length := length + len(chunk)) > limit:
-            raise HTTPException(413, f"The body is larger than {limit:,} bytes.")
-        yield chunk
+    async def head(self, length: int) -> bytes:
+        """Its first bytes, which stay a part of the `whole`."""
+        while len(self._read) < length and (chunk := await self.next_chunk()):
+            self._read += chunk
+        return bytes(self._read[:length])
 
-
-async def read_bytes(request: Request, limit: int) -> bytes:
-    return b"".join([chunk async for chunk in read_within(request, limit)])
+    @asynccontextmanager
+    async def whole(self, limit: int, limit_name: str = "") -> AsyncIterator[bytearray]:
+        """All of it, with its memory reserved meanwhile."""
+        memory = services_of(self._request).sessions.keeper.memory
+        declared = self._request.headers.get("content-length", "")
+        with memory.for_transfer(*owner_of(self._request)) as reservation:
+            length = int(declared) if declared.isdecimal() else len(self._read)
+            while length <= limit and (chunk := await self.next_chunk()):
+                self._read += chunk
+                length = max(length, len(self._read))
+                reservation.resize(_COPIES * len(self._read))
+            if length > limit:
+                reason = f", by the limit {limit_name}" if limit_name else ""
+                raise HTTPException(413, f"The body is larger than {limit:,} bytes{reason}.")
+            yield self._read
 
 
 async def read_json(request: Request, model: type[M]) -> M:
     """Whatever the content type, since `curl -d` sends the wrong one."""
-    return model.read(await read_bytes(request, _MOST_SETTINGS_BYTES))
+    async with Body(request).whole(_MOST_SETTINGS_BYTES) as text:
+        return model.read(bytes(text))
 
 
 def documented(model: type[Model]) -> dict[str, Any]:

@@ -1,17 +1,19 @@
 """The API for a tenant's catalogs, and the prompt that describes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request
 
 from ..render.bundle import Bundle
-from ..render.kit import Kit
 from ..render.prompt import client_capabilities, system_prompt
-from ..sessions.policy import grants
+from ..sessions.grants import granted_actions
 from ..tenants.models import Model
-from .bodies import Json, documented, read_json
+from ..tenants.tenant import Tenant
+from .bodies import documented, read_json
 from .credentials import AGENT_OF_SESSION, Host
+from .responses import Json
 from .services import services_of
 
 router = APIRouter(prefix="/api")
@@ -49,8 +51,8 @@ async def remove_catalog(request: Request, tenant: Host, catalog: str) -> None:
 
 
 @router.get("/prompt")
-async def tenant_prompt(tenant: Host, catalog: str | None = None) -> Json:
-    return _prompt(tenant.offering(catalog))
+async def tenant_prompt(request: Request, tenant: Host, catalog: str | None = None) -> Json:
+    return await _prompt(request, tenant, catalog)
 
 
 @router.get("/sessions/{session_id}/prompt", dependencies=AGENT_OF_SESSION)
@@ -58,11 +60,18 @@ async def session_prompt(request: Request, session_id: str, catalog: str | None 
     """Also tells the model which actions and media hosts the session was granted."""
     terms, tenant = await services_of(request).sessions.standing(session_id)
     media_hosts = [*terms.media_hosts, *tenant.media_hosts]
-    return _prompt(tenant.offering(catalog), media_hosts, grants(terms, tenant.settings))
+    actions = granted_actions(terms, tenant.settings)
+    return await _prompt(request, tenant, catalog, media_hosts, actions)
 
 
-def _prompt(
-    kits: Mapping[str, Kit], media_hosts: Sequence[str] | None = None, actions: Sequence[str] = ()
+async def _prompt(
+    request: Request,
+    tenant: Tenant,
+    catalog: str | None,
+    media_hosts: Sequence[str] | None = None,
+    actions: Sequence[str] = (),
 ) -> Json:
-    prompt = system_prompt(kits.values(), media_hosts, actions)
+    kits, scheduler = tenant.offering(catalog), services_of(request).sessions.keeper.scheduler
+    write = partial(system_prompt, kits.values(), media_hosts, actions)
+    prompt = await scheduler.run(tenant.name, write)
     return Json({"prompt": prompt, "a2uiClientCapabilities": client_capabilities(kits)})

@@ -2,7 +2,8 @@
 
 import hmac
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException
 from fastapi.openapi.models import HTTPBearer
@@ -12,8 +13,12 @@ from pydantic import SecretStr
 from starlette.requests import HTTPConnection
 
 from ..sessions.keeper import NoSuchSession
+from ..tenants.models import NotFound
 from ..tenants.tenant import DEFAULT_TENANT, Tenant, hash_key
-from .services import services_of
+from .backpressure import set_owner
+from .services import Services, services_of
+
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
 class _Bearer(SecurityBase):
@@ -27,8 +32,12 @@ class _Bearer(SecurityBase):
         self._check = check
 
     async def __call__(self, request: HTTPConnection) -> Any:
-        scheme, token = get_authorization_scheme_param(request.headers.get("authorization"))
-        return await self._check(request, token if scheme.lower() == "bearer" else "")
+        return await self._check(request, _token_of(request))
+
+
+def _token_of(request: HTTPConnection) -> str:
+    scheme, token = get_authorization_scheme_param(request.headers.get("authorization"))
+    return token if scheme.lower() == "bearer" else ""
 
 
 def _is(token: str, key: SecretStr | None) -> bool:
@@ -39,7 +48,7 @@ def _is(token: str, key: SecretStr | None) -> bool:
 
 def _unauthorized(what: str) -> HTTPException:
     problem = f"Send {what} as 'Authorization: Bearer <key>'."
-    return HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+    return HTTPException(401, problem, _CHALLENGE)
 
 
 async def _operator(request: HTTPConnection, token: str) -> None:
@@ -65,29 +74,85 @@ async def _tenant_of(request: HTTPConnection, token: str) -> Tenant:
 async def _host(request: HTTPConnection, token: str) -> Tenant:
     tenant = await _tenant_of(request, token)
     services_of(request).throttle.admit("host", tenant.name)
+    set_owner(request, tenant.name)
     return tenant
 
 
-async def _host_of_session(request: HTTPConnection, token: str) -> None:
+async def _host_of_session(request: HTTPConnection, token: str) -> Tenant:
     tenant, store = await _host(request, token), services_of(request).sessions.keeper.store
-    if await store.owner(request.path_params["session_id"]) != tenant.name:
+    if await store.owner(session_id := request.path_params["session_id"]) != tenant.name:
         raise NoSuchSession
+    set_owner(request, tenant.name, session_id)
+    return tenant
 
 
-async def _caller(request: HTTPConnection, token: str) -> Literal["agent", "host"]:
+@dataclass(frozen=True, slots=True)
+class Credential:
+    """An API key, or an agent token that was made with one."""
+
+    services: Services
+    tenant: str
+    fingerprint: str
+    """Of the key. It is empty for a token of stored format 1, which does not say."""
+    is_host: bool
+
+    async def is_valid(self) -> bool:
+        """Whether the key has not been revoked since."""
+        tenants = self.services.tenants
+        try:
+            # This worker may not have seen the key yet.
+            return self._is_of(await tenants.get(self.tenant)) or self._is_of(
+                await tenants.get(self.tenant, fresh=True)
+            )
+        except NotFound:
+            raise NoSuchSession from None
+
+    async def require(self) -> None:
+        if not await self.is_valid():
+            raise HTTPException(401, "The API key has been revoked.", _CHALLENGE)
+
+    def _is_of(self, tenant: Tenant) -> bool:
+        if not self.fingerprint:
+            return not tenant.record.ever_revoked_key
+        hashes, own_key = [key.hash for key in tenant.record.keys], self.services.settings.api_key
+        if own_key and tenant.name == DEFAULT_TENANT:
+            hashes.append(hash_key(own_key.get_secret_value()))
+        return self.fingerprint in map(self.services.tokens.fingerprint, hashes)
+
+
+def agent_token(request: HTTPConnection, tenant: Tenant, session_id: str) -> str:
+    """A token that works for as long as the API key that this request was made with."""
+    tokens = services_of(request).tokens
+    origin = f"{tenant.name}.{tokens.fingerprint(hash_key(_token_of(request)))}"
+    return tokens.issue("agent", session_id, origin=origin)
+
+
+async def _caller(request: HTTPConnection, token: str) -> Credential:
     services, session_id = services_of(request), request.path_params["session_id"]
-    if services.tokens.is_valid(token, "agent", session_id):
-        services.throttle.admit("agent", session_id)
-        return "agent"
-    await _host_of_session(request, token)
-    return "host"
+    if (claim := services.tokens.read(token, "agent", session_id)) is None:
+        name = (await _host_of_session(request, token)).name
+        return Credential(services, name, services.tokens.fingerprint(hash_key(token)), True)
+    services.throttle.admit("agent", session_id)
+    tenant, _, fingerprint = claim.origin.partition(".")
+    tenant = tenant or (await services.sessions.terms(session_id)).tenant
+    await (credential := Credential(services, tenant, fingerprint, is_host=False)).require()
+    set_owner(request, tenant, session_id)
+    return credential
+
+
+async def _operator_behind_login(request: HTTPConnection, token: str) -> None:
+    if services_of(request).has_login:
+        await _operator(request, token)
 
 
 Host = Annotated[Tenant, Depends(_Bearer(_host))]
 """The tenant whose API key was sent."""
 
 OPERATOR = [Depends(_Bearer(_operator))]
+OPERATOR_BEHIND_LOGIN = [Depends(_Bearer(_operator_behind_login))]
+"""For what a server of its own leaves to its proxy to keep private."""
 HOST_OF_SESSION = [Depends(_Bearer(_host_of_session))]
+SessionHost = Annotated[Tenant, HOST_OF_SESSION[0]]
 AGENT_OF_SESSION = [Depends(_Bearer(_caller))]
-Caller = Annotated[Literal["agent", "host"], AGENT_OF_SESSION[0]]
+Caller = Annotated[Credential, AGENT_OF_SESSION[0]]
 """The session's agent, or its host, who may do all that the agent may."""

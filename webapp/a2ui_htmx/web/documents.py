@@ -9,10 +9,11 @@ from babel import Locale
 from fastapi import Request, Response
 from markupsafe import Markup
 
-from ..catalog.locales import DEFAULT_LANGUAGE, known_language
+from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language
 from ..render.partials import templates
 from ..render.styles import built_in_css, page_policy
-from ..sessions.posts import Outcome
+from ..sessions.outcomes import Outcome
+from ..sessions.records import Terms
 from ..sessions.session import Session
 from ..stores.base import StoreUnavailable
 from ..tenants.models import NotFound
@@ -20,8 +21,11 @@ from ..tenants.tenant import Tenant
 from . import assets
 from .compression import compress, encoding_for
 from .services import services_of
+from .tokens import Claim
 
 FRONT_DOOR_COOKIE = "a2ui-chat"
+
+_SURFACES = "<!--surfaces-->"
 
 
 def is_embedded(request: Request) -> bool:
@@ -37,12 +41,18 @@ def browser_language(request: Request) -> str | None:
 
 def notice_html(request: Request, language: str, outcome: Outcome) -> Markup:
     say = partial(services_of(request).strings.say, language)
-    text = say(outcome.notice or "", action=(outcome.action or "")[:80])
+    text = say(outcome.notice or "", action=(outcome.action or "")[:80], limit=outcome.limit or "")
     return Markup(templates().get_template("notice.html").render(text=text, say=say))
 
 
 def session_page(
-    request: Request, session: Session, *, tenant: Tenant, outcome: Outcome | None, status: int
+    request: Request,
+    session: Session,
+    *,
+    tenant: Tenant,
+    outcome: Outcome | None = None,
+    status: int = 200,
+    invitation: str = "",
 ) -> Response:
     services, view = services_of(request), session.view
     rendering, locale = view.render(), view.stage.locale
@@ -51,7 +61,8 @@ def session_page(
     framers = tenant.settings.embed_origins if embedded else ()
     if session.terms.is_preview:
         framers = ("'self'",)
-    viewer_pass = services.tokens.issue("pass", session.id, services.settings.viewer_seconds)
+    seconds = services.settings.viewer_seconds
+    viewer_pass = services.tokens.issue("pass", session.id, seconds, invitation)
     html = (
         templates()
         .get_template("page.html")
@@ -61,7 +72,9 @@ def session_page(
             say=partial(services.strings.say, locale.language),
             css=Markup(css),
             scripts=f"../../static/{assets.version()}",
-            surfaces=rendering.html,
+            surfaces=Markup(_SURFACES),
+            has_files=b'type="file"' in rendering.encoded,
+            is_unopened=bool(invitation),
             revision=view.revision,
             viewer_pass=viewer_pass,
             once=secrets.token_urlsafe(12),
@@ -76,7 +89,20 @@ def session_page(
     )
     has_tiles = session.terms.tile_credit is not None
     policy = page_policy(css, view.media_hosts.csp_sources(), framers, tiles=has_tiles)
-    return _html(request, html, status, policy)
+    # The surfaces stay bytes: as text, one emoji would make a large page four times its size.
+    before, _, after = html.encode().rpartition(_SURFACES.encode())
+    return _html(request, b"".join((before, rendering.encoded, after)), status, policy)
+
+
+async def unopened_page(request: Request, session_id: str, terms: Terms, claim: Claim) -> Response:
+    """The empty page of a session that its script, or a post, will open."""
+    services = services_of(request)
+    tenant = await services.tenants.get(terms.tenant)
+    snapshot = services.sessions.keeper.first_snapshot(terms, tenant)
+    snapshot.locale = (browser_language(request) or DEFAULT_LANGUAGE, DEFAULT_TIMEZONE)
+    session = Session(session_id, snapshot, {}, services.strings)
+    session.view.start_at(-1)
+    return session_page(request, session, tenant=tenant, invitation=claim.origin)
 
 
 async def problem_page(request: Request, problem: str, status: int) -> Response:
@@ -97,7 +123,7 @@ async def problem_page(request: Request, problem: str, status: int) -> Response:
             embedded=is_embedded(request),
         )
     )
-    return _html(request, html, status, page_policy(css, framers=framers))
+    return _html(request, html.encode(), status, page_policy(css, framers=framers))
 
 
 async def _framers_of_problem(request: Request) -> Sequence[str]:
@@ -111,8 +137,8 @@ async def _framers_of_problem(request: Request) -> Sequence[str]:
     return ("*",)
 
 
-def _html(request: Request, html: str, status: int, policy: str) -> Response:
+def _html(request: Request, html: bytes, status: int, policy: str) -> Response:
     headers = {"Content-Security-Policy": policy, "Vary": "Accept-Encoding"}
     if encoding := encoding_for(request):
         headers["Content-Encoding"] = encoding
-    return Response(compress(html.encode(), encoding), status, headers, "text/html")
+    return Response(compress(html, encoding), status, headers, "text/html")

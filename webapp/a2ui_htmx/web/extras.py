@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path, Request, Response
 
 from ..sessions.session import Session
-from .login import ITS_OWN_USER
+from .login import MAY_VIEW
 from .services import services_of
 
-router = APIRouter(include_in_schema=False, dependencies=ITS_OWN_USER)
+router = APIRouter(include_in_schema=False, dependencies=MAY_VIEW)
 
 
 @router.get("/s/{session_id}/scripts/{version}/{name}.js")

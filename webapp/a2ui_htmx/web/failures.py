@@ -6,12 +6,13 @@ from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
 from ..render.bundle import CatalogError
-from ..sessions.keeper import NoSuchSession, TooMany
+from ..sessions.keeper import NoSuchSession
+from ..sessions.memory import TooMany
 from ..sessions.receipts import KeyReused
 from ..stores.base import StoreUnavailable
 from ..tenants.models import BadSettings, NotAllowed, NotFound
-from .bodies import Json
 from .documents import problem_page
+from .responses import Json, too_many
 
 _STATUSES: dict[type[Exception], int] = {
     NotFound: 404,
@@ -19,7 +20,6 @@ _STATUSES: dict[type[Exception], int] = {
     BadSettings: 422,
     CatalogError: 422,
     KeyReused: 422,
-    TooMany: 429,
 }
 
 logger = logging.getLogger(__name__)
@@ -29,13 +29,22 @@ def handle_failures(app: FastAPI) -> None:
     app.add_exception_handler(NoSuchSession, _no_session)
     app.add_exception_handler(StoreUnavailable, _unavailable)
     app.add_exception_handler(ClientDisconnect, _gone)
+    app.add_exception_handler(TooMany, _too_many)
     for kind in _STATUSES:
         app.add_exception_handler(kind, _refused)
 
 
 async def _refused(request: Request, error: Exception) -> Response:
-    headers = {"Retry-After": "1"} if isinstance(error, TooMany) else None
-    return Json({"detail": str(error)}, _STATUSES[type(error)], headers)
+    return Json({"detail": str(error)}, _STATUSES[type(error)])
+
+
+async def _too_many(request: Request, error: Exception) -> Response:
+    assert isinstance(error, TooMany)
+    if "text/html" not in request.headers.get("accept", "") or "hx-request" in request.headers:
+        return too_many(error)
+    response = await _answer(request, 429, str(error), "service_down")
+    response.headers["Retry-After"] = "1"
+    return response
 
 
 async def _no_session(request: Request, _: Exception) -> Response:

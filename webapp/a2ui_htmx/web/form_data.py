@@ -5,60 +5,130 @@ JavaScript every field is posted, and the edits are those that differ; the page'
 only edits, with `was:` left empty.
 """
 
-import math
+import re
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
-from urllib.parse import parse_qs
+from io import BytesIO
+from urllib.parse import unquote_plus
 
 import msgspec
+import python_multipart.multipart as multipart
 from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
-from starlette.formparsers import MultiPartException, MultiPartParser
 
+from ..checkpoints import checkpoint
 from ..protocol.limits import Limits
 from ..sessions.files import File
-from ..sessions.keeper import off_loop
 from ..sessions.posts import Post
 from ..sessions.records import User
 from ..surface.inputs import normalize_lines
-from .bodies import read_bytes, read_within
+from .backpressure import owner_of
+from .bodies import Body
+from .services import services_of
 
 _LONGEST_TOKEN = 100
-_QUICK_BYTES = 20_000
+_QUICK_BYTES = 16 * 1024
+_PASS = re.compile(rb'(?:(?:^|&)pass=|name="pass"\r\n(?:.+\r\n)*\r\n)([\w.-]+)')
 
 Form = dict[str, list[str]]
 
 
-class _InMemory(MultiPartParser):
-    # A file that was spooled to disk would lie there unencrypted.
-    spool_max_size = sys.maxsize
+def is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").startswith("multipart/form-data")
 
 
-async def read_form(request: Request, limits: Limits) -> tuple[Form, dict[str, File]]:
-    """The texts by name, and the files by their field's digest."""
-    if request.headers.get("content-type", "").startswith("multipart/form-data"):
-        return await _read_multipart(request, limits)
-    body = await read_bytes(request, limits.form_bytes)
-    parse = partial(parse_qs, body.decode(errors="replace"), keep_blank_values=True)
-    return await off_loop(parse) if len(body) > _QUICK_BYTES else parse(), {}
+async def read_pass(body: Body) -> str:
+    """A page's pass is its form's first field, so it can be checked before the rest is read."""
+    found = _PASS.search(await body.head(_QUICK_BYTES))
+    return found[1].decode() if found else ""
 
 
-async def _read_multipart(request: Request, limits: Limits) -> tuple[Form, dict[str, File]]:
-    body = read_within(request, limits.form_bytes + limits.file_bytes)
-    parser = _InMemory(request.headers, body, max_fields=math.inf, max_part_size=limits.form_bytes)
-    form: Form = {}
-    files = {}
+@asynccontextmanager
+async def read_form(
+    request: Request, body: Body, limits: Limits, file_bytes: int = 0
+) -> AsyncIterator[tuple[Form, dict[str, File]]]:
+    """The texts by name, and the files by their field's digest. `file_bytes` is for all of them."""
+    names = "'form_bytes' and 'file_bytes'" if file_bytes else "'form_bytes'"
+    async with body.whole(limits.form_bytes + file_bytes, names) as text:
+        fields = _Fields(limits)
+        if is_multipart(request):
+            parse = partial(_parse_multipart, text, request.headers["content-type"], fields)
+        else:
+            parse = partial(_parse_urlencoded, text, fields)
+        if len(text) <= _QUICK_BYTES:
+            parse()
+        else:
+            await services_of(request).sessions.keeper.scheduler.run(owner_of(request)[0], parse)
+        text.clear()
+        yield fields.form, fields.files
+
+
+class _Fields:
+    def __init__(self, limits: Limits) -> None:
+        self.form: Form = {}
+        self.files: dict[str, File] = {}
+        self._limits = limits
+        self._count = self._length = 0
+
+    def add_text(self, name: str, text: str) -> None:
+        self._admit(len(name) + len(text))
+        self.form.setdefault(name, []).append(text)
+
+    def add_file(self, name: str, file: File) -> None:
+        self._admit(len(name))
+        if file.name:
+            self.files[name.rpartition(":")[2]] = file
+
+    def _admit(self, length: int) -> None:
+        checkpoint()
+        self._count, self._length = self._count + 1, self._length + length
+        for name, used in (("form_fields", self._count), ("form_bytes", self._length)):
+            if used > (most := getattr(self._limits, name)):
+                raise HTTPException(413, f"The form is too large: the limit '{name}' is {most:,}.")
+
+
+def _parse_urlencoded(body: bytearray, fields: _Fields) -> None:
+    for pair in re.finditer("([^&=]*)=?([^&]*)", body.decode(errors="replace")):
+        if pair[0]:
+            fields.add_text(unquote_plus(pair[1]), unquote_plus(pair[2]))
+
+
+def _parse_multipart(body: bytearray, content_type: str, fields: _Fields) -> None:
+    def on_field(field: multipart.Field) -> None:
+        fields.add_text(_text(field.field_name), _text(field.value))
+
+    def on_file(file: multipart.File) -> None:
+        assert isinstance(file.file_object, BytesIO)
+        content = file.file_object.getvalue()
+        fields.add_file(_text(file.field_name), File(_text(file.file_name), content))
+
+    boundary = multipart.parse_options_header(content_type)[1].get(b"boundary")
+    # A file that was spooled to disk would lie there unencrypted. `_Fields` has the other limits.
+    config = dict.fromkeys(("MAX_MEMORY_FILE_SIZE", "MAX_FIELDS", "MAX_FIELD_SIZE"), sys.maxsize)
+    ended: list[bool] = []
     try:
-        parts = await parser.parse()
-    except (MultiPartException, FormParserError) as error:
+        parser = multipart.FormParser(
+            "multipart/form-data",
+            on_field,
+            on_file,
+            lambda: ended.append(True),
+            boundary,
+            None,
+            config,
+        )
+        for start in range(0, len(body), _QUICK_BYTES):
+            checkpoint()
+            parser.write(bytes(body[start : start + _QUICK_BYTES]))
+    except FormParserError as error:
         raise HTTPException(400, "The form cannot be read.") from error
-    for name, value in parts.multi_items():
-        if isinstance(value, str):
-            form.setdefault(name, []).append(value)
-        elif value.filename:
-            files[name.rpartition(":")[2]] = File(value.filename, await value.read())
-    await parts.close()
-    return form, files
+    if not ended:
+        raise HTTPException(400, "The form was cut off.")
+
+
+def _text(value: bytes | None) -> str:
+    return (value or b"").decode(errors="replace")
 
 
 def first(form: Form, name: str) -> str:

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 
+from ..sessions.keeper import NoSuchSession
 from ..sessions.records import User
 from .services import services_of
 
@@ -30,14 +31,25 @@ def use_login(app: FastAPI, login: Callable[..., Any]) -> None:
         return User(str(getattr(user, "id", user)), tuple(getattr(user, "roles", ())))
 
     app.dependency_overrides[_nobody] = signed_in
+    app.state.services.has_login = True
 
 
-async def _its_own_user(request: Request, session_id: str, viewer: Viewer) -> None:
-    if viewer is not None:
-        owner = (await services_of(request).sessions.terms(session_id)).user
-        if owner is not None and owner.id != viewer.id:
-            raise HTTPException(403, "This session is another user's.")
+async def _may_view(request: Request, session_id: str, viewer: Viewer) -> None:
+    services = services_of(request)
+    only_tenant = (
+        services.door.grants.tenant if services.door and services.door.is_exclusive else None
+    )
+    if viewer is None and only_tenant is None:
+        return
+    try:
+        terms = await services.sessions.terms(session_id)
+    except NoSuchSession:
+        return  # The route knows whether it is still to be opened.
+    if only_tenant not in (None, terms.tenant):
+        raise NoSuchSession
+    if viewer is not None and terms.user is not None and terms.user.id != viewer.id:
+        raise HTTPException(403, "This session is another user's.")
 
 
-ITS_OWN_USER = [Depends(_its_own_user)]
+MAY_VIEW = [Depends(_may_view)]
 """With a login, a link alone does not open a session that has a user."""

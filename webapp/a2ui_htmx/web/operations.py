@@ -11,6 +11,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..render.partials import templates
 from ..render.styles import built_in_css, page_policy
 from ..sessions import metrics
+from .credentials import OPERATOR_BEHIND_LOGIN
+from .login import Viewer
+from .responses import Json
 from .services import services_of
 
 router = APIRouter()
@@ -24,19 +27,27 @@ async def health() -> dict[str, str]:
 
 @router.get("/readyz")
 async def readiness(request: Request) -> dict[str, str]:
-    """503 while the store cannot be read."""
-    await services_of(request).sessions.keeper.store.owner("")
+    """503 while the store cannot be read. It answers only once a thread has run."""
+    keeper = services_of(request).sessions.keeper
+    await keeper.store.owner("")
+    await keeper.scheduler.run("", lambda: None)
     return {"status": "ok"}
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", response_class=Response, dependencies=OPERATOR_BEHIND_LOGIN)
 async def read_metrics() -> Response:
     """For Prometheus."""
     return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
 
 
+@router.get("/openapi.json", include_in_schema=False)
+async def openapi(request: Request, _: Viewer) -> Json:
+    root = request.scope.get("root_path", "").rstrip("/")
+    return Json(request.app.openapi() | ({"servers": [{"url": root}]} if root else {}))
+
+
 @router.get("/docs", include_in_schema=False)
-async def reference(request: Request) -> Response:
+async def reference(request: Request, _: Viewer) -> Response:
     """FastAPI's own pages load their scripts from another site; this one has none."""
     css = built_in_css()
     template = templates().get_template("reference.html")

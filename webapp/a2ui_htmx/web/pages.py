@@ -1,6 +1,7 @@
 """What a viewer's browser calls: the page, its stream of patches, and its form posts."""
 
 import json
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
@@ -9,23 +10,34 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from sse_starlette import ServerSentEvent
 
 from ..catalog.locales import known_timezone
 from ..render.theme import declarations
-from ..sessions.posts import Outcome
-from .documents import browser_language, is_embedded, notice_html, problem_page, session_page
-from .form_data import first, read_form, to_post
+from ..sessions.outcomes import Outcome
+from .backpressure import set_owner
+from .bodies import Body
+from .documents import (
+    browser_language,
+    is_embedded,
+    notice_html,
+    problem_page,
+    session_page,
+    unopened_page,
+)
+from .form_data import is_multipart, read_form, read_pass, to_post
 from .headers import is_cross_site
-from .login import ITS_OWN_USER, Viewer
+from .invitations import chat_terms, is_unopened, open_if_invited
+from .login import MAY_VIEW, Viewer
 from .services import base_url, services_of
-from .streams import event, event_stream
+from .streams import event, event_stream, reconnect_event
 
 _COOKIE = "a2ui-pass"
 _REPLY_SECONDS = 3
+_SIGNED_IN_SECONDS = 4
 _STATUS_BY_NOTICE = {
     "stale": 409,
     "agent_busy": 409,
+    "session_full": 409,
     "too_large": 413,
     "not_accepted": 422,
     "checks_failed": 422,
@@ -35,21 +47,21 @@ _STATUS_BY_NOTICE = {
     "not_answered_in_time": 409,
 }
 
-router = APIRouter(include_in_schema=False, dependencies=ITS_OWN_USER)
+router = APIRouter(include_in_schema=False, dependencies=MAY_VIEW)
 
 
 @router.get("/s/{session_id}/")
 @router.get("/embed/{session_id}/")
-async def show_page(request: Request, session_id: str, t: str = "") -> Response:
-    services = services_of(request)
-    if not (
-        services.tokens.is_valid(t, "link", session_id)
-        or services.tokens.is_valid(request.cookies.get(_COOKIE), "pass", session_id)
-    ):
+async def show_page(request: Request, session_id: str, viewer: Viewer, t: str = "") -> Response:
+    services, language = services_of(request), browser_language(request)
+    read = partial(services.tokens.read, session_id=session_id)
+    if not (claim := read(t, "link") or read(request.cookies.get(_COOKIE), "pass")):
         return await problem_page(request, "link_expired", 401)
     services.throttle.admit("viewer", session_id)
+    if await is_unopened(services, session_id, claim, viewer):
+        page = await unopened_page(request, session_id, await chat_terms(services, viewer), claim)
+        return _with_cookie(request, page, session_id, claim.origin)
     # A mail scanner that opens the link must not change the language of a page being read.
-    language = browser_language(request)
     await services.sessions.adopt_locale(session_id, language, None, unwatched=True)
     return await _page(request, session_id)
 
@@ -59,52 +71,68 @@ async def show_page(request: Request, session_id: str, t: str = "") -> Response:
 async def stream_patches(
     request: Request,
     session_id: str,
+    viewer: Viewer,
     since: int = -1,
     last_event_id: Annotated[int | None, Header()] = None,
 ) -> Response:
     services, headers = services_of(request), request.headers
-    if not services.tokens.is_valid(headers.get("a2ui-pass"), "pass", session_id):
+    sessions = services.sessions
+    if not (claim := services.tokens.read(headers.get("a2ui-pass"), "pass", session_id)):
         return await problem_page(request, "link_expired", 401)
     services.throttle.admit("viewer", session_id)
-    await services.sessions.allow_stream(session_id)
-    language, zone = browser_language(request), known_timezone(headers.get("a2ui-timezone", ""))
-    await services.sessions.adopt_locale(session_id, language, zone, unwatched=False)
+    if last_event_id is None:
+        await open_if_invited(services, session_id, claim, viewer)
+        zone = known_timezone(headers.get("a2ui-timezone", ""))
+        await sessions.adopt_locale(session_id, browser_language(request), zone, unwatched=False)
+    await sessions.feeds.allow_stream(session_id)
+    seconds = claim.expiry - time.time()
+    if services.has_login:
+        # Only a new request shows whether the browser is still signed in.
+        seconds = min(seconds, _SIGNED_IN_SECONDS)
 
-    async def events() -> AsyncGenerator[ServerSentEvent]:
+    async def events() -> AsyncGenerator[bytes]:
         shown = since if last_event_id is None else last_event_id
-        async with aclosing(services.sessions.patches(session_id, shown)) as patches:
+        async with aclosing(sessions.feeds.patches(session_id, shown, event, seconds)) as patches:
             async for revision, patch in patches:
-                if not services.tokens.is_valid(headers["a2ui-pass"], "pass", session_id):
-                    return
-                yield event(patch, revision)
+                shown = revision
+                yield patch
+                del patch
+        yield reconnect_event(shown)
 
-    return event_stream(events(), visible_pings=True)
+    stream = event_stream(events(), visible_pings=True)
+    # An ordinary pass takes the invitation's place, so that a reload cannot open it a second time.
+    return _with_cookie(request, stream, session_id) if claim.origin else stream
 
 
 @router.post("/s/{session_id}/")
 @router.post("/embed/{session_id}/")
 async def take_post(request: Request, session_id: str, viewer: Viewer) -> Response:
-    services = services_of(request)
+    services, body = services_of(request), Body(request)
+    sessions = services.sessions
     if is_cross_site(request, base_url(request)):
         raise HTTPException(403, "Another site may not post to this page.")
-    form, files = await read_form(request, services.settings.limits)
     # The pass comes from the page and never from the cookie, which a forged post would carry.
-    if not services.tokens.is_valid(first(form, "pass"), "pass", session_id):
+    if not (claim := services.tokens.read(await read_pass(body), "pass", session_id)):
         return await problem_page(request, "link_expired", 401)
     services.throttle.admit("viewer", session_id)
-    post = to_post(form, viewer)
-    outcome, revision = await services.sessions.post(session_id, post, files)
+    await open_if_invited(services, session_id, claim, viewer)
+    terms = await sessions.terms(session_id)
+    set_owner(request, terms.tenant, session_id)
+    file_bytes = await sessions.largest_upload(session_id) if is_multipart(request) else 0
+    async with read_form(request, body, terms.limits, file_bytes) as (form, files):
+        post = to_post(form, viewer)
+        outcome, revision = await sessions.post(session_id, post, files)
     status = _STATUS_BY_NOTICE.get(outcome.notice, 403) if outcome.notice else 200
     if "hx-request" in request.headers:
         headers = {"A2UI-Revision": str(revision), "A2UI-Outcome": _describe(outcome)}
         if outcome.notice is None:
             return Response(status_code=204, headers=headers)
-        keeper = services.sessions.keeper
+        keeper = sessions.keeper
         language = await keeper.read(session_id, lambda session: session.view.stage.locale.language)
         return HTMLResponse(notice_html(request, language, outcome), status, headers)
-    if (outcome.action or post.command) and not outcome.notice:
+    if (outcome.action or post.command or claim.origin) and not outcome.notice:
         # With no script there is no stream, so the answer to this post has to carry the reply.
-        await services.sessions.await_reply(session_id, revision, _REPLY_SECONDS)
+        await sessions.await_reply(session_id, revision, _REPLY_SECONDS)
     if outcome.notice is None and _COOKIE in request.cookies:
         return RedirectResponse("./", 303)
     return await _page(request, session_id, outcome, status)
@@ -113,9 +141,7 @@ async def take_post(request: Request, session_id: str, viewer: Viewer) -> Respon
 @router.get("/embed/{session_id}/theme")
 async def host_theme(request: Request, session_id: str, tokens: str) -> Response:
     """CSS for the tokens that a host page hands its widget."""
-    if not services_of(request).tokens.is_valid(
-        request.headers.get("a2ui-pass"), "pass", session_id
-    ):
+    if not services_of(request).tokens.read(request.headers.get("a2ui-pass"), "pass", session_id):
         raise HTTPException(401)
     try:
         css = declarations(msgspec.json.decode(tokens, type=dict[str, object]))
@@ -135,13 +161,21 @@ async def _page(
 ) -> Response:
     services = services_of(request)
     _, tenant = await services.sessions.standing(session_id)
+    set_owner(request, tenant.name, session_id)
     draw = partial(session_page, request, tenant=tenant, outcome=outcome, status=status)
-    response = await services.sessions.keeper.read(session_id, draw, heard=True, slow=True)
+    response = await services.sessions.keeper.show(session_id, draw, is_quick=lambda _: False)
+    return _with_cookie(request, response, session_id)
+
+
+def _with_cookie(
+    request: Request, response: Response, session_id: str, origin: str = ""
+) -> Response:
+    services = services_of(request)
     if not is_embedded(request):
         seconds = services.settings.viewer_seconds
         response.set_cookie(
             _COOKIE,
-            services.tokens.issue("pass", session_id, seconds),
+            services.tokens.issue("pass", session_id, seconds, origin),
             max_age=seconds,
             # With no path it belongs to this session's folder, under whatever prefix that is.
             path=None,

@@ -7,6 +7,7 @@ from starlette.requests import HTTPConnection
 
 from ..agents.roster import Roster
 from ..render.strings import Strings
+from ..sessions.grants import ChatGrants
 from ..sessions.records import Terms
 from ..sessions.service import Sessions
 from ..settings import Settings
@@ -20,6 +21,22 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
+class FrontDoor:
+    """How an application that is one chat opens its sessions."""
+
+    grants: ChatGrants
+    opening: str | None = None
+    chat: bool = True
+    host_names: tuple[str, ...] = ()
+    """If any, the only names that it answers to. With no login, another site could otherwise
+    point a name of its own at this machine and walk in."""
+    is_exclusive: bool = False
+    """Whether to show no other tenant's pages, whose grants are not this application's."""
+    opens_on_visit: bool = False
+    """Whether a visit alone opens a session. Only for an agent and a store that cost nothing."""
+
+
+@dataclass(slots=True)
 class Services:
     settings: Settings
     sessions: Sessions
@@ -29,6 +46,8 @@ class Services:
     strings: Strings
     throttle: Throttle
     tiles: "TileSource | None"
+    door: FrontDoor | None = None
+    has_login: bool = False
 
     def terms(self, tenant: Tenant, **granted: Any) -> Terms:
         """For a new session: what was granted, and what the operator's settings add."""

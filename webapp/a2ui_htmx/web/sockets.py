@@ -6,21 +6,27 @@ from contextlib import aclosing, suppress
 import msgspec
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
-from ..protocol.reader import MessageReader
 from ..protocol.values import Json
 from ..render.prompt import client_capabilities
 from ..sessions.keeper import NoSuchSession
+from ..sessions.memory import TooMany
 from ..stores.base import StoreUnavailable
 from .api import After
 from .credentials import Caller
+from .intake import Intake
 from .services import services_of
 
 _FRAMES_WAITING = 64
-_SMALL_FRAME_BYTES = 16 * 1024
-_SESSION_ENDED = 4404
+_MOST_WAITING_BYTES = 16 * 1024
+_REVOKED = (4401, "The API key has been revoked.")
+_SESSION_ENDED = (4404, "The session has ended.")
 _TRY_AGAIN_LATER = 1013
 
 router = APIRouter(prefix="/api")
+
+
+class _Revoked(Exception):
+    pass
 
 
 @router.websocket("/sessions/{session_id}/socket")
@@ -28,7 +34,7 @@ async def agent_socket(
     socket: WebSocket, session_id: str, caller: Caller, after: After = 0
 ) -> None:
     sessions = services_of(socket).sessions
-    await sessions.allow_stream(session_id)
+    await sessions.feeds.allow_stream(session_id)
     terms, tenant = await sessions.standing(session_id)
     waiting = asyncio.Queue[list[Json]](_FRAMES_WAITING)
 
@@ -36,12 +42,15 @@ async def agent_socket(
         await socket.send_text(msgspec.json.encode({"type": kind, **body}).decode())
 
     async def read_frames() -> None:
+        waiting_bytes = 0
         while (frame := await socket.receive())["type"] == "websocket.receive":
-            body = frame.get("bytes") or frame.get("text", "").encode()
-            reader = MessageReader(terms.limits)
-            await waiting.put([*reader.feed(body), *reader.close()])
-            if len(body) > _SMALL_FRAME_BYTES:
-                await waiting.join()
+            body = frame.pop("bytes", None) or frame.pop("text", "").encode()
+            waiting_bytes = len(body) + (0 if waiting.empty() else waiting_bytes)
+            with Intake(socket, terms.limits) as intake:
+                await waiting.put(await intake.close(body))
+                del body
+                if waiting_bytes > _MOST_WAITING_BYTES:
+                    await waiting.join()
         await waiting.join()
         raise WebSocketDisconnect
 
@@ -49,18 +58,25 @@ async def agent_socket(
         """Frames that came during one commit share the next."""
         while True:
             turns = [await waiting.get(), *(waiting.get_nowait() for _ in range(waiting.qsize()))]
-            for report in await sessions.send_turns(session_id, turns):
+            if not await caller.is_valid():
+                raise _Revoked
+            reports = await sessions.send_turns(session_id, turns)
+            del turns
+            for report in reports:
                 with suppress(WebSocketDisconnect, RuntimeError):
                     await send("report", report.as_json())
                 waiting.task_done()
 
     async def give_events() -> None:
-        async with aclosing(sessions.follow_events(session_id, after, caller == "host")) as events:
+        events = sessions.feeds.follow_events(session_id, after, caller.is_host, caller.is_valid)
+        async with aclosing(events):
             async for event in events:
                 await send("event", event)
+                del event
+        raise _Revoked
 
     await socket.accept()
-    code = None
+    ending = None
     try:
         await send("hello", {"a2uiClientCapabilities": client_capabilities(tenant.kits)})
         async with asyncio.TaskGroup() as group:
@@ -69,10 +85,14 @@ async def agent_socket(
             group.create_task(give_events())
     except* WebSocketDisconnect:
         pass
+    except* _Revoked:
+        ending = _REVOKED
     except* NoSuchSession:
-        code = _SESSION_ENDED
+        ending = _SESSION_ENDED
     except* StoreUnavailable:
-        code = _TRY_AGAIN_LATER
-    if code:
+        ending = (_TRY_AGAIN_LATER, "The store is unavailable.")
+    except* TooMany as refusals:
+        ending = (_TRY_AGAIN_LATER, str(refusals.exceptions[0]))
+    if ending:
         with suppress(RuntimeError, WebSocketDisconnect):
-            await socket.close(code)
+            await socket.close(*ending)

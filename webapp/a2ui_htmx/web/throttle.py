@@ -2,7 +2,7 @@
 
 import time
 
-from ..sessions.keeper import TooMany
+from ..sessions.memory import TooMany
 
 
 class Throttle:

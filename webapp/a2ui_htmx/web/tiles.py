@@ -6,7 +6,7 @@ from urllib.parse import quote
 import httpx2
 from fastapi import HTTPException
 
-from ..sessions.policy import no_cookies
+from ..sessions.webhooks import no_cookies
 
 _RASTER = ("image/png", "image/jpeg", "image/webp", "image/avif")
 

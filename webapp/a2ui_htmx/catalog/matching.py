@@ -1,0 +1,72 @@
+"""Runs regular expressions within a budget of processor time."""
+
+from functools import lru_cache
+from time import thread_time
+
+import regex
+
+from ..checkpoints import checkpoint
+from ..protocol.limits import Limits
+from .patterns import compile_pattern
+
+# What each match may use for free, so that any number of ordinary ones fit the budget.
+_ALLOWANCE_SECONDS = 0.00005
+# Taking the interpreter's lock back costs more than most matches, so only slow ones release it.
+_QUICK_SECONDS = 0.001
+
+_compile_cached = lru_cache(maxsize=256)(compile_pattern)
+
+
+class Matcher:
+    """The budget for one request's patterns.
+
+    A `private` one leaves nothing that another request could time: it uses no shared cache, and
+    never holds the interpreter's lock.
+    """
+
+    def __init__(self, limits: Limits, *, private: bool = False) -> None:
+        self._longest = limits.regex_ms / 1000
+        self._left = limits.regex_total_ms / 1000
+        self._is_private = private
+        self._compile = lru_cache(maxsize=16)(compile_pattern) if private else _compile_cached
+        self._too_slow: set[str] = set()
+
+    def matches(self, pattern: str, text: str) -> bool:
+        """Raises `ValueError` for a bad pattern, and `TimeoutError`."""
+        self._left += _ALLOWANCE_SECONDS
+        if self._left <= 0:
+            raise TimeoutError
+        started = thread_time()
+        try:
+            return self._search(self._compile(pattern), pattern, text)
+        finally:
+            self._left -= thread_time() - started
+
+    def _search(self, compiled: regex.Pattern[str], pattern: str, text: str) -> bool:
+        seconds = min(self._left, self._longest)
+        if pattern in self._too_slow:
+            seconds = _ALLOWANCE_SECONDS
+        if not self._is_private:
+            try:
+                return compiled.search(text, timeout=min(seconds, _QUICK_SECONDS)) is not None
+            except TimeoutError:
+                checkpoint()
+        try:
+            return _search_unlocked(compiled, text, seconds)
+        except TimeoutError:
+            self._too_slow.add(pattern)
+            raise
+
+
+def _search_unlocked(compiled: regex.Pattern[str], text: str, seconds: float) -> bool:
+    """`regex` times out by the clock of the whole process, which other threads also move."""
+    timeout = seconds
+    while True:
+        started = thread_time()
+        try:
+            return compiled.search(text, timeout=timeout, concurrent=True) is not None
+        except TimeoutError:
+            used = thread_time() - started
+            if used >= seconds * 0.8:
+                raise
+            timeout *= 2

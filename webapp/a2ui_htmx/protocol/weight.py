@@ -1,0 +1,37 @@
+"""A value's weight: an upper estimate, in bytes, of the memory that it takes.
+
+It is worked out from the JSON text, so a document can be refused before it is decoded, and the
+weight of a whole is the sum of its parts'.
+"""
+
+import msgspec
+
+from .limits import LimitPassed, Limits
+from .values import ABSENT, Json
+
+CHARACTER = 4
+"""One emoji makes Python keep every character of its string in four bytes."""
+
+# Each starts or parts values, or grows when it is escaped for a page.
+_MARKS = b"{[,:&<>'\\"
+_MARK = 40
+_OBJECT = 64
+
+SEPARATOR = CHARACTER + _MARK
+HEAVIEST_BYTE = SEPARATOR + _OBJECT
+
+
+def text_weight(text: bytes | bytearray) -> int:
+    marks = len(text) - len(text.translate(None, _MARKS))
+    return CHARACTER * len(text) + _MARK * marks + _OBJECT * text.count(b"{")
+
+
+def weight_of(value: object) -> int:
+    return 0 if value is ABSENT else text_weight(msgspec.json.encode(value))
+
+
+def decode_within(text: bytes | bytearray, limits: Limits) -> Json:
+    """Decode JSON. Raises `LimitPassed` for more than a session could hold."""
+    if text_weight(text) > limits.state_bytes:
+        raise LimitPassed(limits, "state_bytes", "The message would take too much memory")
+    return msgspec.json.decode(text)

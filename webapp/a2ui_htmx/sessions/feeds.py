@@ -1,0 +1,192 @@
+"""What is read from a session as it happens: patches for pages, and events for agents."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+import msgspec
+from msgspec import Raw, Struct
+
+from ..protocol.values import Json
+from ..stores.base import Page
+from . import metrics
+from .keeper import Keeper
+from .memory import Reservation, TooMany
+from .seats import Seat
+from .session import Session
+
+T = TypeVar("T")
+
+PAGE_ENTRIES = 1000
+PAGE_BYTES = 4 * 1024 * 1024
+"""An answer ends with the event or audit entry that reaches either of these."""
+
+_RECHECK_SECONDS = 3
+_STREAMED_PAGE_BYTES = 32 * 1024
+_QUICK_BYTES = 256 * 1024
+
+
+class _StoredEvent(Struct):
+    """The large parts stay JSON, which takes far less memory."""
+
+    message: Raw
+    metadata: Raw
+    user: Raw
+    text: str | None
+    for_connected: bool
+
+
+@dataclass(slots=True, weakref_slot=True)
+class _Update:
+    """A patch as it is sent. Pages that need the same one share it."""
+
+    revision: int
+    encoded: bytes
+    reservation: Reservation
+    readers: int = 0
+
+
+class Feeds:
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper = keeper
+        self._updates: WeakValueDictionary[tuple[str, int, int], _Update] = WeakValueDictionary()
+
+    async def allow_stream(self, session_id: str) -> None:
+        """Raises `TooMany`. Ask before the answer starts, while it can still be a refusal."""
+        with self._keeper.seats.hold(session_id) as seat:
+            most = (await self._keeper.terms(session_id)).limits.streams
+            if seat.streams >= most:
+                raise TooMany(f"The session has too many streams: the limit 'streams' is {most:,}.")
+
+    async def patches(
+        self, session_id: str, shown: int, encode: Callable[[bytes, int], bytes], seconds: float
+    ) -> AsyncGenerator[tuple[int, bytes]]:
+        """Yield revisions and their patches for `seconds`. Each is made when the page is ready."""
+        deadline = time.monotonic() + seconds
+        with self._streaming(session_id, pages=1) as seat:
+            while (left := deadline - time.monotonic()) > 0:
+                moved = seat.moved
+                if update := await self._update_since(session_id, shown, encode):
+                    shown = update.revision
+                    with _being_sent(update):
+                        yield shown, update.encoded
+                    del update
+                else:
+                    await _until(moved, left)
+
+    async def events(
+        self, session_id: str, after: int, as_host: bool, size: int = PAGE_BYTES
+    ) -> list[dict[str, Json]]:
+        """An agent that calls the API does not see what is meant for the connected one."""
+        store, tenant = self._keeper.store, (await self._keeper.terms(session_id)).tenant
+        while rows := await store.events(session_id, Page(after, PAGE_ENTRIES, size)):
+            after, opened = rows[-1][0], await self._open(rows, tenant, session_id, _StoredEvent)
+            if events := [_public(*one) for one in opened if as_host or not one[1].for_connected]:
+                return events
+            await asyncio.sleep(0)
+        return []
+
+    async def follow_events(
+        self, session_id: str, after: int, as_host: bool, is_allowed: Callable[[], Awaitable[bool]]
+    ) -> AsyncGenerator[dict[str, Json]]:
+        """Events as they happen, for as long as the reader `is_allowed` them."""
+        tenant = (await self._keeper.terms(session_id)).tenant
+        with (
+            self._streaming(session_id, pages=0) as seat,
+            self._keeper.memory.for_transfer(tenant, session_id) as reservation,
+        ):
+            while await is_allowed():
+                moved = seat.moved
+                events = await self.events(session_id, after, as_host, _STREAMED_PAGE_BYTES)
+                # Each is here as it was stored, as it is sent, and in the socket's buffer.
+                reservation.resize(3 * sum(len(e["message"]) + len(e["metadata"]) for e in events))
+                for event in events:
+                    after = event["id"]
+                    yield event
+                    del event
+                while not (events or moved.is_set()) and await is_allowed():
+                    await _until(moved, _RECHECK_SECONDS)
+
+    async def audit(self, tenant: str, session_id: str | None, after: int) -> list[dict[str, Json]]:
+        page = Page(after, PAGE_ENTRIES, PAGE_BYTES)
+        rows = await self._keeper.store.audit(tenant, session_id, page)
+        opened = await self._open(rows, tenant, tenant, dict[str, Json])
+        return [{"id": number, **entry} for number, entry in opened]
+
+    async def _update_since(
+        self, session_id: str, shown: int, encode: Callable[[bytes, int], bytes]
+    ) -> _Update | None:
+        def key(session: Session) -> tuple[str, int, int]:
+            return session_id, shown if session.view.knows(shown) else -1, session.view.revision
+
+        def is_quick(session: Session) -> bool:
+            return session.view.is_near(shown) or key(session) in self._updates
+
+        def catch_up(session: Session) -> _Update | None:
+            view = session.view
+            if view.revision == shown:
+                return None
+            if (update := self._updates.get(key(session))) is None:
+                encoded = encode(view.patch_since(shown), view.revision)
+                reservation = self._keeper.memory.for_transfer(session.terms.tenant, session_id)
+                self._updates[key(session)] = update = _Update(view.revision, encoded, reservation)
+            return update
+
+        return await self._keeper.show(session_id, catch_up, is_quick)
+
+    async def _open(
+        self, rows: list[tuple[int, bytes]], tenant: str, owner: str, kind: type[T]
+    ) -> list[tuple[int, T]]:
+        def unseal() -> list[tuple[int, T]]:
+            decode = partial(msgspec.json.decode, type=kind)
+            return [(number, decode(self._keeper.sealer.open(one, owner))) for number, one in rows]
+
+        if (size := sum(len(sealed) for _, sealed in rows)) <= _QUICK_BYTES:
+            return unseal()
+        with self._keeper.memory.for_transfer(tenant, owner) as reservation:
+            reservation.resize(2 * size)
+            return await self._keeper.scheduler.run(tenant, unseal)
+
+    @contextmanager
+    def _streaming(self, session_id: str, pages: int) -> Iterator[Seat]:
+        with self._keeper.seats.hold(session_id) as seat, metrics.STREAMS.track_inprogress():
+            seat.streams += 1
+            seat.pages += pages
+            try:
+                yield seat
+            finally:
+                seat.streams -= 1
+                seat.pages -= pages
+
+
+@contextmanager
+def _being_sent(update: _Update) -> Iterator[None]:
+    update.reservation.resize(len(update.encoded))
+    update.readers += 1
+    try:
+        yield
+    finally:
+        update.readers -= 1
+        if not update.readers:
+            update.reservation.resize(0)
+
+
+async def _until(moved: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await moved.wait()
+
+
+def _public(number: int, event: _StoredEvent) -> dict[str, Json]:
+    public = {
+        "id": number,
+        "message": event.message,
+        "metadata": event.metadata,
+        "user": event.user,
+    }
+    return public if event.text is None else {**public, "text": event.text}

@@ -1,0 +1,72 @@
+"""What a session is granted today, which may be less than it was opened with."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from ..checkpoints import checkpoint
+from ..tenants.settings import TenantSettings
+from ..tenants.tenant import Tenant
+from .records import GrantMedia, Terms
+
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+@dataclass(frozen=True, slots=True)
+class ChatGrants:
+    """What an application that is one chat now grants the sessions that it opens."""
+
+    tenant: str
+    actions: tuple[str, ...] | None = None
+    media_hosts: tuple[str, ...] = ()
+
+
+def terms_in_force(terms: Terms, chat: ChatGrants | None) -> Terms:
+    """The terms, less what has since been taken out of the chat's grants."""
+    if chat is None or terms.by_host or not terms.connected or terms.tenant != chat.tenant:
+        return terms
+    if (terms.actions, terms.media_hosts) == (chat.actions, chat.media_hosts):
+        return terms
+    actions = terms.actions
+    if actions is not None and chat.actions is not None:
+        both = [*_covered(actions, chat.actions), *_covered(chat.actions, actions)]
+        actions = tuple(dict.fromkeys(both))
+    hosts = tuple(host for host in terms.media_hosts if host in chat.media_hosts)
+    return replace(terms, actions=actions, media_hosts=hosts)
+
+
+def media_grant(opened: Terms, in_force: Terms, tenant: Tenant) -> GrantMedia:
+    withdrawn = () if in_force is opened else set(opened.media_hosts) - set(in_force.media_hosts)
+    return GrantMedia(tenant.settings.media_hosts, tenant.agent_origins, tuple(sorted(withdrawn)))
+
+
+def granted_actions(terms: Terms, tenant: TenantSettings) -> Sequence[str]:
+    """The session's own globs; without any, what the tenant's rules name."""
+    if terms.actions is not None:
+        return terms.actions
+    return [rule.name for rule in tenant.actions if not rule.deny]
+
+
+def matches(name: str, glob: str) -> bool:
+    checkpoint()
+    # Most globs differ before their first wildcard, and compiling one costs far more than this.
+    wildcard = _WILDCARD.search(glob)
+    if wildcard is None:
+        return name == glob
+    return name.startswith(glob[: wildcard.start()]) and fnmatchcase(name, glob)
+
+
+def _covered(globs: Iterable[str], others: Sequence[str]) -> list[str]:
+    """The globs that certainly match nothing which `others` do not."""
+    return [glob for glob in globs if any(_covers(other, glob) for other in others)]
+
+
+def _covers(wider: str, glob: str) -> bool:
+    if not _WILDCARD.search(glob):
+        return matches(glob, wider)
+    prefix = wider.removesuffix("*")
+    is_prefix = prefix != wider and not _WILDCARD.search(prefix)
+    return wider == glob or (is_prefix and glob.startswith(prefix))

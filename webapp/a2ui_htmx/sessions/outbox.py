@@ -1,0 +1,40 @@
+"""Adding to a session's events, audit trail and trace, each within its limit."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from ..protocol.limits import LimitPassed
+from ..protocol.values import Json
+from ..protocol.versions import timestamp
+from .records import AuditEntry, Counted, Event, Traced
+from .session import Session
+from .trace import LARGEST_MESSAGE_BYTES
+
+# More than an event's envelope and its audit entry take, apart from the user.
+_ENVELOPE_BYTES = 4096
+
+
+def require_room(session: Session, size: int = 0) -> None:
+    """Raises `LimitPassed` unless an event with `size` bytes of content can be stored."""
+    limits = session.terms.limits
+    if session.events_bytes + size + _ENVELOPE_BYTES > limits.events_bytes:
+        raise LimitPassed(limits, "events_bytes", "The session has stored too many events")
+
+
+def add_event(session: Session, event: Event) -> None:
+    session.uncommitted.events.append(encoded := msgspec.json.encode(event))
+    session.apply(Counted(len(encoded)), [])
+
+
+def add_audit_entry(session: Session, entry: AuditEntry) -> None:
+    session.uncommitted.audit.append(encoded := msgspec.json.encode(entry))
+    session.apply(Counted(len(encoded)), [])
+
+
+def add_to_trace(session: Session, direction: str, message: Json, **notes: Json) -> None:
+    if session.terms.traced:
+        encoded = msgspec.json.encode(message)
+        kept = msgspec.Raw(encoded) if len(encoded) <= LARGEST_MESSAGE_BYTES else None
+        entry = {"time": timestamp(datetime.now(UTC)), "direction": direction, "message": kept}
+        session.apply(Traced(entry | notes), [])

@@ -1,0 +1,27 @@
+"""What came of a viewer's post."""
+
+import logging
+from dataclasses import dataclass
+
+from ..protocol.limits import LimitPassed
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    notice: str | None = None
+    """The key of the string that tells the viewer what was refused."""
+    action: str | None = None
+    """The name of the action that was sent or denied."""
+    limit: str | None = None
+    """The name of the limit that refused it."""
+
+
+STALE = Outcome("stale")
+
+
+def refused_by_limit(session_id: str, passed: LimitPassed) -> Outcome:
+    logger.warning("A post to session %s was refused: %s", session_id, passed)
+    is_full = passed.limit == "events_bytes"
+    return Outcome("session_full" if is_full else "too_large", limit=passed.limit)

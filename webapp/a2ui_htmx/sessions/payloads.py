@@ -1,0 +1,112 @@
+"""What a viewer sends to the agent: the one way by which a draft reaches it."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+
+from ..protocol import versions
+from ..protocol.paths import Path
+from ..protocol.values import Json, to_text
+from ..surface.controls import Button, Pending
+from ..surface.tree import Tree
+from .session import Session
+from .surfaces import PRESSED_CALL
+
+_LONGEST_TRACED_SECRET = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Payload:
+    """What a press sends, as JSON, so that it stays as it was while the policy is asked."""
+
+    context: bytes
+    metadata: bytes
+    user_message: str | None
+    masked_context: bytes | None = None
+    """For the studio, if the session is traced."""
+    secrets: tuple[str, ...] = ()
+    """Likewise, the obscured values that it may hold."""
+
+    @property
+    def size(self) -> int:
+        return len(self.context) + len(self.metadata) + len(self.user_message or "")
+
+
+def payload_of(session: Session, tree: Tree, button: Button) -> Payload | list[Pending]:
+    """The payload of a press, or what it still waits for."""
+    assert button.event
+    context, words = button.event.context, button.event.user_message
+    reading = tree.draft_layer.reading(button.scope, button.digest)
+    session.view.stage.begin(enforce_limits=True)
+    said = words.evaluate(reading) if words else None
+    reading.hides_secrets = False
+    encoded = msgspec.json.encode(context.evaluate(reading))
+    if reading.pending:
+        return reading.pending
+    metadata = data_models(session, tree)
+    if not (session.terms.traced and (hidden := reading.secrets_at(()))):
+        return Payload(encoded, metadata, said)
+    masked = context.evaluate(tree.draft_layer.reading(button.scope, button.digest))
+    sent = [()] if tree.surface.creation.send_data_model else reading.paths
+    drafts = tree.surface.drafts
+    typed = {one for path in sent for one in drafts.at(path)}.intersection(hidden)
+    texts = (to_text(drafts.values[one].value)[:_LONGEST_TRACED_SECRET] for one in sorted(typed))
+    return Payload(encoded, metadata, said, msgspec.json.encode(masked), tuple(filter(None, texts)))
+
+
+def data_models(session: Session, pressed: Tree | None) -> bytes:
+    """The metadata for `sendDataModel`, with a press on a surface or else with a chat message.
+
+    A surface's data goes only to the agent that created it, and its obscured values and files
+    only with a press on that surface.
+    """
+    connected = pressed.surface.creation.by_connected if pressed else True
+    models, version = {}, pressed.surface.creation.version if pressed else None
+    for tree in session.view.trees.values():
+        surface, creation = tree.surface, tree.surface.creation
+        if creation.send_data_model and creation.by_connected == connected:
+            drafted = [
+                one for one in surface.drafts.at(()) if tree is pressed or _is_open(tree, one)
+            ]
+            models[surface.id] = surface.drafts.lay_over(surface.data, (), drafted)
+            version = version if pressed else creation.version
+    return msgspec.json.encode(versions.data_model_metadata(version or "", models))
+
+
+def action_messages(
+    tree: Tree, button: Button, payload: Payload, now: datetime
+) -> tuple[Json, Json]:
+    """The message for the agent, and the same with secrets masked if the payload has that form."""
+    assert button.event
+    event, surface = button.event, tree.surface
+    version, call_id = surface.creation.version, PRESSED_CALL + secrets.token_hex(8)
+
+    def message(context: bytes) -> Json:
+        if event.catalog_id:
+            call = {
+                "@call": event.name,
+                "catalogId": event.catalog_id,
+                "args": msgspec.Raw(context),
+            }
+            return versions.call_message(version, surface.id, call_id, call)
+        action = {
+            "name": event.name,
+            "surfaceId": surface.id,
+            "sourceComponentId": button.component_id,
+            "timestamp": versions.timestamp(now),
+            "context": msgspec.Raw(context),
+        }
+        if payload.user_message is not None:
+            action["userMessage"] = payload.user_message
+        return versions.action_message(version, action)
+
+    masked = message(payload.masked_context) if payload.masked_context else None
+    return message(payload.context), masked
+
+
+def _is_open(tree: Tree, path: Path) -> bool:
+    """Whether a draft is neither a file nor obscured."""
+    is_file = tree.surface.drafts.values[path].is_file
+    return not (is_file or tree.draft_layer.reading(()).secrets_at(path))

@@ -1,0 +1,111 @@
+"""Evaluation as the viewer sees it: the agent's data, with drafts laid over it."""
+
+from ..catalog.expressions import Expression
+from ..protocol.paths import Path
+from ..protocol.values import ABSENT, Json
+from ..protocol.weight import CHARACTER
+from .controls import Unmatched
+from .data import lookup
+from .drafts import is_private, private_path
+from .reading import Reading
+from .stage import Instance, Stage
+from .state import Surface
+from .wiring import Wiring
+
+
+class DraftReading(Reading):
+    """Nothing that it finds may reach the agent, except by a press."""
+
+    __slots__ = ("_assumed", "_base", "_has_read_draft", "_keys", "_layer_wiring", "_place")
+
+    def __init__(
+        self,
+        surface: Surface,
+        stage: Stage,
+        wirings: tuple[Wiring, Wiring],
+        scope: Path,
+        place: str,
+    ) -> None:
+        """`place` is the DOM id of what is being drawn, or the digest of what was pressed."""
+        super().__init__(surface, stage, wirings[0], scope)
+        self._layer_wiring = wirings[1]
+        self._place = place
+        self._base: Instance | None = stage.instances.get(place)
+        self._has_read_draft = False
+        self._keys: dict[tuple[str, str], str] = {}
+        self._assumed = 0
+        """How many of `pending` go by their last result, and so do not hold a check up."""
+
+    def as_shown(self, path: Path, value: Json) -> Json:
+        drafts = self.surface.drafts
+        if not (drafted := drafts.at(path)):
+            return value
+        self._has_read_draft = True
+        for one in drafted:
+            self._spend_on(drafts.values[one].value)
+        value = drafts.lay_over(value, path, drafted)
+        return None if value is ABSENT else value
+
+    def is_drafted(self, path: Path) -> bool:
+        return path in self.surface.drafts.values
+
+    def is_touched(self, path: Path) -> bool:
+        return path in self.surface.drafts.touched
+
+    def reads_typing(self, expression: Expression) -> bool:
+        return any(map(self.surface.drafts.at, self.paths_of(expression)))
+
+    def is_watched(self, path: Path, field_id: str) -> bool:
+        if self._base is None or super().is_watched(path, field_id):
+            return True
+        return self._layer_wiring.is_watched(path, field_id)
+
+    def secrets_at(self, path: Path) -> list[Path]:
+        """What was typed in secret stays so, even if the agent then changes the field."""
+        drafts, obscured = self.surface.drafts, self._layer_wiring.obscured
+        return [
+            *super().secrets_at(path),
+            *(one for one in obscured.overlapping(path) if path or not is_private(one)),
+            *(one for one in drafts.at(path) if drafts.values[one].secret),
+        ]
+
+    def load(self, url: str) -> str:
+        """Only what would load with no draft does, since even a missing request says something."""
+        loads, index = self._base.loads if self._base else (), len(self.loads)
+        return super().load(loads[index] if index < len(loads) else "")
+
+    def check(self, condition: Expression) -> Json:
+        # Each check stands by itself, so one that reads no draft has its pattern run at once.
+        earlier, self._has_read_draft = self._has_read_draft, False
+        try:
+            return super().check(condition)
+        finally:
+            self._has_read_draft |= earlier
+
+    def matches(self, pattern: str, text: str) -> bool:
+        """A pattern is not run on a draft here, since its time would tell the agent the text.
+
+        The viewer's own post runs those in `pending`. Until then the last result stands.
+        """
+        if self._base and not self._has_read_draft:
+            return super().matches(pattern, text)
+        if (pattern, text) not in self._keys:
+            self.spend(CHARACTER * len(text))
+            self._keys[pattern, text] = self.stage.digest(self._place, len(self._keys), pattern)
+        key, digest = self._keys[pattern, text], self.stage.digest(text)
+        self.paths.append(private_path(key))
+        known = self.surface.drafts.matches.get(key)
+        if known is None or known.digest != digest:
+            self.pending.append(Unmatched(key, digest, pattern, text))
+            self._assumed += known is not None
+        return known is not None and known.result
+
+    def count_unanswered(self) -> int:
+        return len(self.pending) - self._assumed
+
+    def _array_at(self, path: Path) -> Json:
+        array, drafts = lookup(self.surface.data, path), self.surface.drafts
+        # Drafts inside the rows do not alter how many there are.
+        if any(path[:length] in drafts.values for length in range(len(path) + 1)):
+            return self.as_shown(path, array)
+        return array

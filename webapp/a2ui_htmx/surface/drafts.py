@@ -1,0 +1,108 @@
+"""What the viewer has entered on a surface. It is kept apart from all that the agent wrote."""
+
+from msgspec import Struct
+
+from ..protocol.limits import LimitPassed, Limits
+from ..protocol.paths import Path
+from ..protocol.values import Json
+from ..protocol.weight import weight_of
+from .data import lookup, overlay
+from .pathmap import PathMap, path_weight
+from .undo import Undo
+
+_MATCHES_KEPT = 20_000
+_MATCH_WEIGHT = 300
+
+
+def private_path(digest: str) -> Path:
+    """A place outside the data model, for a control that has no binding."""
+    return ("", digest)
+
+
+def is_private(path: Path) -> bool:
+    return path[:1] == ("",)
+
+
+class Draft(Struct, frozen=True):
+    """A value that the viewer entered."""
+
+    value: Json
+    secret: bool = False
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.value, dict) and "fileId" in self.value
+
+
+class Match(Struct, frozen=True, array_like=True):
+    """What a pattern said of a text, which is known here only by its digest."""
+
+    digest: str
+    result: bool
+
+
+class Drafts:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self.values: PathMap[Draft] = PathMap()
+        self.touched: PathMap[bool] = PathMap()
+        """The controls whose failing checks are shown."""
+        self.matches: dict[str, Match] = {}
+        """The latest result of each pattern that reads a draft, by where it stands."""
+        self._values_weight = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.values.entries or self.touched.entries)
+
+    @property
+    def weight(self) -> int:
+        return self._values_weight + _MATCH_WEIGHT * (len(self.touched) + len(self.matches))
+
+    def at(self, path: Path) -> list[Path]:
+        """The drafts at, above and below a path, in the order in which they lie over the data."""
+        return sorted(p for p in self.values.overlapping(path) if path or not is_private(p))
+
+    def lay_over(self, value: Json, path: Path, drafted: list[Path]) -> Json:
+        """The agent's `value` at `path`, with these drafts laid over a copy of it."""
+        copies: dict[int, Json] = {}
+        for place in drafted:
+            draft = self.values[place].value
+            if len(place) <= len(path):
+                value = lookup(draft, path[len(place) :])
+            else:
+                value = overlay(value, place[len(path) :], draft, self._limits, copies)
+        return value
+
+    def enter(self, drafts: list[tuple[Path, Draft]], undo: Undo) -> None:
+        before = self._values_weight
+        for path, draft in drafts:
+            self.discard([one for one in self.at(path) if len(one) >= len(path)], undo)
+            undo.assign(self.values, path, draft)
+            self._count(path, draft, 1, undo)
+        if self._values_weight - before > max(undo.room, 0):
+            raise LimitPassed(self._limits, "draft_bytes", "Too much has been entered")
+
+    def discard(self, paths: list[Path], undo: Undo) -> None:
+        for path in paths:
+            self._count(path, self.values[path], -1, undo)
+            undo.remove(self.values, path)
+
+    def touch(self, paths: list[Path], touched: bool, undo: Undo) -> None:
+        for path in paths:
+            if touched:
+                undo.assign(self.touched, path, True)
+            elif path in self.touched:
+                undo.remove(self.touched, path)
+
+    def remember(self, matches: dict[str, Match]) -> list[str]:
+        """Keep these results. Returns the keys of all that changed, with those dropped for room."""
+        changed = list(matches)
+        if len(self.matches) > _MATCHES_KEPT and not matches.keys() <= self.matches.keys():
+            changed += self.matches
+            self.matches = {}
+        self.matches |= matches
+        return changed
+
+    def _count(self, path: Path, draft: Draft, sign: int, undo: Undo) -> None:
+        undo.later(setattr, self, "_values_weight", self._values_weight)
+        self._values_weight += sign * (weight_of(draft.value) + path_weight(path))

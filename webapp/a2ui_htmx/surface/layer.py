@@ -1,0 +1,160 @@
+"""Instances with an index of what each read, so that a change redraws only those that it hit."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Protocol, TypeAlias
+
+from msgspec import Struct
+
+from ..catalog.expressions import Children, Rows
+from ..checkpoints import checkpoint
+from ..protocol.paths import Path, to_pointer
+from ..protocol.weight import CHARACTER
+from .controls import Button, Field, Question
+from .pathmap import path_weight
+from .reading import Reading
+from .stage import Instance, RowIds, Shell, Slot, Stage, id_stem
+from .state import Damage, Surface
+from .wiring import Wiring
+
+INSTANCE_WEIGHT = 500
+_CONTROL_WEIGHT = 600
+
+Outlet: TypeAlias = tuple[Children | Rows, str]
+"""Children, and what they are within."""
+
+
+class Drawing(Struct):
+    """What came of drawing one instance."""
+
+    parts: tuple[str, ...]
+    outlets: list[Outlet]
+    """What goes after each part but the last."""
+    styles: list[str]
+    controls: list[Field | Button]
+    sent: list[Path]
+    inspects_children: bool
+
+
+class Painter(Protocol):
+    def draw(self, instance: Instance, reading: Reading) -> Drawing: ...
+
+    def draw_unavailable(self, instance: Instance, reading: Reading) -> Drawing: ...
+
+
+class Layer:
+    """What `Tree` and `DraftLayer` have in common."""
+
+    def __init__(
+        self,
+        surface: Surface,
+        stage: Stage,
+        painter: Painter,
+        instances: dict[str, Instance],
+        wiring: Wiring,
+    ) -> None:
+        self.surface = surface
+        self.wiring = wiring
+        self._stage = stage
+        self._painter = painter
+        self._instances = instances
+        self._by_component: defaultdict[str | None, set[Instance]] = defaultdict(set)
+        # By depth, so that parents go first and nothing is drawn only to be removed.
+        self._stale: defaultdict[int, dict[Instance, None]] = defaultdict(dict)
+
+    def __iter__(self) -> Iterator[Instance]:
+        return chain.from_iterable(self._by_component.values())
+
+    def _mark_damage(self, damage: Damage) -> None:
+        for path in damage.paths:
+            self._mark(self.wiring.readers(path))
+        for path in damage.resets:
+            self._mark(self.wiring.fields.members(path))
+        for component_id in damage.components:
+            instances = self._by_component.get(component_id, ())
+            parents = (self._instances.get(instance.parent_id) for instance in instances)
+            self._mark(instances)
+            self._mark(parent for parent in parents if parent and parent.inspects_children)
+
+    def _mark(self, instances: Iterable[Instance]) -> None:
+        for instance in instances:
+            self._stale[instance.depth][instance] = None
+
+    def _stale_instances(self) -> Iterator[Instance]:
+        """Parents first. One stays stale until the next is asked for, so a refusal loses none."""
+        while self._stale:
+            depth = min(self._stale)
+            level = self._stale[depth]
+            for instance in list(level):
+                checkpoint()
+                yield instance
+                level.pop(instance, None)
+            del self._stale[depth]
+            if not self._stale:
+                self._mark_rewired(*self.wiring.take_changes())
+
+    def _mark_rewired(self, watched: set[Path], obscured: set[Path]) -> None:
+        for path in watched:
+            self._mark(self.wiring.fields.members(path))
+        for path in obscured:
+            self._mark(self.wiring.readers(path))
+
+    def _connect(self, instance: Instance, shell: Shell, drawing: Drawing, reading: Reading) -> int:
+        """Record what an instance read and offers. Returns how much heavier it has become."""
+        instance.localized, instance.loads = reading.localized, reading.loads
+        instance.inspects_children = drawing.inspects_children
+        paths, sent, controls = tuple(reading.paths), tuple(drawing.sent), tuple(drawing.controls)
+        self.wiring.connect(instance, paths, sent, controls)
+        weight = INSTANCE_WEIGHT + shell.weight + _CONTROL_WEIGHT * len(controls)
+        for path in paths + sent:
+            weight += path_weight(path)
+        for one in reading.pending:
+            weight += _CONTROL_WEIGHT
+            weight += len(one.call) if isinstance(one, Question) else CHARACTER * len(one.text)
+        gained, instance.weight = weight - instance.weight, weight
+        return gained
+
+    def _place_named(
+        self, parent: Instance, children: Children, within: str, seen: dict[str, int]
+    ) -> Slot:
+        indexes = parent.id[len(parent.stem) :]
+        ids = []
+        row, depth = children.row or (), parent.depth + 1
+        for child in children.ids:
+            counted = to_pointer((*row, child)) if row else child
+            seen[counted] = occurrence = seen.get(counted, 0) + 1
+            stem = id_stem(parent.stem, within, child, occurrence, *row)
+            ids.append(dom_id := stem + indexes)
+            if dom_id not in self._stage.instances:
+                scope = row or parent.scope
+                self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, bool(row)))
+        return tuple(ids)
+
+    def _row_ids(self, parent: Instance, rows: Rows, within: str, seen: dict[str, int]) -> RowIds:
+        child, array = rows.repeat.component_id, rows.repeat.array
+        seen[child] = occurrence = seen.get(child, 0) + 1
+        stem = id_stem(parent.stem, within, child, occurrence, array.absolute, *array.path)
+        return RowIds(f"{stem}{parent.id[len(parent.stem) :]}-", rows.count)
+
+    def _add_rows(self, parent: Instance, rows: Rows, within: str, ids: RowIds, start: int) -> None:
+        child, keys, depth = rows.repeat.component_id, rows.keys, parent.depth + 1
+        stem = ids.prefix.partition("-")[0]
+        for index, dom_id in enumerate(ids.between(start, rows.count), start):
+            scope = (*rows.path, keys[index] if keys else str(index))
+            self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, is_row=True))
+
+    def _add(self, instance: Instance) -> None:
+        self._instances[instance.id] = instance
+        self._by_component[instance.component_id].add(instance)
+        self._stale[instance.depth][instance] = None
+
+    def _discard(self, instance: Instance) -> None:
+        del self._instances[instance.id]
+        self.wiring.connect(instance, (), (), ())
+        siblings = self._by_component[instance.component_id]
+        siblings.remove(instance)
+        if not siblings:
+            del self._by_component[instance.component_id]
+        if instance.depth in self._stale:
+            self._stale[instance.depth].pop(instance, None)
