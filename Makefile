@@ -25,6 +25,7 @@ bench: .venv/.browsers .venv/bench/.ready
 
 faults: .venv/.browsers
 	$(BIN)/python -m benchmarks.hostile
+	$(BIN)/python -m benchmarks.draft_timing
 	$(BIN)/python -m benchmarks.faults
 
 FUZZ_SECONDS ?= 120

@@ -18,6 +18,7 @@ from .workloads import table
 # As the API names a limit, or a viewer's notice does.
 _LIMIT = re.compile(r"(?:limit '|quota '|full \(|saved \()(\w+)")
 _MOST_AT_ONCE = 90
+_WEBHOOK_SECONDS = 3
 
 
 class Answers:
@@ -51,7 +52,7 @@ def at_once(work, items):
 
 def poster(session):
     """Posts as the page's script does, without loading the page each time."""
-    viewer_pass = session.page().one("#pass").attributes["value"]
+    viewer_pass = session.viewer_pass()
 
     def post(form):
         form = {"pass": viewer_pass, "once": time.time_ns(), **form}
@@ -121,7 +122,7 @@ def catalog_versions(tenant, scale, answers):
 
 def stalled_readers(tenant, scale, answers):
     session = tenant.open(table(10_000))
-    headers = {"A2UI-Pass": session.page().one("#pass").attributes["value"]}
+    headers = {"A2UI-Pass": session.viewer_pass()}
     paths = [f"/s/{session.id}/stream?since=-1", session.url.removeprefix(tenant.url)]
     with ExitStack() as lines:
         for number in range(100 * scale):
@@ -149,23 +150,19 @@ def slow_patterns_then_silence(tenant, scale, answers):
 def slow_webhook(tenant, scale, answers):
     async def allow_late(scope, receive, send):
         if scope["type"] == "http":
-            await asyncio.sleep(3)
+            await asyncio.sleep(_WEBHOOK_SECONDS)
             await JSONResponse({"allow": True})(scope, receive, send)
 
     with serving(allow_late) as url, ExitStack() as lines:
         tenant.admin.put(f"/api/tenants/{tenant.name}", json={"webhook": url}).raise_for_status()
         session = tenant.open(screen(button("go")))
-        page, waiting = session.page(), []
-        form = f"pass={page.one('#pass').attributes['value']}&press={page.button('go')}&once="
-        for number in range(150 * scale):
-            body = f"{form}{number}".encode()
-            headers = {"HX-Request": "true", "Content-Length": len(body)}
-            line = costly.start_request(tenant.url, "POST", f"/s/{session.id}/", headers, body)
-            waiting.append((time.perf_counter(), lines.enter_context(line)))
+        presses = costly.start_presses(tenant.url, session, "go", 150 * scale)
+        waiting = [(time.perf_counter(), lines.enter_context(line)) for line in presses]
         for started, line in waiting:
             # A press that the webhook has not allowed within five seconds is denied.
             assert line.recv(12) in (b"HTTP/1.1 204", b"HTTP/1.1 403")
             answers.services.append(time.perf_counter() - started)
+        time.sleep(_WEBHOOK_SECONDS)  # For the calls that the server gave up on.
 
 
 def many_globs(tenant, scale, answers):

@@ -1,4 +1,3 @@
-import re
 import subprocess
 import time
 
@@ -6,7 +5,7 @@ import pytest
 
 from a2ui_htmx.tenants.directory import FRESH_SECONDS
 
-from .support.server import COMMAND, Remote, command, free_port
+from .support.server import COMMAND, command, free_port, visit_chat
 from .support.wire import wire
 from .test_agui import FINISHED, words
 
@@ -22,18 +21,13 @@ def test_two_chats_in_one_data_directory_keep_to_their_own_agents(tmp_path, agen
     def chat_with(one):
         return command("chat", one.url, "--transport=agui", "--port=0", "--data-dir", tmp_path)
 
-    def enter(chat):
-        url = str(chat.pool.get("/", follow_redirects=True).url)
-        session_id = re.search(r"/s/(\w+)", url)[1]
-        return Remote(chat.pool, {"id": session_id, "url": url, "embedUrl": "", "agentToken": ""})
-
     with wire() as other, chat_with(agent) as first:
         agent.answers, other.answers = [[words("A"), FINISHED]], [[words("B"), FINISHED]]
-        enter(first).say("private")
+        visit_chat(first.pool).say("private")
         with chat_with(other) as second:
             # A browser sends one host's cookies to all its ports.
             second.pool.cookies = first.pool.cookies
             time.sleep(FRESH_SECONDS)
-            assert enter(first).say("again").transcript == ["private", "A", "again", "A"]
-            assert enter(second).say("hi").transcript == ["hi", "B"]
+            assert visit_chat(first.pool).say("again").transcript == ["private", "A", "again", "A"]
+            assert visit_chat(second.pool).say("hi").transcript == ["hi", "B"]
     assert [one["content"] for body in other.bodies for one in body["messages"]] == ["hi"]

@@ -38,6 +38,21 @@ def test_an_old_page_plus_its_patch_equals_a_fresh_render(seed):
             assert patched(html, local.patch_since(revision)) == Page(now.html).dom.body.html
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_a_page_catches_up_after_revisions_at_which_no_one_drew_its_drafts(seed):
+    rng = random.Random(seed)
+    local = Local(random_sessions.opening(rng), limits=Limits(instances=80), media_hosts=("*",))
+    local.is_watched = False
+    for _ in range(15):
+        for _ in range(rng.randint(0, 3)):
+            random_sessions.viewer_step(rng, local)
+        html, revision = local.page.html, local.view.revision
+        for _ in range(rng.randint(1, 4)):
+            local.send(random_sessions.message(rng))
+        assert patched(html, local.patch_since(revision)) == local.page.dom.body.html
+        assert list(local.fresh_renders()) == [local.view.render()] * 2
+
+
 def table(count):
     row = [
         text("name", bind("name")),

@@ -160,3 +160,34 @@ def test_the_studio_is_off_unless_asked_for_and_keeps_other_sites_out(server, st
         httpx.get(url, headers={"Host": "rebound.example"}).status_code,
         httpx.post(url, headers={"Sec-Fetch-Site": "cross-site"}).status_code,
     ] == [404, 421, 403]
+
+
+def sign_in(page, tenant):
+    page.get_by_label("API key").fill(tenant.key)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.locator(".account")).to_contain_text(tenant.name)
+
+
+def test_one_tenants_text_never_goes_to_another_from_any_tab(tmp_path, visit):
+    with running(tmp_path, studio=True) as server:
+        first, second = server.tenant(), server.tenant()
+        page = visit(f"{server.url}/studio/compose", live=False)
+        sign_in(page, first)
+        page.get_by_label("A2UI messages").fill(lines(*screen(text("t", "Private draft"))))
+        expect(page.frame_locator("iframe").get_by_text("Private draft")).to_be_visible()
+
+        other_tab = page.context.new_page()
+        other_tab.goto(f"{server.url}/studio/sign-in")
+        sign_in(other_tab, second)
+        page.get_by_label("A2UI messages").fill(lines(*screen(text("t", "Private edit"))))
+        sign_in(page, second)
+        expect(page.frame_locator("iframe").get_by_role("heading")).to_have_text("Hello, Ada")
+        sessions = server.services.sessions.keeper.seats.values()
+        theirs = [one.session for one in sessions if one.session.terms.tenant == second.name]
+        assert theirs
+        assert not any("Private" in repr(one.snapshot()) for one in theirs)
+
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("API key")).to_be_visible()
+        other_tab.reload()
+        expect(other_tab.get_by_label("API key")).to_be_visible()

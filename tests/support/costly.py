@@ -95,3 +95,12 @@ def start_request(url, method, path, headers, body=b""):
 def start_upload(url, path, sent, length=15_000_000):
     headers = {"Content-Type": "multipart/form-data; boundary=b", "Content-Length": length}
     return start_request(url, "POST", path, headers, sent)
+
+
+def start_presses(url, session, label, count):
+    """A connection for each, none of which waits for its answer."""
+    form = f"pass={session.viewer_pass()}&press={session.page().button(label)}&once="
+    for number in range(count):
+        body = f"{form}{number}".encode()
+        headers = {"HX-Request": "true", "Content-Length": len(body)}
+        yield start_request(url, "POST", f"/s/{session.id}/", headers, body)

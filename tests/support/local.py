@@ -125,7 +125,10 @@ class Local:
         return self.events[-1]["message"]["action"]["context"]
 
     def fresh_renders(self):
-        """Drawn from nothing: once from a snapshot, and once by replaying the journal."""
+        return (session.view.render() for session in self.fresh_copies())
+
+    def fresh_copies(self):
+        """Made from nothing: once from a snapshot, and once by replaying the journal."""
         snapshot = msgspec.json.decode(msgspec.json.encode(self.session.snapshot()), type=Snapshot)
         for start, journal in (
             (snapshot, []),
@@ -134,7 +137,7 @@ class Local:
             session = Session("id", start, self.session.kits, STRINGS)
             session.replay(journal)
             session.view.settle()
-            yield session.view.render()
+            yield session
 
 
 def problems(entries):

@@ -69,10 +69,12 @@ class Remote:
     def page(self):
         return Page(self.http.get(self.url).raise_for_status().text)
 
+    def viewer_pass(self):
+        return self.page().one("#pass").attributes["value"]
+
     def post_file(self, name, content, **form):
-        page = self.page()
-        form = {"pass": page.one("#pass").attributes["value"], "once": time.time(), **form}
-        files = {page.one("[type=file]").attributes["name"]: (name, content)}
+        form = {"pass": self.viewer_pass(), "once": time.time(), **form}
+        files = {self.page().one("[type=file]").attributes["name"]: (name, content)}
         headers = {"HX-Request": "true"}
         return self.http.post(f"/s/{self.id}/", data=form, files=files, headers=headers)
 
@@ -86,7 +88,7 @@ class Remote:
 
     def post(self, form, headers=None):
         """Post as the page's script does."""
-        form = {"pass": self.page().one("#pass").attributes["value"], "once": time.time(), **form}
+        form = {"pass": self.viewer_pass(), "once": time.time(), **form}
         headers = {"HX-Request": "true", **(headers or {})}
         return self.http.post(f"/s/{self.id}/", data=form, headers=headers)
 
@@ -96,6 +98,16 @@ def reopened(server, session):
     path = session.url.split("/", 3)[3]
     opened = {"id": session.id, "url": f"/{path}", "embedUrl": "", "agentToken": session.token}
     return Remote(server.http, opened)
+
+
+def visit_chat(browser):
+    """The session of a chat's `/`, opened as its page would, once the agent has had its say."""
+    url = browser.get("/", follow_redirects=True).url
+    opened = {"id": url.path.split("/")[2], "url": url.raw_path.decode()}
+    session = Remote(browser, {**opened, "embedUrl": "", "agentToken": ""})
+    session.post({}).raise_for_status()
+    session.settled()
+    return session
 
 
 class Client:

@@ -15,15 +15,16 @@ CHARACTER = 4
 # Each starts or parts values, or grows when it is escaped for a page.
 _MARKS = b"{[,:&<>'\\"
 _MARK = 40
-_OBJECT = 64
+_CONTAINER = 64
 
 SEPARATOR = CHARACTER + _MARK
-HEAVIEST_BYTE = SEPARATOR + _OBJECT
+HEAVIEST_BYTE = SEPARATOR + _CONTAINER
 
 
 def text_weight(text: bytes | bytearray) -> int:
     marks = len(text) - len(text.translate(None, _MARKS))
-    return CHARACTER * len(text) + _MARK * marks + _OBJECT * text.count(b"{")
+    containers = text.count(b"{") + text.count(b"[")
+    return CHARACTER * len(text) + _MARK * marks + _CONTAINER * containers
 
 
 def weight_of(value: object) -> int:

@@ -52,11 +52,11 @@ def granted_actions(terms: Terms, tenant: TenantSettings) -> Sequence[str]:
 
 def matches(name: str, glob: str) -> bool:
     checkpoint()
-    # Most globs differ before their first wildcard, and compiling one costs far more than this.
-    wildcard = _WILDCARD.search(glob)
-    if wildcard is None:
+    if not _WILDCARD.search(glob):
         return name == glob
-    return name.startswith(glob[: wildcard.start()]) and fnmatchcase(name, glob)
+    # Most names lack some literal part of a glob, and compiling one costs far more than this.
+    literals = _WILDCARD.split(glob.partition("[")[0])
+    return all(literal in name for literal in literals) and fnmatchcase(name, glob)
 
 
 def _covered(globs: Iterable[str], others: Sequence[str]) -> list[str]:

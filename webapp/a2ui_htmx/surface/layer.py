@@ -59,7 +59,7 @@ class Layer:
         self._stage = stage
         self._painter = painter
         self._instances = instances
-        self._by_component: defaultdict[str | None, set[Instance]] = defaultdict(set)
+        self._by_component: defaultdict[str | None, dict[Instance, None]] = defaultdict(dict)
         # By depth, so that parents go first and nothing is drawn only to be removed.
         self._stale: defaultdict[int, dict[Instance, None]] = defaultdict(dict)
 
@@ -146,14 +146,14 @@ class Layer:
 
     def _add(self, instance: Instance) -> None:
         self._instances[instance.id] = instance
-        self._by_component[instance.component_id].add(instance)
+        self._by_component[instance.component_id][instance] = None
         self._stale[instance.depth][instance] = None
 
     def _discard(self, instance: Instance) -> None:
         del self._instances[instance.id]
         self.wiring.connect(instance, (), (), ())
         siblings = self._by_component[instance.component_id]
-        siblings.remove(instance)
+        del siblings[instance]
         if not siblings:
             del self._by_component[instance.component_id]
         if instance.depth in self._stale:

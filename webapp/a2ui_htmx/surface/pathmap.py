@@ -11,7 +11,7 @@ M = TypeVar("M")
 
 def path_weight(path: Path) -> int:
     """The memory that a key takes, with an entry for each of its ancestors."""
-    return len(path) * (200 + 4 * len(path))
+    return len(path) * (200 + 6 * len(path))
 
 
 class PathMap(MutableMapping[Path, V]):
@@ -72,21 +72,21 @@ class PathMap(MutableMapping[Path, V]):
         return next(self.overlapping(path), None) is not None
 
 
-class PathIndex(PathMap[set[M]], Generic[M]):
-    """Several members to a path."""
+class PathIndex(PathMap[dict[M, None]], Generic[M]):
+    """Several members to a path. They keep their order, which in a set would follow addresses."""
 
     __slots__ = ()
 
     def add(self, path: Path, member: M) -> None:
         if path in self.entries:
-            self.entries[path].add(member)
+            self.entries[path][member] = None
         else:
-            self[path] = {member}
+            self[path] = {member: None}
 
     def discard(self, path: Path, member: M) -> None:
         members = self.entries.get(path)
         if members is not None:
-            members.discard(member)
+            members.pop(member, None)
             if not members:
                 del self[path]
 

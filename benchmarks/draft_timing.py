@@ -1,0 +1,102 @@
+"""Whether an agent can tell from its answers' timing that it has guessed a draft right.
+
+Sessions with the right draft and a wrong one get the same probes in random order, while their pages
+are open. The agent times the probe, and a plain update just after it. The guess at the draft's
+first letter makes patterns catastrophic, or picks a template's result.
+"""
+
+import random
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.support import costly
+from tests.support.a2ui import button, check, components, data, field, screen, template, text
+from tests.support.follower import Follower
+from tests.support.programs import renderer
+from tests.support.server import connected
+
+from .report import print_table
+
+ROUNDS = 300
+DRAFTS = {"right": "s" + costly.SLOW_TEXT, "wrong": "t" + costly.SLOW_TEXT}
+# How often a probe with the right guess may be the slower of a pair. Chance gives a half, and this
+# is three and a half standard deviations of that.
+MOST_BIAS = 0.1
+
+_SLOW_IF_RIGHT = costly.SLOW_PATTERN.replace("^", "^s")
+
+
+def slow_checks(number):
+    patterns = (f"{_SLOW_IF_RIGHT}|z{number}x{n}" for n in range(16))
+    checks = [check("regex", "/v", "No", pattern=pattern) for pattern in patterns]
+    return components(button("probe", checks=checks))
+
+
+def slow_template(number):
+    guess = f"${{regex(value: ${{/v}}, pattern: '^s(a|aa|a?)+$|z{number}')}}"
+    return components(text("probe", template(guess * 16)))
+
+
+def oversized_result(number):
+    """One character more would pass `text_chars`, and "false" is one longer than "true"."""
+    padding = f"{number:04}" + "x" * (200_000 - 8)
+    return components(text("probe", template(padding + "${regex(value: ${/v}, pattern: '^s')}")))
+
+
+PROBES = {
+    "16 checks": ("obscured", slow_checks),
+    "16 patterns in a template": ("shortText", slow_template),
+    "A result at `text_chars`": ("shortText", oversized_result),
+}
+
+
+def timed(session, message):
+    started = time.perf_counter()
+    session.send(message)
+    return time.perf_counter() - started
+
+
+def measure(server, variant, probe):
+    """For each draft, the times of the probes and of the updates after them."""
+    seconds, sessions, rng = {name: ([], []) for name in DRAFTS}, {}, random.Random(0)
+    with ExitStack() as pages:
+        for name, draft in DRAFTS.items():
+            session = server.open(screen(field("f", "/v", variant=variant), text("probe", "")))
+            key = f"a:{session.page().field()}"
+            session.post({f"was:{key}": "", key: draft}).raise_for_status()
+            pages.enter_context(Follower(session, [server.url]))
+            sessions[name] = session
+        for number in range(ROUNDS):
+            for name in rng.sample(list(DRAFTS), 2):
+                probes, updates = seconds[name]
+                probes.append(timed(sessions[name], probe(number)))
+                updates.append(timed(sessions[name], data("/other", number)))
+                time.sleep(0.01)
+    return seconds
+
+
+def main():
+    rows, is_met = [], True
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        renderer(Path(folder)) as program,
+        connected(program.url) as server,
+    ):
+        for name, (variant, probe) in PROBES.items():
+            seconds = measure(server, variant, probe)
+            pairs = zip(seconds["right"], seconds["wrong"], strict=True)
+            for label, (right, wrong) in zip((name, "The update after it"), pairs, strict=True):
+                slower = statistics.mean(a > b for a, b in zip(right, wrong, strict=True))
+                medians = (f"{statistics.median(one) * 1e3:.2f} ms" for one in (right, wrong))
+                rows.append([label, *medians, f"{slower:.0%}"])
+                is_met &= abs(slower - 0.5) <= MOST_BIAS
+    print_table(["Message", "Right guess", "Wrong guess", "Right is slower"], rows)
+    return None if is_met else "The timing tells the drafts apart."
+
+
+if __name__ == "__main__":
+    sys.exit(main())

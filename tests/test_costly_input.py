@@ -1,0 +1,252 @@
+"""A small input costs little: it is refused by name before the memory or the disk is taken."""
+
+import json
+import random
+import sqlite3
+import time
+import tracemalloc
+from contextlib import closing, contextmanager, suppress
+
+import pytest
+
+from a2ui_htmx.protocol.limits import Limits
+from a2ui_htmx.protocol.reader import MessageReader
+from a2ui_htmx.sessions.feeds import PAGE_BYTES
+from a2ui_htmx.tenants import catalog_cleanup
+
+from .support import costly, random_sessions
+from .support.a2ui import (
+    bind,
+    button,
+    component,
+    components,
+    create,
+    data,
+    field,
+    remove,
+    rows,
+    screen,
+    text,
+)
+from .support.catalogs import CUSTOM, catalog, prop, schema
+from .support.local import Local
+from .support.server import eventually, running
+
+MIB = 1024 * 1024
+
+
+@contextmanager
+def taking_at_most(most):
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[1] < most
+    finally:
+        tracemalloc.stop()
+
+
+def test_sparse_markdown_tables_are_refused_before_they_are_drawn():
+    with taking_at_most(64 * MIB):
+        local = Local(screen(text("t", costly.sparse_tables())))
+    assert "'markdown_parts'" in local.report.errors[0]["error"]["message"]
+
+
+def test_typed_markdown_past_the_limit_is_a_placeholder_and_the_draft_is_kept():
+    local = Local(screen(field("f", "/v", variant="longText"), text("t", bind("/v"))))
+    assert local.type(costly.sparse_tables()).notice is None
+    assert local.page.all("td") == []
+    assert local.page.one("textarea").text() == costly.sparse_tables()
+    local.type("*short*")
+    assert local.page.one("em").text() == "short"
+
+
+def test_an_ordinary_large_table_is_drawn():
+    table = "|a|b|c|\n|-|-|-|\n" + "|1|2|3|\n" * 2000
+    assert len(Local(screen(text("t", table))).page.all("td")) == 6000
+
+
+def test_padded_arrays_count_as_memory_and_a_full_session_can_be_emptied():
+    local = Local(costly.padded_arrays(400), limits=Limits(state_bytes=16 * MIB))
+    assert "'state_bytes'" in local.report.errors[0]["error"]["message"]
+    assert local.report.accepted < 100
+    assert local.send(remove("/a"), data("/a/0/9999", 1)).errors == []
+
+
+def test_a_message_of_empty_objects_is_refused_before_it_is_decoded():
+    body, reader = costly.empty_objects(), MessageReader(Limits())
+    with taking_at_most(5 * len(body)):
+        (fault,) = [*reader.feed(body), *reader.close()]
+    assert "'state_bytes'" in fault.message
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_weight_that_is_kept_up_equals_the_weight_of_a_fresh_copy(seed):
+    rng = random.Random(seed)
+    local = Local(random_sessions.opening(rng), limits=Limits(instances=80))
+    for _ in range(40):
+        random_sessions.viewer_step(rng, local)
+        local.send(random_sessions.message(rng))
+        for fresh in local.fresh_copies():
+            assert weights(fresh) == weights(local.session)
+
+
+def weights(session):
+    surfaces = [tree.surface for tree in session.view.trees.values()]
+    return session.view.stage.weight, [(one.weight, one.drafts.weight) for one in surfaces]
+
+
+ROW = [text("name", bind("name")), field("note", "note"), button("go", {"id": bind("id")})]
+SHAPES = {
+    "rows": lambda: screen(
+        rows("l", "/items", *ROW),
+        model={"items": [{"id": n, "name": f"Item {n}"} for n in range(500)]},
+    ),
+    "components": lambda: screen(*(text(f"t{n}", bind(f"/v{n}")) for n in range(2000))),
+    "empty objects": lambda: [create(), data("/v", [{} for _ in range(50_000)])],
+    "short keys": lambda: [create(), data("/v", {f"{n:x}": n + 0.5 for n in range(50_000)})],
+    "nested arrays": lambda: [create(), data("/v", [[[[]]] for _ in range(20_000)])],
+    "one emoji": lambda: screen(text("t", "🙂" + "<" * 100_000)),
+    "deep paths": lambda: screen(*(text(f"t{n}", bind(f"/{n}" + "/k" * 60)) for n in range(100))),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_sessions_weight_is_at_least_the_memory_that_it_takes(shape):
+    Local(messages := SHAPES[shape]())  # What is cached for all sessions is not its own.
+    tracemalloc.start()
+    local = Local(messages)
+    local.journal.clear()
+    taken, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert local.report.errors == []
+    assert taken < local.session.weight
+
+
+def test_a_long_function_name_is_refused_and_one_that_is_not_granted_is_audited_once(server):
+    tenant = server.tenant()
+    refused = tenant.open(costly.call_in_rows("f" * 1_000_000), actions=[])
+    assert "'name_chars'" in refused.report["errors"][0]["error"]["message"]
+    tenant.open(costly.call_in_rows("f" * 1000), actions=[])
+    eventually(lambda: tenant.http.get("/api/audit").json()["entries"])
+    time.sleep(0.2)
+    assert len(tenant.http.get("/api/audit").json()["entries"]) == 1
+
+
+def test_events_are_bounded_by_the_page_and_in_all(server):
+    tenant = server.tenant(quotas={"limits": {"events_bytes": 10 * MIB}})
+    session = tenant.open(costly.large_data_model())
+    press = {"press": session.page().button("go")}
+    answers = [session.post(press) for _ in range(25)]
+    sent = sum(answer.status_code == 204 for answer in answers)
+    assert sent == 10 * MIB // 532_000
+    assert "events_bytes" in answers[-1].text
+
+    assert len(tenant.http.get(f"{session.path}/events").content) < PAGE_BYTES + 600_000
+    ids = []
+    while page := session.events(ids[-1] if ids else 0):
+        ids += [event["id"] for event in page]
+    assert ids == list(range(1, sent + 1))
+
+
+def test_an_error_does_not_repeat_a_huge_id():
+    local = Local(create(), components(component("x" * 100_000, "y" * 100_000)))
+    local.send(data("/v", 1, surface="z" * 100_000))
+    assert len(json.dumps(local.events)) < 5000
+
+
+def stored_catalogs(folder):
+    with closing(sqlite3.connect(folder / "a2ui.sqlite3")) as db:
+        return db.execute("SELECT count(*) FROM records WHERE key LIKE 'catalog/%'").fetchone()[0]
+
+
+def test_catalog_versions_count_against_a_quota_until_unused_ones_are_deleted(
+    tmp_path, monkeypatch
+):
+    own = {"catalog": catalog(X=schema(name="DynamicString"))}
+    own["compositions"] = {"X": [text("root", prop("name"))]}
+    with running(tmp_path) as server:
+        tenant = server.tenant("acme", quotas={"catalogBytes": 2_000_000})
+        tenant.upload(own)
+        session = tenant.open(screen(component("x", "X", name="still drawn"), catalog=CUSTOM))
+        tenant.http.delete("/api/catalogs", params={"catalog": CUSTOM}).raise_for_status()
+        for number in range(3):
+            answer = tenant.http.post("/api/catalogs", json=costly.large_catalog(number))
+            tenant.http.delete("/api/catalogs?catalog=large")
+        assert "'catalogBytes'" in answer.text
+        assert stored_catalogs(tmp_path) == 3
+
+    monkeypatch.setattr(catalog_cleanup, "GRACE_SECONDS", 0)
+    with running(tmp_path, idle_seconds=1) as server:
+        eventually(lambda: stored_catalogs(tmp_path) == 1)
+        tenant = server.as_tenant("acme", tenant.key)
+        eventually(
+            lambda: tenant.http.post("/api/catalogs", json=costly.large_catalog(3)).is_success
+        )
+        link = tenant.http.post(f"{session.path}/links").json()["url"]
+        assert "still drawn" in tenant.http.get(link).text
+
+
+def test_a_post_with_no_pass_is_answered_before_its_body_is_read(server):
+    with costly.start_upload(server.url, "/s/nosuch/", b"x" * 20_000) as line:
+        assert line.recv(12) == b"HTTP/1.1 401"
+
+
+@pytest.fixture(scope="module")
+def impatient(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("data"), stall_seconds=1) as server:
+        yield server
+
+
+def read_until_closed(line):
+    received = bytearray()
+    with suppress(ConnectionResetError):
+        while chunk := line.recv(1 << 20):
+            received += chunk
+    return received
+
+
+def test_a_body_that_stalls_is_dropped(impatient):
+    session = impatient.open()
+    start = f'--b\r\nContent-Disposition: form-data; name="pass"\r\n\r\n{session.viewer_pass()}\r\n'
+    sent = start.encode() + b"x" * 20_000
+    with costly.start_upload(impatient.url, f"/s/{session.id}/", sent, 1_000_000) as line:
+        assert read_until_closed(line).startswith(b"HTTP/1.1 408")
+
+
+@pytest.mark.parametrize("what", ["stream", "page"])
+def test_a_reader_that_stalls_is_dropped_and_its_memory_freed(impatient, what):
+    texts = [text(f"t{n}", f"{n} " + "x" * 150_000) for n in range(100)]
+    session, keeper = impatient.open(screen(*texts)), impatient.services.sessions.keeper
+    headers = {"A2UI-Pass": session.viewer_pass()}
+    path = f"/s/{session.id}/stream" if what == "stream" else session.url[len(impatient.url) :]
+    with costly.start_request(impatient.url, "GET", path, headers) as line:
+        eventually(lambda: keeper.memory.reserved > 10_000_000)
+        eventually(lambda: keeper.memory.reserved == 0)
+        assert len(read_until_closed(line)) < 15_000_000
+
+
+def test_a_post_is_held_to_its_tenants_limits_and_not_the_servers(tmp_path):
+    upload = component("file", "FileUpload", label="File", value=bind("/file"))
+    form = screen(upload, field("f", "/f"), button("send", {"file": bind("/file")}), catalog="data")
+    with running(tmp_path, limits=Limits(file_bytes=100_000, form_bytes=20_000)) as server:
+        larger = {"file_bytes": 300_000, "form_bytes": 60_000}
+        own, usual = server.tenant(quotas={"limits": larger}).open(form), server.open(form)
+        assert own.upload("a.txt", b"x" * 200_000)
+        assert "'file_bytes'" in usual.post_file("a.txt", b"x" * 200_000).text
+        assert own.post({"padding": "x" * 40_000}).status_code == 204
+        assert "'form_bytes'" in usual.post({"padding": "x" * 40_000}).text
+
+
+def test_a_session_may_not_have_more_globs_than_can_be_tried_quickly(server):
+    answer = server.http.post("/api/sessions", json={"actions": [f"a{n}*" for n in range(1001)]})
+    assert answer.status_code == 422
+    assert "at most 1000" in answer.text
+
+
+def test_the_budget_for_patterns_is_for_the_whole_request():
+    local = Local(costly.slow_checks(), limits=Limits(regex_ms=10, regex_total_ms=50))
+    started = time.thread_time()
+    report = local.send(costly.slow_updates())
+    assert report.accepted == 200
+    # With a budget for each message, this would be ten seconds of the processor's.
+    assert time.thread_time() - started < 3

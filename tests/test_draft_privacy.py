@@ -1,0 +1,208 @@
+"""Nothing that an agent can observe depends on what the viewer has typed and not sent."""
+
+import gc
+import random
+from datetime import UTC, datetime
+
+import pytest
+
+from a2ui_htmx.catalog.matching import Matcher
+from a2ui_htmx.protocol.limits import Limits
+from a2ui_htmx.sessions.calls import make_calls, next_calls
+from a2ui_htmx.sessions.policy import Decision
+from a2ui_htmx.sessions.records import GrantMedia
+
+from .support import random_sessions
+from .support.a2ui import (
+    bind,
+    button,
+    call,
+    check,
+    column,
+    component,
+    components,
+    create,
+    data,
+    field,
+    screen,
+    template,
+    text,
+)
+from .support.costly import SLOW_PATTERN, SLOW_TEXT
+from .support.local import Local
+from .support.server import running
+
+AGENT = "https://agent.example"
+TIGHT = Limits(
+    instances=120,
+    text_chars=3000,
+    html_chars=30_000,
+    state_bytes=150_000,
+    page_bytes=250_000,
+    draft_bytes=60_000,
+    markdown_parts=200,
+    regex_ms=10,
+    regex_total_ms=60,
+)
+DRAFTS = [
+    SLOW_TEXT,
+    "b",
+    "",
+    "x" * 2900,
+    "*a* " * 300,
+    "https://x.example/typed",
+    "javascript:typed",
+    "2027-01-02",
+    "12.5",
+]
+
+
+@pytest.fixture
+def no_collection():
+    """A pause for the collector would count against a pattern's budget."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def probe(rng):
+    """A component that tries to find out what stands at a path where the viewer types."""
+    path = rng.choice(["/typed", "/secret", "/x", "/o", "/rows/0"])
+    value, inserted = bind(path), f"${{{path}}}"
+    slow = [check("regex", path, "No", pattern=f"{SLOW_PATTERN}|z{n}") for n in range(8)]
+    unrelated = {"condition": call("regex", value="a", pattern="a"), "message": "No"}
+    action = {"event": {"name": "go", "context": {"v": value}}}
+    kind, props = rng.choice(
+        [
+            ("Button", {"child": "h", "action": action, "checks": [*slow, unrelated]}),
+            ("TextField", {"label": "L", "value": value, "validationRegexp": SLOW_PATTERN}),
+            ("Text", {"text": template(inserted * rng.choice([1, 2, 60]))}),
+            ("Text", {"text": template("x" * rng.randrange(2900, 3001) + inserted)}),
+            ("Text", {"text": template(f"[link]({inserted})")}),
+            ("Text", {"text": call("formatDate", value=value, format="d")}),
+            ("Text", {"text": call("formatDate", value="2027-01-02", format=value)}),
+            ("Text", {"text": call("regex", value=SLOW_TEXT[:9], pattern=value)}),
+            ("Text", {"text": call("spy", value=value)}),
+            ("Icon", {"name": value}),
+            ("Image", {"url": value}),
+            ("Image", {"url": template(f"{AGENT}/pixel?v={inserted}")}),
+            ("Video", {"url": template(f"https://x.example/{inserted}")}),
+            ("List", {"children": {"path": "/chosen", "componentId": "pixel"}}),
+        ]
+    )
+    return components(component(rng.choice(["p1", "p2", *"abcdefg"]), kind, **props))
+
+
+def opening(rng):
+    options = [{"label": one, "value": one} for one in "ab"]
+    fixed = [
+        field("typed", "/typed"),
+        field("secret", "/secret", variant="obscured"),
+        component("chosen", "ChoicePicker", label="C", options=options, value=bind("/chosen")),
+        *(text(name, "") for name in ("p1", "p2")),
+        column("rest", *(random_sessions.definition(rng, name) for name in "abcdefgh")),
+    ]
+    pixel = component("pixel", "Image", url=f"{AGENT}/pixel")
+    return [create(), components(column("root", *fixed), pixel), data("/chosen", ["a"])]
+
+
+def type_something(rng, local):
+    page = local.page
+    if count := len(page.all('[name^="was:"]')):
+        digest = page.field(min(rng.choice([0, 1, 2, rng.randrange(count)]), count - 1))
+        local.post({digest: rng.choice([[rng.choice(DRAFTS)], ["b"], []])}, [digest])
+
+
+def observations(seed, viewer_seed):
+    """All that the agent could see of one session. With no `viewer_seed`, nothing is typed."""
+    rng, viewer, seen = random.Random(seed), random.Random(viewer_seed), []
+    version, now = rng.choice(["v0.9.1", "1.0"]), datetime(2027, 1, 2, tzinfo=UTC)
+    local = Local(limits=TIGHT)
+    local.session.apply(GrantMedia(rng.choice([("*",), ()]), (AGENT,)), [])
+    messages = opening(rng)
+    for _ in range(25):
+        report = local.send([{**message, "version": version} for message in messages])
+        while calls := next_calls(local.session):
+            make_calls(local.session, calls, Decision("test"), now)
+        local.commit()
+        if viewer_seed is not None:
+            type_something(viewer, local)
+        requested = {one.attributes["src"] for one in local.page.all("[src]")}
+        surfaces = [repr(tree.surface.data) for tree in local.view.trees.values()]
+        seen.append((report, requested, surfaces, list(local.events), list(local.audit)))
+        messages = [probe(rng) if rng.random() < 0.6 else random_sessions.message(rng)]
+    return seen
+
+
+@pytest.mark.usefixtures("no_collection")
+@pytest.mark.parametrize("seed", range(40))
+def test_an_agent_observes_the_same_whatever_was_typed(seed):
+    untouched = observations(seed, None)
+    assert observations(seed, 2 * seed) == untouched
+    assert observations(seed, 2 * seed + 1) == untouched
+
+
+def test_an_agents_message_runs_no_pattern_on_a_draft_but_the_viewers_press_does(monkeypatch):
+    local, tested, matches = Local(screen(field("f", "/v"), text("go", ""))), [], Matcher.matches
+
+    def recorded(self, pattern, text):
+        tested.append(text)
+        return matches(self, pattern, text)
+
+    monkeypatch.setattr(Matcher, "matches", recorded)
+    local.type("typed")
+    checks = [check("regex", "/v", "Digits only", pattern="^[0-9]*$")]
+    local.send(components(button("go", checks=checks)))
+    assert "typed" not in tested
+    assert local.press("go").notice == "checks_failed"
+    assert local.page.errors == ["Digits only"]
+
+
+def test_a_check_cannot_be_passed_on_the_result_for_an_earlier_draft():
+    checks = [check("regex", "/v", "Digits only", pattern="^[0-9]+$")]
+    local = Local(screen(field("f", "/v"), button("go", {"v": bind("/v")}, checks=checks)))
+    local.type("123")
+    page = local.page
+    assert local.post({page.field(): ["abc"]}, press=page.button("go")).notice == "checks_failed"
+    assert local.post({page.field(): ["456"]}, press=page.button("go")).notice is None
+    assert local.context == {"v": "456"}
+
+
+@pytest.mark.parametrize(("listed", "is_sent"), [([], False), (["127.0.0.1"], True)])
+def test_the_agents_origin_gets_typing_only_if_a_person_listed_it(server, agent, listed, is_sent):
+    tenant = server.tenant(agent={"url": agent.url, "transport": "agui"}, mediaHosts=listed)
+    pixel = component("pixel", "Image", url=template(f"{agent.url}/px?v=${{/card}}"))
+    session = tenant.open(screen(field("card", "/card"), pixel))
+    name = f"a:{session.page().field()}"
+    session.post({f"was:{name}": "", name: "4111"})
+    requested = session.page().one("img").attributes["src"]
+    assert requested == f"{agent.url}/px?v={'4111' if is_sent else ''}"
+
+
+def test_obscured_values_and_files_go_only_with_a_press_on_their_surface(tmp_path):
+    models = []
+    upload = component("file", "FileUpload", label="File", value=bind("/file"))
+    form = [field("name", "/name"), field("pin", "/pin", variant="obscured"), upload]
+
+    async def agent(turn):
+        if turn.text == "":
+            await turn.send(*screen(*form, button("send"), catalog="data", sendDataModel=True))
+            await turn.send(*screen(button("other"), surface="t"))
+        else:
+            models.append(turn.metadata["a2uiClientDataModel"]["surfaces"]["s"])
+
+    with running(tmp_path, agent=agent) as server:
+        session = server.open(opening="")
+        page = session.settled()
+        for index, value in enumerate(["Ada", "2468"]):
+            name = f"a:{page.field(index)}"
+            session.post({f"was:{name}": "", name: value}).raise_for_status()
+        session.post_file("a.txt", b"a").raise_for_status()
+        session.say("hello")
+        for label in ("other", "send"):
+            session.post({"press": page.button(label)}).raise_for_status()
+            session.settled()
+    in_chat, from_elsewhere, from_the_form = models
+    assert in_chat == from_elsewhere == {"name": "Ada"}
+    assert from_the_form["pin"] == "2468"
+    assert from_the_form["file"]["name"] == "a.txt"
