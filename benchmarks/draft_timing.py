@@ -1,8 +1,8 @@
 """Whether an agent can tell from its answers' timing that it has guessed a draft right.
 
 Sessions with the right draft and a wrong one get the same probes in random order, while their pages
-are open. The agent times the probe, and a plain update just after it. The guess at the draft's
-first letter makes patterns catastrophic, or picks a template's result.
+are open. The agent times the probe, and a plain update just after it. A right guess at
+the draft's first letter or its length makes patterns catastrophic, fails checks, or passes a limit.
 """
 
 import random
@@ -14,7 +14,19 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.support import costly
-from tests.support.a2ui import button, check, components, data, field, screen, template, text
+from tests.support.a2ui import (
+    bind,
+    button,
+    call,
+    check,
+    components,
+    data,
+    field,
+    rows,
+    screen,
+    template,
+    text,
+)
 from tests.support.follower import Follower
 from tests.support.programs import renderer
 from tests.support.server import connected
@@ -22,7 +34,7 @@ from tests.support.server import connected
 from .report import print_table
 
 ROUNDS = 300
-DRAFTS = {"right": "s" + costly.SLOW_TEXT, "wrong": "t" + costly.SLOW_TEXT}
+DRAFTS = {"right": "s" + costly.SLOW_TEXT, "wrong": "t" + costly.SLOW_TEXT[1:]}
 # How often a probe with the right guess may be the slower of a pair. Chance gives a half, and this
 # is three and a half standard deviations of that.
 MOST_BIAS = 0.1
@@ -47,9 +59,29 @@ def oversized_result(number):
     return components(text("probe", template(padding + "${regex(value: ${/v}, pattern: '^s')}")))
 
 
+def _checked_rows(number, condition, message):
+    checks = [{"condition": condition, "message": message}]
+    return components(rows("probe", "/rows", button("b", name=str(number), checks=checks)))
+
+
+_FAILS_IF_RIGHT = call("length", value=bind("/v"), max=len(DRAFTS["right"]) - 1)
+_DATES = "${formatDate(value: '2027-01-02', format: 'EEEE MMMM d yyyy')}" * 10
+
+
+def costly_message(number):
+    return _checked_rows(number, _FAILS_IF_RIGHT, template(_DATES))
+
+
+def plain_message(number):
+    return _checked_rows(number, _FAILS_IF_RIGHT, "No")
+
+
 PROBES = {
     "16 checks": ("obscured", slow_checks),
     "16 patterns in a template": ("shortText", slow_template),
+    "A check with a costly message, in 20 rows": ("obscured", costly_message),
+    "The same on a plain field": ("shortText", costly_message),
+    "A check with a plain message, in 20 rows": ("obscured", plain_message),
     "A result at `text_chars`": ("shortText", oversized_result),
 }
 
@@ -66,6 +98,7 @@ def measure(server, variant, probe):
     with ExitStack() as pages:
         for name, draft in DRAFTS.items():
             session = server.open(screen(field("f", "/v", variant=variant), text("probe", "")))
+            session.send(data("/rows", [0] * 20))
             key = f"a:{session.page().field()}"
             session.post({f"was:{key}": "", key: draft}).raise_for_status()
             pages.enter_context(Follower(session, [server.url]))

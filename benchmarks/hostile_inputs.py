@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse
 from tests.support import costly
 from tests.support.a2ui import bind, button, create, data, field, screen, text
 from tests.support.server import bearer, serving
+from tests.support.wire import wire
 
 from .workloads import table
 
@@ -175,6 +176,21 @@ def many_globs(tenant, scale, answers):
         answers.time(post, press)
 
 
+def state_deltas(tenant, scale, answers):
+    snapshot = {"type": "STATE_SNAPSHOT", "snapshot": [{}] * 50_000}
+    activity = {"type": "ACTIVITY_SNAPSHOT", "activityType": "a2ui-surface", "messageId": "m"}
+    deltas = [
+        {"type": "STATE_DELTA", "delta": []},
+        {"type": "ACTIVITY_DELTA", "messageId": "m", "patch": []},
+    ]
+    with wire() as agent:
+        start = [snapshot, {**activity, "content": [{}] * 50_000}]
+        agent.answers = [[*start, *deltas * 50 * scale, {"type": "RUN_FINISHED"}]]
+        settings = {"agent": {"url": agent.url, "transport": "agui"}}
+        tenant.admin.put(f"/api/tenants/{tenant.name}", json=settings).raise_for_status()
+        assert tenant.open().say("Go").transcript == ["Go"]
+
+
 def ten_thousand_rows(tenant, scale, answers):
     body = json.dumps(table(10_000)).encode()
     for _ in range(scale):
@@ -198,5 +214,6 @@ INPUTS = {
     "32 sessions with 200 slow updates": slow_patterns_then_silence,
     "150 presses for a slow webhook": slow_webhook,
     "60,000 action globs": many_globs,
+    "100 AG-UI deltas to 50,000 objects": state_deltas,
     "10,000 ordinary rows": ten_thousand_rows,
 }

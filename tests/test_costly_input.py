@@ -5,9 +5,11 @@ import random
 import sqlite3
 import time
 import tracemalloc
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 
 import pytest
+from websockets.sync.client import connect
 
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.protocol.reader import MessageReader
@@ -22,6 +24,7 @@ from .support.a2ui import (
     components,
     create,
     data,
+    delete,
     field,
     remove,
     rows,
@@ -30,7 +33,7 @@ from .support.a2ui import (
 )
 from .support.catalogs import CUSTOM, catalog, prop, schema
 from .support.local import Local
-from .support.server import eventually, running
+from .support.server import bearer, eventually, running
 
 MIB = 1024 * 1024
 
@@ -250,3 +253,32 @@ def test_the_budget_for_patterns_is_for_the_whole_request():
     assert report.accepted == 200
     # With a budget for each message, this would be ten seconds of the processor's.
     assert time.thread_time() - started < 3
+
+
+def test_a_deleted_surface_counts_until_the_page_has_let_go_of_it():
+    local = Local(screen(field("f", "/v")))
+    local.type("typed")
+    local.is_watched = False
+    local.send(data("/large", "x" * MIB), delete())
+    assert local.session.weight > MIB
+    local.view.settle()
+    assert local.session.weight < MIB
+
+
+def test_a_frame_too_heavy_to_decode_at_once_is_refused(server):
+    session = server.tenant(quotas={"limits": {"state_bytes": MIB}}).open()
+    address = f"ws{server.url[4:]}{session.path}/socket"
+    with connect(address, additional_headers=bearer(session.token)) as socket:
+        socket.recv(5)
+        socket.send("{x\n" * 100_000)
+        assert "'state_bytes'" in socket.recv(5)
+
+
+def test_a_burst_of_streams_is_held_to_the_limit(server):
+    session = server.tenant(quotas={"limits": {"streams": 3}}).open()
+    headers, seats = {"A2UI-Pass": session.viewer_pass()}, server.services.sessions.keeper.seats
+    with ExitStack() as stack:
+        start = partial(costly.start_request, server.url, "GET", f"/s/{session.id}/stream", headers)
+        for line in [stack.enter_context(start()) for _ in range(50)]:
+            line.recv(12)
+        eventually(lambda: seats[session.id].streams == 3)

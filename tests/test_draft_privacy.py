@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from a2ui_htmx.catalog import functions
 from a2ui_htmx.catalog.matching import Matcher
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.sessions.calls import make_calls, next_calls
@@ -206,3 +207,34 @@ def test_obscured_values_and_files_go_only_with_a_press_on_their_surface(tmp_pat
     assert in_chat == from_elsewhere == {"name": "Ada"}
     assert from_the_form["pin"] == "2468"
     assert from_the_form["file"]["name"] == "a.txt"
+
+
+def test_a_checks_message_costs_the_same_whether_it_passes_or_fails(monkeypatch):
+    message = call("formatDate", value="2027-01-02", format="d")
+    checks = [{"condition": call("length", value=bind("/v"), max=5), "message": message}]
+    local, formatted = Local(screen(field("f", "/v"), button("go", checks=checks))), []
+    monkeypatch.setattr(functions, "format_moment", lambda *_: formatted.append(1) or "2")
+    local.type("far too long")
+    when_failing = len(formatted)
+    local.type("short")
+    assert len(formatted) == 2 * when_failing > 0
+
+
+def test_a_formatter_inside_a_check_sees_no_password():
+    as_date = call("formatDate", value=bind("/pin"), format="yyyy")
+    checks = [{"condition": call("regex", value=as_date, pattern="^2027$"), "message": "No"}]
+    for variant, notice in (("shortText", None), ("obscured", "checks_failed")):
+        local = Local(screen(field("f", "/pin", variant=variant), button("go", checks=checks)))
+        local.type("2027-01-02")
+        assert local.press("go").notice == notice
+
+
+def test_a_field_whose_check_passes_a_limit_stays_on_the_page_and_blocks_the_press():
+    checks = [check("length", "/v", template("${/v} is too long for a code"), max=10)]
+    submit = button("go", {"v": bind("/v")}, variant="primary")
+    local = Local(screen(field("f", "/v", checks=checks), submit), limits=Limits(text_chars=100))
+    local.type("x" * 90)
+    assert local.press("go").notice == "checks_failed"
+    assert local.page.one("[type=text]").attributes["value"] == "x" * 90
+    local.type("short")
+    assert local.press("go").notice is None

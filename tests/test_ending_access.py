@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import time
 from contextlib import closing, contextmanager
 from typing import Annotated
 
@@ -16,7 +15,7 @@ from a2ui_htmx import Settings, mount
 
 from .support.a2ui import bind, button, component, data, screen, text
 from .support.local import Page
-from .support.server import ADMIN_KEY, bearer, command, eventually, serving, visit_chat
+from .support.server import ADMIN_KEY, API_KEY, bearer, command, eventually, serving, visit_chat
 from .test_agui import AS_RESULT, FINISHED
 
 SURFACE = screen(text("t", bind("/v")), button("go"), button("pay"))
@@ -90,7 +89,10 @@ def mounted(folder, turns=None, **options):
             picture = component("i", "Image", url="https://cdn.example/a.png")
             await turn.send(*screen(button("go"), button("pay"), picture))
 
-    app, settings = FastAPI(openapi_url=None), Settings(data_dir=folder, admin_key=ADMIN_KEY)
+    app, settings = (
+        FastAPI(openapi_url=None),
+        Settings(data_dir=folder, admin_key=ADMIN_KEY, api_key=API_KEY),
+    )
     mount(app, "/", agent=agent, opening="", settings=settings, **options)
     with serving(app) as url, httpx.Client(base_url=url, trust_env=False) as browser:
         yield browser
@@ -131,15 +133,12 @@ def test_an_action_taken_out_of_the_chat_command_ends_in_existing_chats(tmp_path
         assert press(session, "go") == 403
 
 
-def test_a_signed_in_stream_ends_within_five_seconds_so_the_login_is_asked_again(tmp_path):
+def test_a_signed_in_stream_ends_so_that_the_login_is_asked_again(tmp_path):
     with mounted(tmp_path, login=login) as browser:
         browser.cookies["who"] = "ada"
         session = visit_chat(browser)
         path, headers = f"/s/{session.id}/stream", {"A2UI-Pass": session.viewer_pass()}
-        started = time.monotonic()
-        with browser.stream("GET", path, headers=headers, timeout=30) as stream:
-            stream.read()
-        assert time.monotonic() - started < 15  # Its pings would keep it open for days.
+        assert "retry:" in browser.get(path, headers=headers, timeout=10).text
         del browser.cookies["who"]
         assert browser.get(path, headers=headers).status_code == 401
 
@@ -183,4 +182,16 @@ def test_an_invitation_opens_a_chat_only_for_the_user_that_it_was_given_to(tmp_p
         browser.cookies["who"] = "eve"
         form = {"pass": Page(page.text).one("#pass").attributes["value"]}
         assert browser.post(page.url, data=form).status_code == 404
+        assert stored_sessions(tmp_path) == 0
+
+
+def test_an_invitation_cannot_bring_a_deleted_chat_back(tmp_path):
+    with mounted(tmp_path) as browser:
+        page = browser.get("/", follow_redirects=True)
+        form = {"pass": Page(page.text).one("#pass").attributes["value"]}
+        assert browser.post(page.url, data=form, follow_redirects=True).is_success
+        session_id = page.url.path.split("/")[2]
+        browser.delete(f"/api/sessions/{session_id}", headers=bearer(API_KEY)).raise_for_status()
+        assert browser.post(page.url, data=form).status_code == 404
+        assert browser.get(page.url).status_code == 404
         assert stored_sessions(tmp_path) == 0

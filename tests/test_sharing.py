@@ -2,12 +2,14 @@
 
 import asyncio
 import gc
+import json
 import threading
 import weakref
 from contextlib import ExitStack
 
 import pytest
 from starlette.responses import JSONResponse
+from websockets.sync.client import connect
 
 from a2ui_htmx.checkpoints import checkpoint
 from a2ui_htmx.scheduler import Scheduler
@@ -17,7 +19,8 @@ from a2ui_htmx.sessions.seats import Seats
 from .support import costly
 from .support.a2ui import bind, button, data, field, screen, text
 from .support.follower import Follower
-from .support.server import eventually, running, serving
+from .support.programs import renderer
+from .support.server import bearer, connected, eventually, running, serving
 
 MIB = 1024 * 1024
 
@@ -127,3 +130,24 @@ def test_a_webhook_that_hangs_does_not_hold_up_another_tenants_press(tmp_path):
         assert other.post({"press": other.page().button("go")}).status_code == 204
         assert slow.actions() == []
         released.set()
+
+
+def test_unfinished_frames_get_their_own_tenants_socket_dropped(tmp_path):
+    with (
+        renderer(tmp_path, limits__message_bytes=1_000_000) as program,
+        connected(program.url) as server,
+        ExitStack() as stack,
+    ):
+
+        def socket_of(session):
+            address = f"ws{server.url[4:]}{session.path}/socket"
+            socket = connect(address, additional_headers=bearer(session.token), close_timeout=0)
+            stack.enter_context(socket).recv(5)
+            return socket
+
+        greedy, other = server.tenant().open(), server.tenant().open(screen())
+        header = b"\x81\xff" + (900_000).to_bytes(8) + bytes(4)
+        for _ in range(79):
+            socket_of(greedy).socket.sendall(header + b" " * 100_000)
+        (socket := socket_of(other)).send(json.dumps(data("/v", "x" * 900_000)))
+        assert json.loads(socket.recv(5))["accepted"] == 1

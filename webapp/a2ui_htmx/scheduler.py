@@ -74,7 +74,7 @@ class _Job(Generic[T]):
             del current.pause
 
     def _pause(self, holding: int) -> None:
-        """In the job's thread."""
+        """Block the job's thread until its next turn."""
         if (left := self._quick_until - thread_time()) > 0:
             current.due = monotonic() + left  # It has been waiting, not working.
             return
@@ -89,7 +89,7 @@ class _Job(Generic[T]):
 
 
 class _Share:
-    """One tenant's."""
+    """The threads that one tenant may use, and its place in line for a turn."""
 
     def __init__(self) -> None:
         self.threads = asyncio.Semaphore(_THREADS_PER_TENANT)

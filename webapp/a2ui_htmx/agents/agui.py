@@ -2,7 +2,6 @@
 
 import secrets
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass, field
 
 import httpx2
@@ -112,13 +111,15 @@ class _Run:
             case {"type": "ACTIVITY_SNAPSHOT", "activityType": "a2ui-surface", "messageId": key}:
                 await self._show_activity(key, event["content"])
             case {"type": "ACTIVITY_DELTA", "messageId": key} if key in self._activities:
-                await self._show_activity(key, self._patched(self._activities[key], event["patch"]))
+                # A copy, since the messages in it may have to be sent again as they were.
+                content = await self._turn.in_thread(_copy_of, self._activities[key])
+                await self._show_activity(key, self._patched(content, event["patch"]))
             case {"type": "STATE_SNAPSHOT"}:
                 self._state = event["snapshot"]
             case {"type": "STATE_DELTA"}:
                 self._state = self._patched(self._state, event["delta"])
             case {"type": "MESSAGES_SNAPSHOT"}:
-                self._snapshot, self.history = event["messages"], deepcopy(event["messages"])
+                self._snapshot, self.history = event["messages"], _copy_of(event["messages"])
             case {"type": "RUN_ERROR"}:
                 await self._show_snapshot()
                 raise AgentFailed(f"the run failed: {event.get('message')}")
@@ -141,7 +142,7 @@ class _Run:
         )
 
     def _patched(self, document: Json, operations: list[Json]) -> Json:
-        document = deepcopy(document)
+        """Changes `document` in place."""
         for operation in operations:
             self._allowance.spend(operation)
             if operation.get("op") == "copy":
@@ -213,6 +214,7 @@ class _Run:
         await self._surfaces.apply(channel, messages)
 
     async def _show_activity(self, key: str, content: Json) -> None:
+        await self._turn.in_thread(self._allowance.spend, content, self._activities.get(key))
         self._activities[key] = content
         await self._surfaces.apply(key, _operations(content), cumulative=True)
 
@@ -260,6 +262,10 @@ def _decoded(value: Json) -> Json:
         while isinstance(value, str):
             value = msgspec.json.decode(value)
     return None if isinstance(value, str) else value
+
+
+def _copy_of(value: Json) -> Json:
+    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def _new_id() -> str:

@@ -1,6 +1,7 @@
 """Applies an AG-UI run's A2UI once, in however many forms it comes."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from ..protocol import v0_9, versions
 from ..protocol.values import Json
@@ -33,7 +34,8 @@ class Surfaces:
             await self._turn.send(creation)
 
     async def apply(self, channel: str, messages: list[Json], *, cumulative: bool = False) -> None:
-        for message in self._repeats.fresh(channel, messages, cumulative=cumulative):
+        fresh = partial(self._repeats.fresh, channel, messages, cumulative=cumulative)
+        for message in await self._turn.in_thread(fresh):
             surface_id, _ = versions.sender_of(message)
             if "createSurface" in message:
                 await self._create(surface_id, message)

@@ -106,7 +106,7 @@ class Courier:
             await asyncio.sleep(_LEASE_SECONDS / 3)
 
     async def _deliver(self, session_id: str, delivery: Delivery) -> None:
-        use = partial(self._keeper.use, session_id)
+        use = partial(self._record, session_id)
         read = partial(self._keeper.read, session_id, heard=True)
         for wait in (*BACKOFF_SECONDS, None):
             tenant = await self._keeper.tenants.get(
@@ -128,6 +128,14 @@ class Courier:
             await asyncio.sleep(wait)
         return None
 
+    async def _record(self, session_id: str, work: Callable[[Session], None]) -> None:
+        """Commit a turn's progress, waiting for memory: a finished turn must not look failed."""
+        while True:
+            try:
+                return await self._keeper.use(session_id, work)
+            except TooMany:
+                await asyncio.sleep(_SWEEP_SECONDS)
+
     async def _run(self, turn: Turn, tenant: Tenant) -> AgentFailed | None:
         try:
             await self._agent_for(tenant)(turn)
@@ -143,7 +151,7 @@ class Courier:
         finally:
             with suppress(Exception):
                 await turn.flush()
-                await self._keeper.use(turn.session_id, partial(_remember, memory=turn.memory))
+                await self._record(turn.session_id, partial(_remember, memory=turn.memory))
         return None
 
 

@@ -1,5 +1,6 @@
 """Calls to an agent over HTTP, with each way of failing turned into `AgentFailed`."""
 
+import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
@@ -61,6 +62,7 @@ async def documents(response: httpx2.Response, limits: Limits) -> AsyncIterator[
     async for event in httpx2.EventSource(response, limits.message_bytes):
         if event.data:
             yield _decode(event.data.encode(), limits)
+            await asyncio.sleep(0)  # Thousands may have arrived at once.
 
 
 async def read(response: httpx2.Response, most: int = _LARGEST_DESCRIPTION) -> bytes:

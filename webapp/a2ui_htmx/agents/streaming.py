@@ -7,6 +7,7 @@ from hashlib import blake2b
 import msgspec
 from pydantic_core import from_json
 
+from ..checkpoints import checkpoint
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json
 from ..protocol.weight import weight_of
@@ -29,6 +30,7 @@ class Repeats:
         if cumulative:
             heard.clear()
         for message in messages:
+            checkpoint()
             key = blake2b(msgspec.json.encode(_without_version(message), order="sorted")).digest()
             heard[key] += 1
             if heard[key] > self._passed[key]:
@@ -43,8 +45,8 @@ class Allowance:
     def __init__(self, limits: Limits) -> None:
         self._limits, self._weight = limits, 0
 
-    def spend(self, value: Json) -> None:
-        self._weight += weight_of(value)
+    def spend(self, value: Json, replaced: Json = None) -> None:
+        self._weight += weight_of(value) - (weight_of(replaced) if replaced else 0)
         if self._weight > self._limits.state_bytes:
             raise LimitPassed(self._limits, "state_bytes", "The agent's answer is too large")
 

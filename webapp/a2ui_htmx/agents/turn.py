@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import msgspec
 
@@ -20,6 +20,8 @@ from ..sessions.messages import Report, receive
 from ..sessions.records import Delivery, Say, Terms, User
 from ..sessions.session import Session
 from ..tenants.tenant import Tenant
+
+T = TypeVar("T")
 
 # Tokens that arrive faster than this are shown together.
 _TEXT_SECONDS = 0.04
@@ -137,6 +139,10 @@ class Turn:
         """Show one of the product's own strings in the conversation."""
         await self.flush()
         await self._keeper.use(self.session_id, partial(note, key=key))
+
+    async def in_thread(self, work: Callable[..., T], *arguments: object) -> T:
+        """For a transport: run work whose length the agent decides, in its tenant's turns."""
+        return await self._keeper.scheduler.run(self._tenant.name, partial(work, *arguments))
 
     async def flush(self) -> None:
         async with self._saying:

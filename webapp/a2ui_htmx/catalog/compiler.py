@@ -22,7 +22,7 @@ from .expressions import (
     Repeat,
     Scope,
 )
-from .functions import Implementation
+from .functions import FORMATTERS, Implementation
 from .interpolation import parse_template
 
 FORMAT_STRING = "formatString"
@@ -122,7 +122,8 @@ class Compiler:
             return self._format_string(arguments, (*place, "args", "value"))
         if function.run is None:
             raise Unrenderable((*place, "call"), f"This renderer cannot run {quote(name)}.")
-        return Call(function.run, arguments, is_test=function.returns == "boolean")
+        is_test = function.returns == "boolean"
+        return Call(function.run, arguments, is_test, function.run in FORMATTERS)
 
     def template(self, text: str, place: Place) -> Expression:
         if len(text) > self.limits.text_chars:

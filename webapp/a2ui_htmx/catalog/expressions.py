@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ..protocol.faults import Fault
+from ..protocol.faults import Fault, shorten
 from ..protocol.paths import Path, parse_path
 from ..protocol.values import Json, is_truthy, to_text
 from .locales import Locale
+
+_LONGEST_MESSAGE = 1000
 
 
 class Scope(Protocol):
@@ -109,16 +111,18 @@ class Call:
     run: Callable[[Scope, dict[str, Json]], Any]
     arguments: Expression
     is_test: bool
+    is_formatter: bool
 
     def evaluate(self, scope: Scope) -> Any:
-        if not (self.is_test and scope.is_checking and scope.hides_secrets):
+        if not (scope.is_checking and (self.is_test or self.is_formatter)):
             return self.run(scope, self.arguments.evaluate(scope))
-        # A check must see a password to judge it. Anywhere else, many tests would spell it out.
-        scope.hides_secrets = False
+        # A check's tests must see a password to judge it. A formatter's time would give it away.
+        hid = scope.hides_secrets
+        scope.hides_secrets, scope.is_checking = self.is_formatter, self.is_test
         try:
             return self.run(scope, self.arguments.evaluate(scope))
         finally:
-            scope.hides_secrets = True
+            scope.hides_secrets, scope.is_checking = hid, True
 
 
 @dataclass(slots=True)
@@ -169,12 +173,15 @@ class Checks:
         verdict = Verdict([], [])
         for condition, message in self.rules:
             unanswered, result = scope.count_unanswered(), scope.check(condition)
-            if scope.count_unanswered() > unanswered:
+            is_pending = scope.count_unanswered() > unanswered
+            # Also for a check that passes, or the time taken would tell the agent the result.
+            own_text = message.evaluate(scope)
+            if is_pending:
                 verdict.is_pending = True
             elif result == "false" or not is_truthy(result):
                 told = result if isinstance(result, dict) else {}
                 is_advice = told.get("severity") in ("warning", "info")
-                text = to_text(told.get("message") or message.evaluate(scope))
+                text = shorten(to_text(told.get("message") or own_text), _LONGEST_MESSAGE)
                 (verdict.advice if is_advice else verdict.failures).append(text)
         return verdict
 

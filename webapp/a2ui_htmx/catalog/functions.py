@@ -115,6 +115,7 @@ BASIC_FUNCTIONS: Mapping[str, Implementation] = {
     "or": any_of,
     "not": negate,
 }
+FORMATTERS = (format_number, format_currency, format_date, pluralize)
 
 
 def _within(number: float, args: Arguments) -> bool:

@@ -1,10 +1,13 @@
 """Uvicorn's protocols, with bounds on what a client may leave unfinished where no route sees it."""
 
 import asyncio
+from collections import defaultdict
 from typing import Any, ClassVar
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+from ..web.backpressure import owner_in
 
 _LARGEST_HEAD_BYTES = 64 * 1024
 
@@ -59,7 +62,7 @@ class HttpProtocol(HttpToolsProtocol):
 
 
 class WebSocketProtocol(WebSocketsSansIOProtocol):
-    """Drops the connection with the most unread bytes when all together have too many."""
+    """Drops a connection when all together have too many unread bytes."""
 
     _unread: ClassVar[dict["WebSocketProtocol", int]] = {}
     _total: ClassVar[int] = 0
@@ -73,7 +76,7 @@ class WebSocketProtocol(WebSocketsSansIOProtocol):
         WebSocketProtocol._total += len(data)
         super().data_received(data)
         if self._total > self._most_unread:
-            fullest = max(self._unread, key=self._unread.__getitem__)
+            fullest = self._fullest_of_fullest_tenant()
             fullest._forget()
             fullest.transport.abort()
 
@@ -85,6 +88,13 @@ class WebSocketProtocol(WebSocketsSansIOProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._forget()
         super().connection_lost(exc)
+
+    def _fullest_of_fullest_tenant(self) -> "WebSocketProtocol":
+        by_tenant: defaultdict[str, dict[WebSocketProtocol, int]] = defaultdict(dict)
+        for line, size in self._unread.items():
+            by_tenant[owner_in(getattr(line, "scope", {}))[0]][line] = size
+        sizes = max(by_tenant.values(), key=lambda sizes: sum(sizes.values()))
+        return max(sizes, key=sizes.__getitem__)
 
     def _forget(self) -> None:
         WebSocketProtocol._total -= self._unread.pop(self, 0)

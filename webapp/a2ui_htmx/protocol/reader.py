@@ -17,6 +17,8 @@ _MESSAGE_START = re.compile(
     rb'\s*\{\s*(?:"version"\s*:\s*"[^"]*"\s*,\s*)?"(?:%b)"' % "|".join(KINDS).encode()
 )
 _BATCH_START = re.compile(rb'\s*(?:\[|\{.*?"messages"\s*:)', re.DOTALL)
+# Far more than are reported. A fault takes a hundred times the memory of a short line.
+_MOST_UNREADABLE = 1000
 
 
 class MessageReader:
@@ -33,6 +35,7 @@ class MessageReader:
         self._document = bytearray()
         self._document_line = 0
         self._awaits_value = False
+        self._unreadable = 0
         self.read_any = False
         self.overflowed = False
         """Whether a message went past the size limit, after which nothing more is read."""
@@ -95,6 +98,9 @@ class MessageReader:
         try:
             yield from self._envelopes(document.rstrip())
         except msgspec.DecodeError as error:
+            self._unreadable += 1
+            if self._unreadable > _MOST_UNREADABLE:
+                return
             yield invalid((), f"{where} cannot be read ({error}). Send it again, whole.")
         except RecursionError:
             too_deep = LimitPassed(self._limits, "json_depth", f"{where} nests too deeply")

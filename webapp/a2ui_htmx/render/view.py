@@ -65,7 +65,8 @@ class View:
     @property
     def weight(self) -> int:
         drawn = self.stage.weight + self.stage.shown_weight + self._history.weight
-        return drawn + self.remarks_weight
+        closed = (layer.surface for layer in self._closed_layers)
+        return drawn + self.remarks_weight + sum(one.weight + one.drafts.weight for one in closed)
 
     @property
     def has_undrawn_drafts(self) -> bool:
@@ -132,17 +133,17 @@ class View:
         self.stage.replaced = {}
         self._is_exact = not self.has_undrawn_drafts
 
-    def draw_drafts(self) -> None:
+    def draw_drafts(self, *, is_for_post: bool = True) -> None:
         """Bring up to date what drafts bear on. Never do this in an agent's request."""
         self.stage.begin_request()
         while self._closed_layers:
             self._closed_layers.pop().close()
         for tree in self.trees.values():
-            tree.draft_layer.refresh()
+            tree.draft_layer.refresh(is_for_post=is_for_post)
 
     def settle(self) -> None:
         """Draw the drafts as a part of the present revision. Nothing may be uncommitted."""
-        self.draw_drafts()
+        self.draw_drafts(is_for_post=False)
         if self.stage.replaced:
             self._history.amend(self.stage.replaced)
             self.stage.replaced = {}

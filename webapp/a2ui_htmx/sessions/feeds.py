@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 import msgspec
 from msgspec import Raw, Struct
 
+from ..protocol.limits import Limits
 from ..protocol.values import Json
 from ..stores.base import Page
 from . import metrics
@@ -45,6 +46,7 @@ class _StoredEvent(Struct):
 class _Update:
     """A patch as it is sent. Pages that need the same one share it."""
 
+    key: tuple[str, int, int]
     revision: int
     encoded: bytes
     reservation: Reservation
@@ -59,16 +61,16 @@ class Feeds:
     async def allow_stream(self, session_id: str) -> None:
         """Raises `TooMany`. Ask before the answer starts, while it can still be a refusal."""
         with self._keeper.seats.hold(session_id) as seat:
-            most = (await self._keeper.terms(session_id)).limits.streams
-            if seat.streams >= most:
-                raise TooMany(f"The session has too many streams: the limit 'streams' is {most:,}.")
+            terms = await self._keeper.terms(session_id)
+            _allow_one_more(seat, terms.limits)
 
     async def patches(
         self, session_id: str, shown: int, encode: Callable[[bytes, int], bytes], seconds: float
     ) -> AsyncGenerator[tuple[int, bytes]]:
         """Yield revisions and their patches for `seconds`. Each is made when the page is ready."""
         deadline = time.monotonic() + seconds
-        with self._streaming(session_id, pages=1) as seat:
+        limits = (await self._keeper.terms(session_id)).limits
+        with self._streaming(session_id, limits, pages=1) as seat:
             while (left := deadline - time.monotonic()) > 0:
                 moved = seat.moved
                 if update := await self._update_since(session_id, shown, encode):
@@ -79,34 +81,26 @@ class Feeds:
                 else:
                     await _until(moved, left)
 
-    async def events(
-        self, session_id: str, after: int, as_host: bool, size: int = PAGE_BYTES
-    ) -> list[dict[str, Json]]:
+    async def events(self, session_id: str, after: int, as_host: bool) -> list[dict[str, Json]]:
         """An agent that calls the API does not see what is meant for the connected one."""
-        store, tenant = self._keeper.store, (await self._keeper.terms(session_id)).tenant
-        while rows := await store.events(session_id, Page(after, PAGE_ENTRIES, size)):
-            after, opened = rows[-1][0], await self._open(rows, tenant, session_id, _StoredEvent)
-            if events := [_public(*one) for one in opened if as_host or not one[1].for_connected]:
-                return events
-            await asyncio.sleep(0)
-        return []
+        events, _ = await self._page(session_id, after, as_host, PAGE_BYTES)
+        return events
 
     async def follow_events(
         self, session_id: str, after: int, as_host: bool, is_allowed: Callable[[], Awaitable[bool]]
     ) -> AsyncGenerator[dict[str, Json]]:
         """Events as they happen, for as long as the reader `is_allowed` them."""
-        tenant = (await self._keeper.terms(session_id)).tenant
+        terms = await self._keeper.terms(session_id)
         with (
-            self._streaming(session_id, pages=0) as seat,
-            self._keeper.memory.for_transfer(tenant, session_id) as reservation,
+            self._streaming(session_id, terms.limits, pages=0) as seat,
+            self._keeper.memory.for_transfer(terms.tenant, session_id) as reservation,
         ):
             while await is_allowed():
                 moved = seat.moved
-                events = await self.events(session_id, after, as_host, _STREAMED_PAGE_BYTES)
+                events, after = await self._page(session_id, after, as_host, _STREAMED_PAGE_BYTES)
                 # Each is here as it was stored, as it is sent, and in the socket's buffer.
                 reservation.resize(3 * sum(len(e["message"]) + len(e["metadata"]) for e in events))
                 for event in events:
-                    after = event["id"]
                     yield event
                     del event
                 while not (events or moved.is_set()) and await is_allowed():
@@ -117,6 +111,18 @@ class Feeds:
         rows = await self._keeper.store.audit(tenant, session_id, page)
         opened = await self._open(rows, tenant, tenant, dict[str, Json])
         return [{"id": number, **entry} for number, entry in opened]
+
+    async def _page(
+        self, session_id: str, after: int, as_host: bool, size: int
+    ) -> tuple[list[dict[str, Json]], int]:
+        """The next events that the reader may see, and the id to go on after."""
+        store, tenant = self._keeper.store, (await self._keeper.terms(session_id)).tenant
+        while rows := await store.events(session_id, Page(after, PAGE_ENTRIES, size)):
+            after, opened = rows[-1][0], await self._open(rows, tenant, session_id, _StoredEvent)
+            if events := [_public(*one) for one in opened if as_host or not one[1].for_connected]:
+                return events, after
+            await asyncio.sleep(0)
+        return [], after
 
     async def _update_since(
         self, session_id: str, shown: int, encode: Callable[[bytes, int], bytes]
@@ -131,13 +137,16 @@ class Feeds:
             view = session.view
             if view.revision == shown:
                 return None
-            if (update := self._updates.get(key(session))) is None:
+            if (update := self._updates.get(wanted := key(session))) is None:
                 encoded = encode(view.patch_since(shown), view.revision)
                 reservation = self._keeper.memory.for_transfer(session.terms.tenant, session_id)
-                self._updates[key(session)] = update = _Update(view.revision, encoded, reservation)
+                update = _Update(wanted, view.revision, encoded, reservation)
             return update
 
-        return await self._keeper.show(session_id, catch_up, is_quick)
+        # Not stored from the thread, which runs on for a moment if its page has gone.
+        if update := await self._keeper.show(session_id, catch_up, is_quick):
+            self._updates[update.key] = update
+        return update
 
     async def _open(
         self, rows: list[tuple[int, bytes]], tenant: str, owner: str, kind: type[T]
@@ -153,8 +162,9 @@ class Feeds:
             return await self._keeper.scheduler.run(tenant, unseal)
 
     @contextmanager
-    def _streaming(self, session_id: str, pages: int) -> Iterator[Seat]:
+    def _streaming(self, session_id: str, limits: Limits, pages: int) -> Iterator[Seat]:
         with self._keeper.seats.hold(session_id) as seat, metrics.STREAMS.track_inprogress():
+            _allow_one_more(seat, limits)  # Again, since requests may have come together.
             seat.streams += 1
             seat.pages += pages
             try:
@@ -162,6 +172,11 @@ class Feeds:
             finally:
                 seat.streams -= 1
                 seat.pages -= pages
+
+
+def _allow_one_more(seat: Seat, limits: Limits) -> None:
+    if seat.streams >= (most := limits.streams):
+        raise TooMany(f"The session has too many streams: the limit 'streams' is {most:,}.")
 
 
 @contextmanager

@@ -33,7 +33,7 @@ async def keep_file(keeper: Keeper, session_id: str, digest: str, file: File) ->
         reference, room = _reference(session, digest, file), session.terms.limits.files_bytes
         return reference, keeper.sealer.seal(file.content, session_id), room
 
-    reference, sealed, room = await keeper.show(session_id, admit, is_quick=lambda _: False)
+    reference, sealed, room = await keeper.show(session_id, admit)
     if not await keeper.store.put_file(session_id, reference["fileId"], sealed, room):
         raise FileRefused("files_full")
     return reference

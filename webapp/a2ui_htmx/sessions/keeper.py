@@ -109,9 +109,12 @@ class Keeper:
                 return await self._look(session, seat, look) if slow else look(session)
 
     async def show(
-        self, session_id: str, look: Callable[[Session], T], is_quick: Callable[[Session], bool]
+        self,
+        session_id: str,
+        look: Callable[[Session], T],
+        is_quick: Callable[[Session], bool] = lambda session: False,
     ) -> T:
-        """Look at a session as its viewer sees it, with the drafts drawn."""
+        """Look at a session with its drafts drawn. Unless `is_quick`, that is done in a thread."""
         with self.seats.hold(session_id) as seat:
             async with seat.lock:
                 session = await self._current(session_id, seat, ask=False)

@@ -8,6 +8,7 @@ from functools import partial
 
 from ..protocol.faults import Fault
 from ..protocol.values import Json
+from ..stores.base import StoreUnavailable
 from ..tenants.tenant import Tenant
 from .conversation import post_event
 from .feeds import Feeds
@@ -21,6 +22,10 @@ from .posts import Post
 from .receipts import KeyReused, Progress, is_caught_up, receive_once
 from .records import Event, Localize, Terms
 from .session import Session
+
+INVITED = "chat"
+"""Starts the id of a session that a visitor was invited to open. Deleting it leaves a tombstone,
+since the invitation would otherwise open it again."""
 
 
 class Sessions:
@@ -47,7 +52,17 @@ class Sessions:
         return session_id
 
     async def delete(self, session_id: str) -> None:
+        if session_id.startswith(INVITED):
+            # A full store must still let the session be deleted.
+            with suppress(StoreUnavailable):
+                await self.keeper.store.swap_record(_tombstone(session_id), None, b"deleted")
         await self.keeper.delete(session_id)
+
+    async def was_never_opened(self, session_id: str) -> bool:
+        store = self.keeper.store
+        return not (
+            await store.owner(session_id) or await store.read_record(_tombstone(session_id))
+        )
 
     async def terms(self, session_id: str) -> Terms:
         return await self.keeper.terms(session_id)
@@ -123,7 +138,7 @@ class Sessions:
 
     async def largest_upload(self, session_id: str) -> int:
         """The most bytes of files that one of the viewer's posts may hold."""
-        return await self.keeper.show(session_id, largest_upload, is_quick=lambda _: False)
+        return await self.keeper.show(session_id, largest_upload)
 
     async def adopt_locale(
         self, session_id: str, language: str | None, timezone: str | None, *, unwatched: bool
@@ -159,6 +174,10 @@ class Sessions:
                     moved = seat.moved
                 while True:
                     await asyncio.wait_for(seat.moved.wait(), seconds / 20)
+
+
+def _tombstone(session_id: str) -> str:
+    return f"deleted/{session_id}"
 
 
 def _revision(session: Session) -> int:

@@ -63,11 +63,18 @@ async def _clear_out(keeper: Keeper, session_seconds: float | None, idle_seconds
         keeper.seats.drop_idle(idle_seconds)
         if session_seconds is None:
             continue
-        with suppress(StoreUnavailable, NotFound):
+        with suppress(StoreUnavailable):
             for tenant in await keeper.tenants.names():
-                for session_id in await keeper.store.sessions_of(
-                    tenant, time.time() - session_seconds
-                ):
-                    await keeper.delete(session_id)
-                    await asyncio.sleep(0)
-                await clean_up_catalogs(keeper.tenants, tenant)
+                await _clear_out_tenant(keeper, tenant, time.time() - session_seconds)
+
+
+async def _clear_out_tenant(keeper: Keeper, tenant: str, unchanged_since: float) -> None:
+    try:
+        for session_id in await keeper.store.sessions_of(tenant, unchanged_since):
+            await keeper.delete(session_id)
+            await asyncio.sleep(0)
+        await clean_up_catalogs(keeper.tenants, tenant)
+    except (StoreUnavailable, NotFound):
+        pass
+    except Exception:
+        logger.exception("Clearing out the tenant %r failed", tenant)

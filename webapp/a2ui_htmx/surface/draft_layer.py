@@ -6,6 +6,9 @@ The drawing is done later, when a page asks for it.
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from ..catalog.definition import owner_of
@@ -13,8 +16,10 @@ from ..catalog.expressions import Rows
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from .controls import Button, Field, Question, Unmatched
-from .draft_reading import DraftReading
+from .draft_reading import DraftReading, FieldOnlyReading
 from .layer import INSTANCE_WEIGHT, Drawing, Layer, Outlet, Painter
+from .padding import padded_to
+from .reading import Reading
 from .stage import UNDRAWN, Instance, Shell, Slot, Stage
 from .state import Damage, Surface
 from .wiring import Wiring
@@ -63,23 +68,35 @@ class DraftLayer(Layer):
     def note_everything(self) -> None:
         self._notes = _MOST_NOTES
 
-    def refresh(self) -> None:
+    def refresh(self, *, is_for_post: bool) -> None:
+        """Redraw what is stale.
+
+        The agent can time this, so checks take the same time whatever they find. A viewer's post,
+        which the agent cannot repeat, is spared that unless the surface has a secret.
+        """
         if self.is_stale:
             self._stage.begin(enforce_limits=True)
             self._mark_noted()
+            pads = not is_for_post or bool(self.reading(()).secrets_at(()))
             for instance in self._stale_instances():
-                if self._has_place(instance):
-                    self._redraw(instance)
-                else:
+                base = self._stage.instances.get(instance.id)
+                if not self._has_place(instance):
                     self._remove(instance)
+                elif pads and base and base.has_checks:
+                    with padded_to(partial(self._draw_without_drafts, base)):
+                        self._redraw(instance, base)
+                else:
+                    self._redraw(instance, base)
         self._damage, self._changed_ids, self._notes = Damage(), [], 0
 
     def close(self) -> None:
         for instance in list(self):
             self._remove(instance)
 
-    def reading(self, scope: Path, place: str = "") -> DraftReading:
-        return DraftReading(self.surface, self._stage, (self._base, self.wiring), scope, place)
+    def reading(
+        self, scope: Path, place: str = "", kind: type[DraftReading] = DraftReading
+    ) -> DraftReading:
+        return kind(self.surface, self._stage, (self._base, self.wiring), scope, place)
 
     def control(self, digest: str) -> Field | Button | None:
         """The control on the page that has this digest."""
@@ -159,18 +176,21 @@ class DraftLayer(Layer):
         is_in_tree = instance.id in self._stage.instances
         return is_in_tree or instance.id in self._children.get(instance.parent_id, ())
 
-    def _redraw(self, instance: Instance) -> None:
-        stage, base = self._stage, self._stage.instances.get(instance.id)
+    def _draw_without_drafts(self, base: Instance) -> None:
+        with suppress(LimitPassed):
+            self._painter.draw(base, Reading(self.surface, self._stage, self._base, base.scope))
+
+    def _redraw(self, instance: Instance, base: Instance | None) -> None:
+        stage = self._stage
         if base:
             instance.scope = base.scope  # A v0.8 row keeps its id when its key changes.
-        reading = self.reading(instance.scope, instance.id)
-        drawing = self._draw_within_limits(instance, base, reading)
+        drawing, reading = self._draw_within_limits(instance, base)
         shell = Shell(drawing.parts, self._place(instance, drawing.outlets), tuple(drawing.styles))
         hidden = set(base.shell.children()).difference(shell.children()) if base else set()
         self._hide(instance, hidden)
         if base and (_urls(reading.loads) != _urls(base.loads) or any(map(self._loads, hidden))):
             # The requests that the page did not make would tell the agent of the draft.
-            shell, drawing.controls = base.shell, list(base.controls)
+            shell, drawing.controls = base.shell, _controls_of(base, drawing)
             self._hide(instance, set(), watch=True)
         self._set_shell(instance, shell)
         stage.shown_weight += self._connect(instance, shell, drawing, reading)
@@ -182,28 +202,28 @@ class DraftLayer(Layer):
                 self._unmatched.setdefault(instance.id, []).append(one)
 
     def _draw_within_limits(
-        self, instance: Instance, base: Instance | None, reading: DraftReading
-    ) -> Drawing:
+        self, instance: Instance, base: Instance | None
+    ) -> tuple[Drawing, DraftReading]:
         """What passes a limit is a placeholder, since a refusal would reach the agent."""
         stage, limits = self._stage, self._stage.limits
-        # Fields get more room, so that the viewer can still shorten what they entered.
-        is_field = base and any(isinstance(control, Field) for control in base.controls)
-        room = limits.draft_bytes * (2 if is_field else 1) - stage.shown_weight + instance.weight
-        is_late = stage.is_overdue and not is_field
+        # A field stays on the page if it can, so that the viewer can shorten what they entered.
+        fields = [one for one in base.controls if isinstance(one, Field)] if base else []
+        room = limits.draft_bytes * (2 if fields else 1) - stage.shown_weight + instance.weight
+        is_late = stage.is_overdue and not fields
         if room > 0 and instance.depth <= limits.graph_depth + 1 and not is_late:
-            try:
-                drawing = self._painter.draw(instance, reading)
-            except LimitPassed:
-                pass
-            else:
-                rows = sum(len(outlet) for outlet, _ in drawing.outlets if isinstance(outlet, Rows))
-                if Shell(drawing.parts).weight + rows * INSTANCE_WEIGHT <= room:
-                    return drawing
-        # It is tried again when anything changes that the tree's instance read.
+            for kind in (DraftReading, FieldOnlyReading) if fields else (DraftReading,):
+                reading = self.reading(instance.scope, instance.id, kind)
+                with suppress(LimitPassed):
+                    drawing = self._painter.draw(instance, reading)
+                    if _weight_of(drawing) <= room:
+                        return drawing, reading
+        reading = self.reading(instance.scope, instance.id)
+        drawing = self._painter.draw_unavailable(instance, reading)
         if base:
-            reading.paths += [*base.shown, *(c.path for c in base.controls if type(c) is Field)]
-        reading.loads, reading.pending = (), []
-        return self._painter.draw_unavailable(instance, reading)
+            # It is tried again when anything changes that the tree's instance read.
+            reading.paths += base.shown
+            drawing.controls = _controls_of(base, drawing)
+        return drawing, reading
 
     def _place(self, parent: Instance, outlets: list[Outlet]) -> tuple[Slot, ...]:
         seen: dict[str, int] = {}
@@ -249,3 +269,14 @@ class DraftLayer(Layer):
 
 def _urls(loads: tuple[str, ...]) -> list[str]:
     return list(filter(None, loads))
+
+
+def _weight_of(drawing: Drawing) -> int:
+    rows = sum(len(outlet) for outlet, _ in drawing.outlets if isinstance(outlet, Rows))
+    return Shell(drawing.parts).weight + rows * INSTANCE_WEIGHT
+
+
+def _controls_of(base: Instance, drawing: Drawing) -> list[Field | Button]:
+    """The tree's controls, with their checks as drawn on drafts. One that was not drawn fails."""
+    drawn = {control.digest: control for control in drawing.controls}
+    return [drawn.get(one.digest) or replace(one, failing=True) for one in base.controls]

@@ -6,7 +6,7 @@ from ..protocol.values import ABSENT, Json
 from ..protocol.weight import CHARACTER
 from .controls import Unmatched
 from .data import lookup
-from .drafts import is_private, private_path
+from .drafts import overlapping_data, private_path
 from .reading import Reading
 from .stage import Instance, Stage
 from .state import Surface
@@ -65,7 +65,7 @@ class DraftReading(Reading):
         drafts, obscured = self.surface.drafts, self._layer_wiring.obscured
         return [
             *super().secrets_at(path),
-            *(one for one in obscured.overlapping(path) if path or not is_private(one)),
+            *overlapping_data(obscured, path),
             *(one for one in drafts.at(path) if drafts.values[one].secret),
         ]
 
@@ -103,9 +103,25 @@ class DraftReading(Reading):
     def count_unanswered(self) -> int:
         return len(self.pending) - self._assumed
 
+    def _as_read(self, path: Path, value: Json) -> Json:
+        return self.as_shown(path, value)
+
     def _array_at(self, path: Path) -> Json:
         array, drafts = lookup(self.surface.data, path), self.surface.drafts
         # Drafts inside the rows do not alter how many there are.
         if any(path[:length] in drafts.values for length in range(len(path) + 1)):
             return self.as_shown(path, array)
         return array
+
+
+class FieldOnlyReading(DraftReading):
+    """For a field whose label or checks pass a limit. It shows its draft, but nothing reads it."""
+
+    __slots__ = ()
+
+    def check(self, condition: Expression) -> Json:
+        super().check(condition)
+        return False
+
+    def _as_read(self, path: Path, value: Json) -> Json:
+        return value

@@ -1,5 +1,7 @@
 """What the viewer has entered on a surface. It is kept apart from all that the agent wrote."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from ..protocol.limits import LimitPassed, Limits
@@ -19,8 +21,9 @@ def private_path(digest: str) -> Path:
     return ("", digest)
 
 
-def is_private(path: Path) -> bool:
-    return path[:1] == ("",)
+def overlapping_data(paths: PathMap[Any], path: Path) -> list[Path]:
+    """The keys at, above and below a path. Private paths are not below the data model's root."""
+    return [one for one in paths.overlapping(path) if path or one[:1] != ("",)]
 
 
 class Draft(Struct, frozen=True):
@@ -60,7 +63,7 @@ class Drafts:
 
     def at(self, path: Path) -> list[Path]:
         """The drafts at, above and below a path, in the order in which they lie over the data."""
-        return sorted(p for p in self.values.overlapping(path) if path or not is_private(p))
+        return sorted(overlapping_data(self.values, path))
 
     def lay_over(self, value: Json, path: Path, drafted: list[Path]) -> Json:
         """The agent's `value` at `path`, with these drafts laid over a copy of it."""

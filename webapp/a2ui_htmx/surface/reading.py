@@ -14,7 +14,7 @@ from ..protocol.weight import CHARACTER
 from .controls import Pending, Question
 from .data import lookup, overlay
 from .difference import ITSELF
-from .drafts import is_private, private_path
+from .drafts import overlapping_data, private_path
 from .stage import Stage
 from .state import Surface
 from .wiring import Wiring
@@ -32,6 +32,7 @@ class Reading:
         "_large",
         "_spent",
         "faults",
+        "has_checks",
         "hides_secrets",
         "is_checking",
         "loads",
@@ -54,7 +55,7 @@ class Reading:
         self.pending: list[Pending] = []
         self.loads: tuple[str, ...] = ()
         self.hides_secrets = True
-        self.is_checking = False
+        self.is_checking = self.has_checks = False
         self.localized = False
         self._spent = 0
         self._large: Json = None
@@ -74,7 +75,7 @@ class Reading:
         self.paths.append(path)
         value = lookup(self.surface.data, path)
         self._spend_on(value)
-        value = self.as_shown(path, None if value is ABSENT else value)
+        value = self._as_read(path, None if value is ABSENT else value)
         if self.hides_secrets and (secrets := self.secrets_at(path)):
             copies: dict[int, Json] = {}
             for secret in secrets:
@@ -99,7 +100,7 @@ class Reading:
 
     def check(self, condition: Expression) -> Json:
         """Evaluate a check's condition, the one place where a test sees a secret."""
-        self.is_checking = True
+        self.is_checking = self.has_checks = True
         try:
             return condition.evaluate(self)
         finally:
@@ -192,9 +193,7 @@ class Reading:
     def secrets_at(self, path: Path) -> list[Path]:
         """The paths at, above and below this one whose values are obscured."""
         obscured = self.wiring.obscured
-        if not obscured.entries:
-            return []
-        return [one for one in obscured.overlapping(path) if path or not is_private(one)]
+        return overlapping_data(obscured, path) if obscured.entries else []
 
     def load(self, url: str) -> str:
         """Note a medium's URL on a host that is not listed by name, or "" for any other medium.
@@ -203,6 +202,9 @@ class Reading:
         """
         self.loads += (url,)
         return url
+
+    def _as_read(self, path: Path, value: Json) -> Json:
+        return value
 
     def _array_at(self, path: Path) -> Json:
         return lookup(self.surface.data, path)

@@ -104,6 +104,7 @@ class Instance(Struct, eq=False, gc=False):
     controls: tuple[Field | Button, ...] = ()
     loads: tuple[str, ...] = ()
     """For each of its media in turn, the URL if its host is not listed by name, or else empty."""
+    has_checks: bool = False
     localized: bool = False
     inspects_children: bool = False
     weight: int = 0
@@ -170,7 +171,7 @@ class Stage:
         self._weights.clear()
 
     def set_shell(self, instance: Instance, shell: Shell) -> None:
-        """For one of `instances`."""
+        """Give one of `instances` its new HTML, and note what open pages have in its place."""
         if instance.shell is not UNDRAWN:
             self.replaced.setdefault(instance.id, self.shown.get(instance.id, instance).shell)
             self.html_chars -= sum(map(len, instance.shell.parts))
@@ -189,13 +190,13 @@ class Stage:
         return blake2b(_encode_sorted(facts), digest_size=6, key=self.salt).hexdigest()
 
     def digest_once(self, value: object) -> str:
-        """For part of a data model, which holds still during a redraw: many rows may send it."""
+        """The digest of part of a data model, kept for this redraw, as many rows may send it."""
         if id(value) not in self._digests:
             self._digests[id(value)] = self.digest(value)
         return self._digests[id(value)]
 
     def weigh_once(self, value: object) -> int:
-        """Likewise."""
+        """The weight of part of a data model, kept for this redraw."""
         if id(value) not in self._weights:
             self._weights[id(value)] = weight_of(value)
         return self._weights[id(value)]

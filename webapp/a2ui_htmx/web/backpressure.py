@@ -11,6 +11,7 @@ from ..sessions.memory import MemoryBudget, TooMany
 from .responses import too_many
 
 _CHUNK_BYTES = 64 * 1024
+_LARGEST_REPORT_BYTES = 1024 * 1024
 _OWNER = "a2ui.owner"
 
 
@@ -20,7 +21,11 @@ def set_owner(connection: HTTPConnection, tenant: str, session_id: str = "") -> 
 
 
 def owner_of(connection: HTTPConnection) -> tuple[str, str]:
-    owner: tuple[str, str] = connection.scope.get(_OWNER, ("", ""))
+    return owner_in(connection.scope)
+
+
+def owner_in(scope: Scope) -> tuple[str, str]:
+    owner: tuple[str, str] = scope.get(_OWNER, ("", ""))
     return owner
 
 
@@ -92,8 +97,9 @@ class _Exchange:
         if not self._is_body_read:
             message["headers"] = [*message["headers"], (b"connection", b"close")]
         length = next((int(v) for name, v in message["headers"] if name == b"content-length"), 0)
-        if length > _CHUNK_BYTES:
-            reservation = self._memory.for_transfer(*self._scope.get(_OWNER, ("", "")))
+        # A refusal must not take the place of the report on messages that were applied.
+        if length > (_CHUNK_BYTES if self._scope["method"] == "GET" else _LARGEST_REPORT_BYTES):
+            reservation = self._memory.for_transfer(*owner_in(self._scope))
             try:
                 self.reservations.enter_context(reservation).resize(length)
             except TooMany as refusal:

@@ -30,7 +30,8 @@ from .services import services_of
 
 _LONGEST_TOKEN = 100
 _QUICK_BYTES = 16 * 1024
-_PASS = re.compile(rb'(?:(?:^|&)pass=|name="pass"\r\n(?:.+\r\n)*\r\n)([\w.-]+)')
+_QUICK_FIELDS = 500
+_PASS = re.compile(rb'(?:(?:^|&)pass=|name="pass"\r\n(?:.{1,200}\r\n){0,3}\r\n)([\w.-]+)')
 
 Form = dict[str, list[str]]
 
@@ -135,12 +136,20 @@ def first(form: Form, name: str) -> str:
     return form.get(name, [""])[0]
 
 
-def to_post(form: Form, user: User | None) -> Post:
+async def to_post(request: Request, form: Form, user: User | None) -> Post:
+    if len(form) <= _QUICK_FIELDS:
+        return _to_post(form, user)
+    scheduler = services_of(request).sessions.keeper.scheduler
+    return await scheduler.run(owner_of(request)[0], partial(_to_post, form, user))
+
+
+def _to_post(form: Form, user: User | None) -> Post:
     press, command = first(form, "press"), first(form, "chat")
     token = f"{first(form, 'once')}:{press or command}"[:_LONGEST_TOKEN]
     text = normalize_lines(first(form, "say"))
     post = Post({}, {}, form.get("touch", []), press or None, token, command, text, user)
     for key, (drawn, *_) in form.items():
+        checkpoint()
         if key.startswith("was:"):
             texts = [normalize_lines(text) for text in form.get(key.removeprefix("was:"), ())]
             if msgspec.json.encode(texts).decode() != drawn:

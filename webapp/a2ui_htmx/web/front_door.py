@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse
 
 from ..sessions.keeper import NoSuchSession
 from ..sessions.records import Terms
+from ..sessions.service import INVITED
 from .api import links
 from .documents import FRONT_DOOR_COOKIE
 from .invitations import chat_terms, invitation_for
@@ -42,7 +43,7 @@ async def enter(request: Request, user: Viewer, new: bool = False) -> RedirectRe
         # A quick agent's first answer is then part of the first paint.
         await services.sessions.await_reply(session_id, 0, _OPENING_SECONDS)
     invitation = "" if session_id else invitation_for(services, user)
-    session_id = session_id or secrets.token_hex(16)
+    session_id = session_id or INVITED + secrets.token_hex(14)
     response = RedirectResponse(links(request, session_id, origin=invitation)["url"], 303)
     seconds = services.settings.viewer_seconds
     token = services.tokens.issue("pass", session_id, seconds)

@@ -6,7 +6,7 @@ from typing import Self
 from starlette.requests import HTTPConnection
 
 from ..protocol.faults import Fault
-from ..protocol.limits import Limits
+from ..protocol.limits import LimitPassed, Limits
 from ..protocol.reader import MessageReader
 from ..protocol.values import Json
 from ..protocol.weight import HEAVIEST_BYTE, text_weight
@@ -24,8 +24,7 @@ class Intake:
         self.reader = MessageReader(limits)
         self._scheduler, self._tenant = keeper.scheduler, owner[0]
         self._reservation = keeper.memory.for_transfer(*owner)
-        # What is heavier than this is refused without being decoded.
-        self._heaviest = limits.state_bytes
+        self._limits = limits
         self._weight = 0
 
     def __enter__(self) -> Self:
@@ -41,6 +40,9 @@ class Intake:
     async def close(self, last_chunk: bytes = b"") -> list[Json | Fault]:
         self._reserve(last_chunk)
         reader = self.reader
+        if last_chunk and self._weight > self._limits.state_bytes:
+            # Its lines would all be decoded at once, unlike those of a body that streams.
+            return [LimitPassed(self._limits, "state_bytes", "The frame is too large").fault]
         return await self._read(
             lambda: (*reader.feed(last_chunk), *reader.close()), len(last_chunk)
         )
@@ -52,7 +54,8 @@ class Intake:
     def _reserve(self, chunk: bytes) -> None:
         unfinished = min(self._weight, HEAVIEST_BYTE * self.reader.unfinished_bytes)
         self._weight = unfinished + text_weight(chunk)
-        self._reservation.resize(min(self._weight, self._heaviest))
+        # What is heavier than this is refused without being decoded.
+        self._reservation.resize(min(self._weight, self._limits.state_bytes))
 
     async def _read(
         self, read: Callable[[], Iterable[Json | Fault]], length: int

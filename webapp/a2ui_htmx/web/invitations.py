@@ -26,7 +26,7 @@ async def chat_terms(services: Services, user: User | None) -> Terms:
 async def is_unopened(services: Services, session_id: str, claim: Claim, user: User | None) -> bool:
     if not (services.door and claim.origin and claim.origin == invitation_for(services, user)):
         return False
-    return await services.sessions.keeper.store.owner(session_id) is None
+    return await services.sessions.was_never_opened(session_id)
 
 
 async def open_if_invited(

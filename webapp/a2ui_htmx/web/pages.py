@@ -120,7 +120,7 @@ async def take_post(request: Request, session_id: str, viewer: Viewer) -> Respon
     set_owner(request, terms.tenant, session_id)
     file_bytes = await sessions.largest_upload(session_id) if is_multipart(request) else 0
     async with read_form(request, body, terms.limits, file_bytes) as (form, files):
-        post = to_post(form, viewer)
+        post = await to_post(request, form, viewer)
         outcome, revision = await sessions.post(session_id, post, files)
     status = _STATUS_BY_NOTICE.get(outcome.notice, 403) if outcome.notice else 200
     if "hx-request" in request.headers:
@@ -163,7 +163,7 @@ async def _page(
     _, tenant = await services.sessions.standing(session_id)
     set_owner(request, tenant.name, session_id)
     draw = partial(session_page, request, tenant=tenant, outcome=outcome, status=status)
-    response = await services.sessions.keeper.show(session_id, draw, is_quick=lambda _: False)
+    response = await services.sessions.keeper.show(session_id, draw)
     return _with_cookie(request, response, session_id)
 
 
