@@ -3,7 +3,8 @@
 const source = () => document.getElementById("source");
 const show = () => htmx.trigger(document.body, "studio:show");
 const { tenant } = document.body.dataset;
-const saved = `a2ui-studio:${tenant}`;
+const PREFIX = "a2ui-studio:";
+const saved = PREFIX + tenant;
 let pause;
 
 // The text follows its author from Compose to Replay, and through a reload, within one tenant.
@@ -52,7 +53,18 @@ htmx.registerExtension("studio", {
   htmx_before_morph_attr: (_, { attrName }) => attrName !== "open",
 });
 
-addEventListener("submit", ({ target }) => target.matches(".account") && sessionStorage.removeItem(saved));
+// Signing out clears every tenant's text, in every tab.
+const tabs = new BroadcastChannel("a2ui-studio");
+const forget = () => Object.keys(sessionStorage).filter((key) => key.startsWith(PREFIX)).forEach((key) => sessionStorage.removeItem(key));
+tabs.onmessage = () => {
+  forget();
+  if (tenant) location.assign("sign-in");
+};
+addEventListener("submit", ({ target }) => {
+  if (!target.matches(".account")) return;
+  forget();
+  tabs.postMessage("sign-out");
+});
 
 if (source() && "remembered" in source().dataset) source().value = sessionStorage[saved] ?? source().value;
 edited();

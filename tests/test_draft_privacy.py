@@ -238,3 +238,19 @@ def test_a_field_whose_check_passes_a_limit_stays_on_the_page_and_blocks_the_pre
     assert local.page.one("[type=text]").attributes["value"] == "x" * 90
     local.type("short")
     assert local.press("go").notice is None
+
+
+def test_text_typed_in_secret_cannot_be_posted_to_a_field_that_has_become_plain():
+    local = Local(screen(field("f", "/pw", variant="obscured")))
+    typed_into = local.page.field()
+    local.send(components(field("f", "/pw")))
+    assert local.post({typed_into: ["hunter2"]}).notice == "stale"
+    assert "hunter2" not in local.page.html
+
+
+def test_a_press_whose_context_runs_a_pattern_on_a_draft_is_not_stale():
+    matched = call("regex", value=bind("/v"), pattern="^1")
+    local = Local(screen(field("f", "/v"), button("go", {"ok": matched})))
+    page = local.page
+    assert local.post({page.field(): ["12"]}, press=page.button("go")).notice is None
+    assert local.context == {"ok": True}

@@ -4,7 +4,7 @@ import msgspec
 
 from a2ui_htmx.studio.inspection import inspect
 
-from .support.a2ui import bind, button, component, data, delete, field, screen, text
+from .support.a2ui import bind, button, component, components, data, delete, field, screen, text
 from .support.local import Local
 
 PASSWORD = field("pw", "/pw", variant="obscured")
@@ -43,5 +43,6 @@ def test_a_password_that_the_agent_repeats_is_masked():
     local = Local(screen(PASSWORD, button("go", {"pw": bind("/pw")})), traced=True)
     local.type("hunter2")
     local.press("go")
-    local.send(data("/status", "hunter2 is wrong"))
+    local.send(data("/status", "hunter2 is wrong"), data("/hunter2", {"hunter2": 1}))
+    assert local.send(components(component("root", "Image", url="/in?p=hunter2"))).warnings
     assert "hunter2" not in inspected(local)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from a2ui_htmx import Settings, mount
 
-from ..support.a2ui import bind, component, field, screen, template, text
+from ..support.a2ui import bind, component, components, field, screen, template, text
 from ..support.server import serving
 from .helpers import until
 
@@ -55,3 +55,12 @@ def test_a_page_goes_on_while_its_user_is_signed_in_and_stops_after(tmp_path, br
         last = answer.text_content()
         page.wait_for_timeout(1500)
         assert answer.text_content() == last
+
+
+def test_an_unposted_password_is_cleared_when_its_field_becomes_plain(server, visit):
+    session = server.open(screen(field("pw", "/pw", variant="obscured")))
+    box = visit(session.url).get_by_label("pw")
+    box.press_sequentially("hunter2")
+    session.send(components(field("pw", "/pw")))
+    expect(box).to_have_attribute("type", "text")
+    expect(box).to_have_value("")

@@ -187,7 +187,10 @@ def test_one_tenants_text_never_goes_to_another_from_any_tab(tmp_path, visit):
         assert theirs
         assert not any("Private" in repr(one.snapshot()) for one in theirs)
 
+        cookies = {one["name"]: one["value"] for one in page.context.cookies()}
         page.get_by_role("button", name="Sign out").click()
-        expect(page.get_by_label("API key")).to_be_visible()
-        other_tab.reload()
-        expect(other_tab.get_by_label("API key")).to_be_visible()
+        for tab in (page, other_tab):
+            expect(tab.get_by_label("API key")).to_be_visible()
+            assert tab.evaluate("sessionStorage.length") == 0
+        assert list(cookies) == ["a2ui-studio"]
+        assert httpx.get(f"{server.url}/studio/inspect", cookies=cookies).status_code == 303

@@ -13,7 +13,7 @@ from ..protocol.values import ABSENT, Json, to_text
 from ..surface.controls import Button, Field
 from ..surface.data import lookup
 from ..surface.difference import ITSELF
-from ..surface.drafts import private_path
+from ..surface.drafts import is_private, private_path
 from ..surface.inputs import (
     Choices,
     Input,
@@ -150,7 +150,9 @@ class Forms:
         sends = self._reading.paths_of(event.context) if event else []
         if event and event.user_message:
             sends += self._reading.paths_of(event.user_message)
-        digest = self._digest(scope, event and event.source, list(map(self._fingerprint, sends)))
+        # A private path holds a pattern's result or an answer, which may follow a draft.
+        values = [self._fingerprint(path) for path in sends if not is_private(path)]
+        digest = self._digest(scope, event and event.source, values)
         checks = ui.definition.expressions.get("checks") if self._has_checks() else None
         button = Button(
             digest,
@@ -185,13 +187,16 @@ class Forms:
             digest = self._digest(path, name, type(kind).__name__, zone)
             # Showing its own value is not watching it.
             self._reading.paths.remove(path)
+        secret = obscured or bool(self._reading.secrets_at(path))
+        if secret:
+            # So that text typed in secret cannot be posted to a field that has since become plain.
+            digest = self._reading.stage.digest(digest, "secret")
         failures = self._failures()
         control = Field(digest, name, path, kind, seed, obscured, bool(failures))
         control.pending = self._reading.pending
         element = f"{ui.id}-f{len(ui.controls)}"
         ui.controls.append(control)
         value = self._value_of(control)
-        secret = obscured or bool(self._reading.secrets_at(path))
         return DrawnField(
             id=element,
             name=f"{element}:{digest}",

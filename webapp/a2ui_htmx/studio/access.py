@@ -1,5 +1,6 @@
 """Who may use the studio: whoever has a tenant's key, or on their own machine, anyone."""
 
+import hashlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,9 +43,21 @@ async def sign_in(request: Request, key: str, response: Response) -> bool:
     return True
 
 
-def sign_out(response: Response) -> None:
+async def sign_out(request: Request, response: Response) -> None:
+    """Remove the cookie, and end any copy of it."""
+    if await _signed_in_visit(request, None):
+        store = services_of(request).sessions.keeper.store
+        await store.swap_record(_tombstone(_sealed_key(request)), None, b"signed out")
     # `delete_cookie` wants a path, and this cookie has the browser's default one.
     response.set_cookie(_COOKIE, max_age=0, path=None)
+
+
+def _sealed_key(request: Request) -> bytes:
+    return urlsafe_b64decode(request.cookies.get(_COOKIE, ""))
+
+
+def _tombstone(sealed_key: bytes) -> str:
+    return f"signed-out/{hashlib.sha256(sealed_key).hexdigest()[:32]}"
 
 
 async def _visit(request: Request, tenant: str | None = None) -> Visit:
@@ -68,8 +81,10 @@ async def _local_visit(request: Request, tenant: str | None) -> Visit:
 
 async def _signed_in_visit(request: Request, tenant: str | None) -> Visit | None:
     with suppress(ValueError, InvalidTag):
-        sealed = urlsafe_b64decode(request.cookies.get(_COOKIE, ""))
-        key = services_of(request).sessions.keeper.sealer.open(sealed, _COOKIE).decode()
+        keeper, sealed = services_of(request).sessions.keeper, _sealed_key(request)
+        key = keeper.sealer.open(sealed, _COOKIE).decode()
+        if await keeper.store.read_record(_tombstone(sealed)):
+            return None
         # A page names its tenant. If another tab has since signed in to another, its text stays.
         if (owner := await tenant_with_key(request, key)) and tenant in (None, owner.name):
             return Visit(owner, None)

@@ -15,7 +15,6 @@ from ..surface.reading import MASK
 
 # A shorter secret occurs in other texts by chance.
 _SHORTEST_QUOTED_SECRET = 6
-_STRUCTURAL_KEYS = ("id", "component", "surfaceId", "catalogId", "version", "path", "@path", "key")
 _BINDING_KEYS = ("path", "@path", "call", "@call")
 
 
@@ -36,6 +35,8 @@ class Masker:
         shown = {key: one for key, one in entry.items() if key not in ("obscured", "sent")}
         if entry["direction"] == "in":
             shown["message"] = self.message(entry["message"])
+            for kind in shown.keys() & {"errors", "warnings"}:
+                shown[kind] = self._without_echoes(shown[kind])
         return shown
 
     def message(self, message: Json) -> Json:
@@ -101,22 +102,18 @@ class Masker:
         return _props(raw, names)
 
     def _without_echoes(self, value: Json) -> Json:
-        """Masks each text, whole, that is new since a press sent a secret and repeats that."""
+        """Mask each key or value that is new since a press sent a secret, and repeats it."""
         if isinstance(value, dict):
             hide = self._without_echoes
-            return {k: one if _is_structural(k, one) else hide(one) for k, one in value.items()}
+            return {hide(key): hide(one) for key, one in value.items()}
         if isinstance(value, list):
             return list(map(self._without_echoes, value))
-        if not isinstance(value, str) or value in self._known:
+        if value is None or isinstance(value, bool) or (text := to_text(value)) in self._known:
             return value
-        if any(_repeats(value, secret) for secret in self._sent):
+        if any(_repeats(text, secret) for secret in self._sent):
             return MASK
-        self._known.add(value)
+        self._known.add(text)
         return value
-
-
-def _is_structural(key: str, value: Json) -> bool:
-    return key in _STRUCTURAL_KEYS and isinstance(value, str)
 
 
 def _repeats(text: str, secret: str) -> bool:

@@ -38,8 +38,8 @@ async def take_key(request: Request) -> Response:
 
 
 @router.post("/sign-out")
-async def leave() -> Response:
-    sign_out(response := RedirectResponse("sign-in", 303))
+async def leave(request: Request) -> Response:
+    await sign_out(request, response := RedirectResponse("sign-in", 303))
     return response
 
 

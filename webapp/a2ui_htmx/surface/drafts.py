@@ -21,9 +21,13 @@ def private_path(digest: str) -> Path:
     return ("", digest)
 
 
+def is_private(path: Path) -> bool:
+    return path[:1] == ("",)
+
+
 def overlapping_data(paths: PathMap[Any], path: Path) -> list[Path]:
     """The keys at, above and below a path. Private paths are not below the data model's root."""
-    return [one for one in paths.overlapping(path) if path or one[:1] != ("",)]
+    return [one for one in paths.overlapping(path) if path or not is_private(one)]
 
 
 class Draft(Struct, frozen=True):

@@ -160,11 +160,12 @@ async def _page(
     request: Request, session_id: str, outcome: Outcome | None = None, status: int = 200
 ) -> Response:
     services = services_of(request)
-    _, tenant = await services.sessions.standing(session_id)
+    terms, tenant = await services.sessions.standing(session_id)
     set_owner(request, tenant.name, session_id)
     draw = partial(session_page, request, tenant=tenant, outcome=outcome, status=status)
     response = await services.sessions.keeper.show(session_id, draw)
-    return _with_cookie(request, response, session_id)
+    # A preview's cookie would outlast signing out of the studio.
+    return response if terms.is_preview else _with_cookie(request, response, session_id)
 
 
 def _with_cookie(
