@@ -1,8 +1,8 @@
 """Whether an agent can tell from its answers' timing that it has guessed a draft right.
 
-Sessions with the right draft and a wrong one get the same probes in random order, while their pages
-are open. The agent times the probe, and a plain update just after it. A right guess at
-the draft's first letter or its length makes patterns catastrophic, fails checks, or passes a limit.
+Sessions with the right drafts and wrong ones get the same probes in random order, while their pages
+are open. The agent times the probe, and a plain update just after it. A right guess makes patterns
+catastrophic, fails checks, selects costly Markdown or passes a limit.
 """
 
 import random
@@ -34,7 +34,7 @@ from tests.support.server import connected
 from .report import print_table
 
 ROUNDS = 300
-DRAFTS = {"right": "s" + costly.SLOW_TEXT, "wrong": "t" + costly.SLOW_TEXT[1:]}
+DRAFTS = {"right": ("s" + costly.SLOW_TEXT, "1"), "wrong": ("t" + costly.SLOW_TEXT[1:], "2")}
 # How often a probe with the right guess may be the slower of a pair. Chance gives a half, and this
 # is three and a half standard deviations of that.
 MOST_BIAS = 0.1
@@ -64,7 +64,7 @@ def _checked_rows(number, condition, message):
     return components(rows("probe", "/rows", button("b", name=str(number), checks=checks)))
 
 
-_FAILS_IF_RIGHT = call("length", value=bind("/v"), max=len(DRAFTS["right"]) - 1)
+_FAILS_IF_RIGHT = call("length", value=bind("/v"), max=len(DRAFTS["right"][0]) - 1)
 _DATES = "${formatDate(value: '2027-01-02', format: 'EEEE MMMM d yyyy')}" * 10
 
 
@@ -76,12 +76,25 @@ def plain_message(number):
     return _checked_rows(number, _FAILS_IF_RIGHT, "No")
 
 
+def selected_markdown(number):
+    forms = {"one": "*a* " * 250, "other": str(number)}
+    return components(text("probe", call("pluralize", value=bind("/n"), **forms)))
+
+
+def link_definition(number):
+    return components(
+        text("probe", template(f"[${{/n}}]: https://{number}.example\n\n" + "[1] " * 250))
+    )
+
+
 PROBES = {
     "16 checks": ("obscured", slow_checks),
     "16 patterns in a template": ("shortText", slow_template),
     "A check with a costly message, in 20 rows": ("obscured", costly_message),
     "The same on a plain field": ("shortText", costly_message),
     "A check with a plain message, in 20 rows": ("obscured", plain_message),
+    "Markdown that `pluralize` selects": ("shortText", selected_markdown),
+    "Links that a draft defines": ("shortText", link_definition),
     "A result at `text_chars`": ("shortText", oversized_result),
 }
 
@@ -96,11 +109,12 @@ def measure(server, variant, probe):
     """For each draft, the times of the probes and of the updates after them."""
     seconds, sessions, rng = {name: ([], []) for name in DRAFTS}, {}, random.Random(0)
     with ExitStack() as pages:
-        for name, draft in DRAFTS.items():
-            session = server.open(screen(field("f", "/v", variant=variant), text("probe", "")))
-            session.send(data("/rows", [0] * 20))
-            key = f"a:{session.page().field()}"
-            session.post({f"was:{key}": "", key: draft}).raise_for_status()
+        for name, drafts in DRAFTS.items():
+            fields = [field("v", "/v", variant=variant), field("n", "/n")]
+            session = server.open(screen(*fields, text("probe", ""), model={"rows": [0] * 20}))
+            for index, draft in enumerate(drafts):
+                key = f"a:{session.page().field(index)}"
+                session.post({f"was:{key}": "", key: draft}).raise_for_status()
             pages.enter_context(Follower(session, [server.url]))
             sessions[name] = session
         for number in range(ROUNDS):

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 
 import pytest
+from starlette.responses import Response
 from websockets.sync.client import connect
 
 from a2ui_htmx.protocol.limits import Limits
@@ -20,6 +21,8 @@ from .support import costly, random_sessions
 from .support.a2ui import (
     bind,
     button,
+    call,
+    check,
     component,
     components,
     create,
@@ -31,9 +34,10 @@ from .support.a2ui import (
     screen,
     text,
 )
-from .support.catalogs import CUSTOM, catalog, prop, schema
+from .support.catalogs import CUSTOM, catalog, local_with, prop, schema
 from .support.local import Local
-from .support.server import bearer, eventually, running
+from .support.programs import renderer
+from .support.server import bearer, connected, eventually, reopened, running
 
 MIB = 1024 * 1024
 
@@ -282,3 +286,82 @@ def test_a_burst_of_streams_is_held_to_the_limit(server):
         for line in [stack.enter_context(start()) for _ in range(50)]:
             line.recv(12)
         eventually(lambda: seats[session.id].streams == 3)
+
+
+def test_a_context_cannot_repeat_a_value_past_its_limit():
+    context = {f"k{n}": bind("/v") for n in range(50)}
+    local = Local(screen(button("go", context), model={"v": "x" * 100_000}))
+    assert local.press("go").limit == "context_bytes"
+    assert local.events == []
+
+
+def test_a_composition_counts_a_prop_each_time_that_it_is_used():
+    parts = [component("root", "Column", children=[prop("items")] * 20_000)]
+    bundle = {"catalog": catalog(X=schema(items="ChildList")), "compositions": {"X": parts}}
+    local = local_with(bundle, create(catalog=CUSTOM))
+    with taking_at_most(16 * MIB):
+        report = local.send(components(component("root", "X", items=["t"] * 20_000)))
+    assert "'state_bytes'" in report.errors[0]["error"]["message"]
+
+
+def test_large_patterns_are_not_kept():
+    checks = [check("regex", "/v", "No", pattern=f"(a{{100}}){{190}}{n}") for n in range(10)]
+    tracemalloc.start()
+    Local(screen(button("go", checks=checks)), limits=Limits(regex_total_ms=10_000))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 5 * MIB
+
+
+@pytest.mark.parametrize("pattern", [r"((\b){100}){60}", f"[{'a-b' * 300}]{{1000}}"])
+def test_a_pattern_is_sized_by_what_its_parts_compile_to(pattern):
+    local = Local(screen(button("go", checks=[check("regex", "/v", "No", pattern=pattern)])))
+    assert "repeat counts are too large" in local.report.errors[0]["error"]["message"]
+
+
+def test_a_huge_value_is_no_email_address_and_takes_no_memory_to_check():
+    local = Local(screen(text("t", call("email", value=bind("/v")))))
+    with taking_at_most(32 * MIB):
+        local.send(data("/v", "a@" + "a." * 1_000_000 + "com"))
+    assert local.page.text == "false"
+
+
+def test_a_form_of_escapes_is_decoded_whole_in_little_memory(server):
+    session = server.open(screen(field("f", "/v")))
+    name, typed = f"a:{session.page().field()}", "é%+ " * 20_000
+    with taking_at_most(40 * MIB):
+        session.post({f"was:{name}": "", name: typed, "padding": "%" * 500_000}).raise_for_status()
+    assert session.page().one("[type=text]").attributes["value"] == typed
+
+
+def test_too_many_headers_and_too_much_css_are_refused(tmp_path):
+    with renderer(tmp_path) as program, connected(program.url) as server:
+        headers = {f"h{n}": "v" for n in range(100)}
+        assert server.http.get("/healthz", headers=headers).status_code == 400
+        answer = server.http.post("/api/catalogs", json={"catalog": {}, "css": "(" * 300_000})
+        assert "at most 262144" in answer.text
+
+
+def test_a_models_endless_event_ends_its_turn(server, agent, caplog):
+    agent.answers = [Response(b"data: " + b"x" * MIB, media_type="text/event-stream")]
+    settings = {"url": agent.url, "model": "m"}
+    server.tenant(agent=settings, quotas={"limits": {"message_bytes": 10_000}}).open().say("Hi")
+    assert "'message_bytes'" in caplog.text
+
+
+def test_raising_a_limit_gives_a_stored_session_room(tmp_path):
+    large = data("/v", "x" * 100_000)
+    with running(tmp_path, limits=Limits(state_bytes=100_000)) as server:
+        session = server.open(create())
+        assert session.send(large)["accepted"] == 0
+    with running(tmp_path) as server:
+        assert reopened(server, session).send(large)["accepted"] == 1
+
+
+def test_a_session_with_large_events_is_deleted_whole(server):
+    session = server.open(costly.large_data_model())
+    for _ in range(10):
+        session.post({"press": session.page().button("go")}).raise_for_status()
+    assert server.http.delete(session.path).status_code == 204
+    with closing(sqlite3.connect(server.services.settings.data_dir / "a2ui.sqlite3")) as db:
+        assert db.execute("SELECT * FROM events WHERE session = ?", [session.id]).fetchall() == []

@@ -12,6 +12,7 @@ from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.sessions.calls import make_calls, next_calls
 from a2ui_htmx.sessions.policy import Decision
 from a2ui_htmx.sessions.records import GrantMedia
+from a2ui_htmx.surface import draft_layer
 
 from .support import random_sessions
 from .support.a2ui import (
@@ -254,3 +255,19 @@ def test_a_press_whose_context_runs_a_pattern_on_a_draft_is_not_stale():
     page = local.page
     assert local.post({page.field(): ["12"]}, press=page.button("go")).notice is None
     assert local.context == {"ok": True}
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_padded"),
+    [
+        (call("pluralize", value=bind("/v"), one="*costly*", other="cheap"), True),
+        (call("formatDate", value=bind("/v"), format="d"), True),
+        (template("[${/v}]: https://x.example\n\n[1]"), True),
+        (template("Hello, ${/v}"), False),
+    ],
+)
+def test_drawing_is_padded_where_a_draft_decides_the_work(monkeypatch, shown, is_padded):
+    local, padded = Local(screen(field("f", "/v"), text("t", shown))), []
+    monkeypatch.setattr(draft_layer, "pad", lambda *arguments: padded.append(arguments))
+    local.type("2")
+    assert bool(padded) == is_padded

@@ -5,7 +5,7 @@ import gc
 import json
 import threading
 import weakref
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from starlette.responses import JSONResponse
@@ -151,3 +151,22 @@ def test_unfinished_frames_get_their_own_tenants_socket_dropped(tmp_path):
             socket_of(greedy).socket.sendall(header + b" " * 100_000)
         (socket := socket_of(other)).send(json.dumps(data("/v", "x" * 900_000)))
         assert json.loads(socket.recv(5))["accepted"] == 1
+
+
+@pytest.mark.anyio
+async def test_a_job_that_fails_frees_its_memory_without_a_collection():
+    held = []
+
+    def work():
+        large = threading.Event()
+        held.append(weakref.ref(large))
+        raise ValueError
+
+    gc.disable()
+    try:
+        with suppress(ValueError):
+            await Scheduler().run("t", work)
+        await asyncio.sleep(0.1)
+        assert held[0]() is None
+    finally:
+        gc.enable()

@@ -58,7 +58,13 @@ def create_app(
     storage = Storage(settings)
     scheduler, policy = storage.scheduler, Policy(storage.scheduler, authorize)
     keeper = Keeper(
-        storage.store, storage.sealer, storage.tenants, strings, scheduler, settings.memory_bytes
+        storage.store,
+        storage.sealer,
+        storage.tenants,
+        strings,
+        scheduler,
+        settings.memory_bytes,
+        settings.limits,
     )
     sessions = Sessions(keeper, policy)
     roster, tiles = Roster(agent), None

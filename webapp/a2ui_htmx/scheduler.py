@@ -13,7 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from time import monotonic, thread_time
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from .checkpoints import current
 
@@ -34,8 +34,8 @@ class _Abandoned(BaseException):
     """Ends a job that no one waits for any more. No handler of ordinary errors catches it."""
 
 
-class _Job(Generic[T]):
-    def __init__(self, work: Callable[[], T]) -> None:
+class _Job:
+    def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._stopped = asyncio.Event()
         self._resumed = threading.Event()
@@ -43,8 +43,11 @@ class _Job(Generic[T]):
         self._quick_until = 0.0
         self.holding: int | None = None
         """While it is paused, what its checkpoint said that it holds."""
-        self.future: Future[T] = _threads.submit(self._run, work)
-        _when_done(self.future, self._stopped.set)
+
+    def start(self, work: Callable[[], T]) -> Future[T]:
+        future = _threads.submit(self._run, work)
+        _when_done(future, self._stopped.set)
+        return future
 
     async def until_stopped(self) -> None:
         timer = self._loop.call_later(_LONGEST_TURN_SECONDS, self._stopped.set)
@@ -113,26 +116,28 @@ class Scheduler:
         `on_pause` is told what the job holds whenever it pauses. If that raises, or the caller is
         cancelled, the job ends at its checkpoint, and what it was changing is left half done.
         """
-        share, job = self._shares[tenant], None
+        share, job, future = self._shares[tenant], _Job(), None
         await share.threads.acquire()
         try:
             async with share.starts:
-                job = _Job(work)
+                future = job.start(work)
                 await job.until_stopped()
-            while not job.future.done():
+            while not future.done():
                 if on_pause and job.holding is not None:
                     on_pause(job.holding)
                 # Both locks are fair, and a tenant has only one job in line for the second.
                 async with share.turn, self._turn:
                     job.resume()
                     await job.until_stopped()
-            return job.future.result()
+            return future.result()
         finally:
-            if job is None or job.future.done():
+            if future is None or future.done():
                 share.threads.release()
             else:
                 job.abandon()
-                _when_done(job.future, share.threads.release)
+                _when_done(future, share.threads.release)
+            # It holds an error, whose traceback holds this frame and all of the job's memory.
+            del future
 
     async def run_blocking(self, tenant: str, purpose: str, work: Callable[[], T]) -> T:
         """Run work that does not need the interpreter, such as waiting for a database."""

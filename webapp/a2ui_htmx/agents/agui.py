@@ -9,6 +9,7 @@ import jsonpatch
 import jsonpointer
 import msgspec
 
+from ..checkpoints import checkpoint
 from ..protocol import v0_9
 from ..protocol.values import Json, to_text
 from ..tenants.settings import AgentSettings
@@ -111,13 +112,12 @@ class _Run:
             case {"type": "ACTIVITY_SNAPSHOT", "activityType": "a2ui-surface", "messageId": key}:
                 await self._show_activity(key, event["content"])
             case {"type": "ACTIVITY_DELTA", "messageId": key} if key in self._activities:
-                # A copy, since the messages in it may have to be sent again as they were.
-                content = await self._turn.in_thread(_copy_of, self._activities[key])
-                await self._show_activity(key, self._patched(content, event["patch"]))
+                content = await self._patch(self._activities[key], event["patch"])
+                await self._show_activity(key, content)
             case {"type": "STATE_SNAPSHOT"}:
                 self._state = event["snapshot"]
             case {"type": "STATE_DELTA"}:
-                self._state = self._patched(self._state, event["delta"])
+                self._state = await self._patch(self._state, event["delta"])
             case {"type": "MESSAGES_SNAPSHOT"}:
                 self._snapshot, self.history = event["messages"], _copy_of(event["messages"])
             case {"type": "RUN_ERROR"}:
@@ -141,9 +141,13 @@ class _Run:
             self._turn, messages=without_open_calls(self.history), state=self._state
         )
 
+    async def _patch(self, document: Json, operations: list[Json]) -> Json:
+        return await self._turn.in_thread(self._patched, document, operations)
+
     def _patched(self, document: Json, operations: list[Json]) -> Json:
-        """Changes `document` in place."""
+        document = _copy_of(document)  # A patch that fails must leave nothing behind.
         for operation in operations:
+            checkpoint()
             self._allowance.spend(operation)
             if operation.get("op") == "copy":
                 # Each may double the document.

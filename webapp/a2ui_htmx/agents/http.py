@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import httpx2
 import msgspec
 
-from ..protocol.limits import Limits
+from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json
 from ..protocol.weight import decode_within
 from .turn import AgentFailed
@@ -72,6 +72,28 @@ async def read(response: httpx2.Response, most: int = _LARGEST_DESCRIPTION) -> b
         if len(body) > most:
             raise AgentFailed(f"the agent's answer is larger than {most:,} bytes")
     return bytes(body)
+
+
+def limit_events(response: httpx2.Response, limits: Limits) -> None:
+    """Bound the events of a stream that a library reads, which would buffer one of any size."""
+    assert isinstance(response.stream, httpx2.AsyncByteStream)
+    response.stream = _LimitedEvents(response.stream, limits)
+
+
+class _LimitedEvents(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, limits: Limits) -> None:
+        self._stream, self._limits = stream, limits
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        length = 0
+        async for chunk in self._stream:
+            length = 0 if b"\n\n" in chunk or b"\n\r\n" in chunk else length + len(chunk)
+            if length > self._limits.message_bytes:
+                raise LimitPassed(self._limits, "message_bytes", "The agent's event is too large")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 def place_of(url: str) -> str:

@@ -9,7 +9,7 @@ from ..protocol.prose import Prose, Splitter
 from ..protocol.values import to_text
 from ..tenants.settings import AgentSettings
 from .history import recall, remember_unfinished
-from .http import TIMEOUT, place_of
+from .http import TIMEOUT, limit_events, place_of
 from .streaming import Allowance, GrowingComponents
 from .turn import AgentFailed, Turn
 
@@ -36,6 +36,8 @@ class ModelAgent:
             timeout=TIMEOUT,
             max_retries=0,
         )
+        # The library imports its parts on first use, which should not be on the event loop.
+        self._completions = self._client.chat.completions
         self._model = settings.model
 
     async def __call__(self, turn: Turn) -> None:
@@ -75,8 +77,9 @@ class ModelAgent:
             await turn.preview(*components.take(splitter.unfinished, "updateComponents"))
 
         model = self._model = self._model or await self._only_model()
-        create = self._client.chat.completions.create
+        create = self._completions.create
         async with await create(model=model, messages=messages, stream=True) as chunks:
+            limit_events(chunks.response, turn.limits)
             async for chunk in chunks:
                 for choice in chunk.choices[:1]:
                     ending = choice.finish_reason or ending

@@ -70,16 +70,20 @@ class RemoteAgent:
         self.transport = self.transport or await self._detect()
         if self.transport == "agui":
             return AguiAgent(settings, http)
+        # Importing an SDK takes half a second, in which the event loop has others to serve.
+        return await asyncio.to_thread(self._make_with_sdk)
+
+    def _make_with_sdk(self) -> Agent:
         try:
             if self.transport == "mcp":
                 from .mcp import McpAgent
 
-                return McpAgent(settings)
+                return McpAgent(self.settings)
             from .llm import ModelAgent
         except ImportError as error:
             extra = "mcp" if self.transport == "mcp" else "llm"
             raise AgentFailed(f"this agent needs the extra a2ui-htmx[{extra}] installed") from error
-        return ModelAgent(settings, http)
+        return ModelAgent(self.settings, self._http)
 
     async def _detect(self) -> Literal["agui", "mcp", "openai"]:
         """By how it refuses an empty request, which starts nothing."""

@@ -4,12 +4,14 @@ It is expanded where an agent uses it: each `{"prop": name}` gives way to what t
 so bindings, children, checks and actions pass through unchanged.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..protocol.faults import Place, quote, suggest
 from ..protocol.paths import to_pointer
 from ..protocol.values import ABSENT, Json, to_text
+from ..protocol.weight import weight_of
 from .compiler import Compiler, Function, Unrenderable
 from .definition import PART_MARK, ROOT, Definition, define
 from .links import Action, CheckList, ChildId
@@ -55,6 +57,8 @@ class Composition:
             raise _error((name,), "One component needs the id 'root'.")
         self._children: dict[str, list[str]] = {}
         self._repeated: set[str] = set()
+        self._uses: Counter[str] = Counter()
+        self._weight = weight_of(parts)
         marked = {part["id"]: self._mark_part(part) for part in parts}
         self._parts: dict[str, Json] = {}
         """Children before their parents."""
@@ -64,6 +68,13 @@ class Composition:
 
     def __len__(self) -> int:
         return len(self._parts)
+
+    def expanded_weight(self, raw: Json) -> int:
+        """The weight of the parts that one use expands into, counting each prop where it occurs."""
+        fields, uses = self._shape.fields, self._uses.items()
+        return self._weight + sum(
+            count * weight_of(raw.get(name, fields[name].default)) for name, count in uses
+        )
 
     def expand(self, whole: Definition, place: Place, compiler: Compiler) -> Definition:
         """`whole` has been compiled by the custom schema, so its faults are already reported."""
@@ -127,6 +138,7 @@ class Composition:
                 self._shape.fields[raw["prop"]] = replace(
                     array, bindable=True, description=described
                 )
+            self._uses[raw["prop"]] += 1
             return _Prop(raw["prop"], place[-1] == "path" or place[-2:] == ("event", "name"))
         if isinstance(raw, str) and isinstance(shape, ChildId):
             if raw not in self._places:

@@ -17,6 +17,8 @@ Arguments: TypeAlias = dict[str, Json]
 Implementation: TypeAlias = Callable[[Scope, Arguments], Any]
 
 _EMAIL = re.compile(r"[^\s@]+@(?:[^\s@.]+\.)+[^\s@.]{2,}")
+# Four times what mail allows. Matching takes a hundred times the memory of the text.
+_LONGEST_EMAIL = 1000
 _EXACT_FORMS: dict[float | None, str] = {0: "zero", 1: "one", 2: "two"}
 _CURRENCY_CODE = re.compile("[A-Z]{3}")
 
@@ -43,7 +45,8 @@ def numeric(scope: Scope, args: Arguments) -> bool:
 
 
 def email(scope: Scope, args: Arguments) -> bool:
-    return _EMAIL.fullmatch(to_text(args["value"])) is not None
+    text = to_text(args["value"])
+    return len(text) <= _LONGEST_EMAIL and _EMAIL.fullmatch(text) is not None
 
 
 def format_number(scope: Scope, args: Arguments) -> str:
@@ -63,6 +66,7 @@ def format_currency(scope: Scope, args: Arguments) -> str:
 
 def format_date(scope: Scope, args: Arguments) -> str:
     value, pattern = args["value"], to_text(args["format"])
+    scope.note_branch(len(pattern))
     if value in (None, ""):
         return ""
     moment = parse_moment(value, scope.locale.zone)
@@ -78,6 +82,7 @@ def format_date(scope: Scope, args: Arguments) -> str:
 
 def pluralize(scope: Scope, args: Arguments) -> str:
     number = to_number(args["value"])
+    scope.note_branch(sum(len(to_text(form)) for name, form in args.items() if name != "value"))
     text = args.get(_EXACT_FORMS.get(number, ""))
     if text is None and number is not None:
         text = args.get(plural_category(scope.locale.cldr, number))

@@ -7,14 +7,21 @@ import regex
 
 from ..checkpoints import checkpoint
 from ..protocol.limits import Limits
-from .patterns import compile_pattern
+from .patterns import LONGEST_PATTERN, compile_pattern, compiled_size
 
 # What each match may use for free, so that any number of ordinary ones fit the budget.
 _ALLOWANCE_SECONDS = 0.00005
 # Taking the interpreter's lock back costs more than most matches, so only slow ones release it.
 _QUICK_SECONDS = 0.001
+# A compiled pattern takes up to 200 bytes for each unit of its size.
+_LARGEST_CACHED = 1000
 
-_compile_cached = lru_cache(maxsize=256)(compile_pattern)
+
+def _compile_if_small(pattern: str) -> regex.Pattern[str] | None:
+    return compile_pattern(pattern) if compiled_size(pattern) <= _LARGEST_CACHED else None
+
+
+_shared_cache = lru_cache(maxsize=256)(_compile_if_small)
 
 
 class Matcher:
@@ -28,7 +35,7 @@ class Matcher:
         self._longest = limits.regex_ms / 1000
         self._left = limits.regex_total_ms / 1000
         self._is_private = private
-        self._compile = lru_cache(maxsize=16)(compile_pattern) if private else _compile_cached
+        self._cached = lru_cache(maxsize=16)(_compile_if_small) if private else _shared_cache
         self._too_slow: set[str] = set()
 
     def matches(self, pattern: str, text: str) -> bool:
@@ -38,7 +45,9 @@ class Matcher:
             raise TimeoutError
         started = thread_time()
         try:
-            return self._search(self._compile(pattern), pattern, text)
+            # Only a pattern of a valid length may become a key of the cache.
+            cached = self._cached(pattern) if len(pattern) <= LONGEST_PATTERN else None
+            return self._search(cached or compile_pattern(pattern), pattern, text)
         finally:
             self._left -= thread_time() - started
 

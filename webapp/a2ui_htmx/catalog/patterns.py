@@ -7,6 +7,9 @@ import regex
 LONGEST_PATTERN = 2_000
 # `regex` unrolls a counted repeat when it compiles, and no timeout covers that.
 _LARGEST_UNROLLED = 20_000
+# What a word boundary, and a set, take beside a plain character.
+_BOUNDARY_SIZE = 10
+_SET_CHARACTERS_PER_UNIT = 3
 
 _SPACE = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
 _WORD = "[0-9A-Za-z_]"
@@ -29,6 +32,11 @@ _TOKEN = re.compile(
 )
 _SET_MEMBER = re.compile(rf"({_ESCAPE} | .) (?: - ({_ESCAPE} | .) )?", re.VERBOSE | re.DOTALL)
 _NOT_JAVASCRIPT = re.compile(r"\((?:\*|\?(?![:=!<]|[ims]+[:)]))")
+
+
+def compiled_size(source: str) -> int:
+    """A measure of a pattern's memory: its parts, with counted repeats written out."""
+    return _unrolled_size(_TOKEN.findall(source))
 
 
 def compile_pattern(source: str) -> regex.Pattern[str]:
@@ -107,6 +115,12 @@ def _unrolled_size(tokens: list[str]) -> int:
         elif token == "+":
             sizes[-1] += last
         else:
-            last = sizes.pop() if token == ")" and len(sizes) > 1 else 1
+            last = sizes.pop() if token == ")" and len(sizes) > 1 else _size(token)
             sizes[-1] += last
     return sum(sizes)
+
+
+def _size(token: str) -> int:
+    if token in (r"\b", r"\B"):
+        return _BOUNDARY_SIZE
+    return 1 + len(token) // _SET_CHARACTERS_PER_UNIT

@@ -10,6 +10,7 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 from ..web.backpressure import owner_in
 
 _LARGEST_HEAD_BYTES = 64 * 1024
+_MOST_HEADERS = 100
 
 
 class HttpProtocol(HttpToolsProtocol):
@@ -42,6 +43,12 @@ class HttpProtocol(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         self._await_head()
         super().on_message_begin()
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        # Each takes thirty times the memory of its text. Uvicorn answers this error with 400.
+        if len(self.headers) >= _MOST_HEADERS:
+            raise ValueError("too many headers")
+        super().on_header(name, value)
 
     def on_headers_complete(self) -> None:
         self._end_head()
@@ -87,6 +94,9 @@ class WebSocketProtocol(WebSocketsSansIOProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._forget()
+        # The parser is part of a cycle, so its buffers would wait for the garbage collector.
+        self.conn.reader.discard()
+        self.frames = []
         super().connection_lost(exc)
 
     def _fullest_of_fullest_tenant(self) -> "WebSocketProtocol":

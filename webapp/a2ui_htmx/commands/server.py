@@ -28,6 +28,7 @@ from .running import plain_errors
 
 _DRAIN_SECONDS = 3
 _BACKLOG = 4096
+_UNSENT_BYTES = 64 * 1024
 _THREAD_STACK_BYTES = 2 * 1024 * 1024
 
 
@@ -139,4 +140,7 @@ def _listen(settings: Settings) -> socket.socket:
         # Closing a socket waits until its buffer has been read, which may be never.
         milliseconds = settings.stall_seconds * 1000
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
+    if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+        # Otherwise a slow reader must take megabytes before it is seen not to have stalled.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
     return listener

@@ -1,6 +1,6 @@
 """The bounds on what one session may hold or cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .faults import Fault, Refusal
 
@@ -12,10 +12,11 @@ class Limits:
     message_bytes: int = 16 * 1024 * 1024
     form_bytes: int = 4 * 1024 * 1024
     form_fields: int = 100_000
+    context_bytes: int = 4 * 1024 * 1024
     file_bytes: int = 10_000_000
     files_bytes: int = 100_000_000
     state_bytes: int = 128 * 1024 * 1024
-    page_bytes: int = 256 * 1024 * 1024
+    page_bytes: int = 384 * 1024 * 1024
     draft_bytes: int = 32 * 1024 * 1024
     events_bytes: int = 256 * 1024 * 1024
     json_depth: int = 64
@@ -35,6 +36,13 @@ class Limits:
     streams: int = 100
     regex_ms: int = 50
     regex_total_ms: int = 250
+
+    def with_room_of(self, other: "Limits") -> "Limits":
+        """These limits, with each on how much a session holds raised to the other's."""
+        return replace(self, **{one: max(getattr(self, one), getattr(other, one)) for one in _ROOM})
+
+
+_ROOM = ("state_bytes", "page_bytes", "draft_bytes", "events_bytes", "context_bytes")
 
 
 class LimitPassed(Refusal):

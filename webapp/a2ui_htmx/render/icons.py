@@ -2,16 +2,15 @@
 
 import re
 from functools import cache, lru_cache
+from importlib.resources import files
+from zipfile import ZipFile
 
 import msgspec
-from lucide import IconDoesNotExist
 from lucide.jinja import lucide
 from markupsafe import Markup
 
 from ..catalog.catalog import BUILT_IN
 from ..catalog.shapes import loosely
-
-_LUCIDE_NAME = re.compile("[a-z0-9-]{1,48}")
 
 
 def words(name: str) -> str:
@@ -19,17 +18,21 @@ def words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[-_]", " ", name).lower()
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def icon_shapes(name: str) -> Markup | None:
     """The inside of a 24 by 24 `<svg>`, for one of A2UI's names or one of Lucide's own."""
     lucide_name = _lucide_names().get(loosely(name), words(name).replace(" ", "-"))
-    if not _LUCIDE_NAME.fullmatch(lucide_name):
+    # Asking the library would read its whole archive's index for each unknown name.
+    if f"{lucide_name}.svg" not in _lucide_files():
         return None
-    try:
-        svg = str(lucide(lucide_name))
-    except IconDoesNotExist:
-        return None
+    svg = str(lucide(lucide_name))
     return Markup(re.sub(r"\n\s*", "", svg[svg.index(">") + 1 : svg.rindex("</svg>")]))
+
+
+@cache
+def _lucide_files() -> frozenset[str]:
+    with (files("lucide") / "lucide.zip").open("rb") as file, ZipFile(file) as archive:
+        return frozenset(archive.namelist())
 
 
 @cache

@@ -15,7 +15,7 @@ from ..catalog.functions import BASIC_FUNCTIONS, Arguments, Implementation
 from ..catalog.loading import build_on, compose, read_catalog
 from ..catalog.schema import SchemaError
 from ..protocol.faults import Refusal, suggest
-from ..protocol.weight import weight_of
+from ..protocol.weight import CHARACTER, weight_of
 from .bundle import Bundle, CatalogError, read_folder
 from .partials import Partial, compile_partial
 from .stylesheet import scoped
@@ -107,7 +107,7 @@ def build_kit(bundle: Bundle, version: str) -> Kit:
         {**base.scripts, **bundle.scripts},
         bundle.css,
         # It is kept as it was sent, and compiled.
-        0 if version == DATA else 2 * weight_of(bundle),
+        0 if version == DATA else 2 * weight_of(bundle) + CHARACTER * len(css),
     )
 
 

@@ -31,7 +31,7 @@ def check_tokens(tokens: Iterable[Node], *, trusted: bool = False, depth: int = 
         if token.type == "error":
             raise _error(token, f"{token.message}.")
         if depth > _DEEPEST:
-            raise _error(token, "This nests too deeply.")
+            raise _error(token, f"This nests too deeply; at most {_DEEPEST} levels may.")
         loads = token.type == "url" or getattr(token, "lower_name", "") in _LOADING_FUNCTIONS
         if loads and not trusted:
             raise _error(token, "This would load something, which is not allowed here.")

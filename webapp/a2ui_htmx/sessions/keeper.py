@@ -9,6 +9,7 @@ import msgspec
 
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
 from ..checkpoints import checkpoint
+from ..protocol.limits import Limits
 from ..protocol.weight import text_weight
 from ..render.strings import Strings
 from ..scheduler import Scheduler
@@ -39,6 +40,7 @@ class Keeper:
         strings: Strings,
         scheduler: Scheduler,
         memory_bytes: int,
+        limits: Limits,
     ) -> None:
         self.store = store
         self.sealer = sealer
@@ -47,6 +49,7 @@ class Keeper:
         self.scheduler = scheduler
         self.seats = Seats()
         self.memory = MemoryBudget(memory_bytes, self.seats)
+        self._limits = limits
         self.chat_grants: ChatGrants | None = None
         self.on_waiting: Callable[[str], None] = lambda session_id: None
         """Told of each commit that leaves something to deliver to a connected agent."""
@@ -190,11 +193,13 @@ class Keeper:
             (head, weight), *journal = await run(unseal)
             reservation.resize(weight + sum(weight for _, weight in journal))
             snapshot, entries = await run(decode)
-            await self.tenants.get(tenant)
+            today = (await self.tenants.get(tenant)).settings.limits(self._limits)
             records = [*(snapshot.surfaces if snapshot else ()), *(c for e in entries for c in e)]
             versions = set(kits_named(records))
             kits = {one: await self.tenants.versions.kit(tenant, one) for one in versions}
             if snapshot:
+                limits = snapshot.terms.limits.with_room_of(today)
+                snapshot.terms = msgspec.structs.replace(snapshot.terms, limits=limits)
                 session = await run(partial(Session, session_id, snapshot, kits, self.strings))
             assert session
             session.kits |= kits

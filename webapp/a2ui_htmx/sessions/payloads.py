@@ -7,6 +7,7 @@ from datetime import datetime
 import msgspec
 
 from ..protocol import versions
+from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from ..protocol.values import Json, to_text
 from ..surface.controls import Button, Pending
@@ -45,6 +46,8 @@ def payload_of(session: Session, tree: Tree, button: Button) -> Payload | list[P
     encoded = msgspec.json.encode(context.evaluate(reading))
     if reading.pending:
         return reading.pending
+    if len(encoded) > (limits := session.terms.limits).context_bytes:
+        raise LimitPassed(limits, "context_bytes", "The action's context is too large")
     metadata = data_models(session, tree)
     if not (session.terms.traced and (hidden := reading.secrets_at(()))):
         return Payload(encoded, metadata, said)

@@ -11,6 +11,7 @@ from typing import Any
 from .base import FORMAT_VERSION, Commit, Conflict, Moved, Page, Stored, StoreUnavailable
 
 _POLL_SECONDS = 0.01
+_DELETED_AT_ONCE = 2 * 1024 * 1024
 _ENDINGS_KEPT_NS = 60 * 10**9
 
 _SCHEMA = f"""
@@ -161,11 +162,26 @@ class SqliteStore:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def delete(self, session_id: str) -> None:
+        await self._delete_bulk(session_id)
         with self._transaction() as db:
             now = time.time_ns()
             db.execute(f"INSERT INTO endings VALUES ({_NEXT_POSITION}, ?)", (now, session_id))
             db.execute("DELETE FROM endings WHERE position < ?", (now - _ENDINGS_KEPT_NS,))
             db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
+
+    async def _delete_bulk(self, session_id: str) -> None:
+        """Delete old events and files in steps, since overwriting them all would stop the loop."""
+        for table, column in (("events", "event"), ("files", "content")):
+            # The last event stays, since a new one takes its id from that.
+            query = f"SELECT id, length({column}) FROM {table} WHERE session = ? ORDER BY id"
+            size = 0
+            for row_id, length in self._rows(query, session_id)[:-1]:
+                if (size := size + length) > _DELETED_AT_ONCE:
+                    self._rows(
+                        f"DELETE FROM {table} WHERE session = ? AND id <= ?", session_id, row_id
+                    )
+                    size = 0
+                    await asyncio.sleep(_POLL_SECONDS)
 
     async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
         query = (

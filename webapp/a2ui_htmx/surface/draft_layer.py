@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from time import thread_time
 
 from ..catalog.definition import owner_of
 from ..catalog.expressions import Rows
@@ -18,7 +19,7 @@ from ..protocol.paths import Path
 from .controls import Button, Field, Question, Unmatched
 from .draft_reading import DraftReading, FieldOnlyReading
 from .layer import INSTANCE_WEIGHT, Drawing, Layer, Outlet, Painter
-from .padding import padded_to
+from .padding import pad
 from .reading import Reading
 from .stage import UNDRAWN, Instance, Shell, Slot, Stage
 from .state import Damage, Surface
@@ -71,22 +72,24 @@ class DraftLayer(Layer):
     def refresh(self, *, is_for_post: bool) -> None:
         """Redraw what is stale.
 
-        The agent can time this, so checks take the same time whatever they find. A viewer's post,
-        which the agent cannot repeat, is spared that unless the surface has a secret.
+        The agent can time this, so a component in which a value decides the work is padded. A
+        viewer's post, which the agent cannot repeat, pads checks only beside a secret.
         """
         if self.is_stale:
-            self._stage.begin(enforce_limits=True)
+            stage = self._stage
+            stage.begin(enforce_limits=True)
             self._mark_noted()
-            pads = not is_for_post or bool(self.reading(()).secrets_at(()))
+            pads_checks = not is_for_post or bool(self.reading(()).secrets_at(()))
             for instance in self._stale_instances():
-                base = self._stage.instances.get(instance.id)
                 if not self._has_place(instance):
                     self._remove(instance)
-                elif pads and base and base.has_checks:
-                    with padded_to(partial(self._draw_without_drafts, base)):
-                        self._redraw(instance, base)
-                else:
-                    self._redraw(instance, base)
+                    continue
+                base, started = stage.instances.get(instance.id), thread_time()
+                self._redraw(instance, base)
+                known = base or instance
+                is_padded = known.has_branches or (pads_checks and known.has_checks)
+                if is_padded and not stage.is_overdue:
+                    pad(started, partial(self._draw_without_drafts, known))
         self._damage, self._changed_ids, self._notes = Damage(), [], 0
 
     def close(self) -> None:
@@ -176,9 +179,11 @@ class DraftLayer(Layer):
         is_in_tree = instance.id in self._stage.instances
         return is_in_tree or instance.id in self._children.get(instance.parent_id, ())
 
-    def _draw_without_drafts(self, base: Instance) -> None:
+    def _draw_without_drafts(self, instance: Instance) -> Reading:
+        reading = Reading(self.surface, self._stage, self._base, instance.scope)
         with suppress(LimitPassed):
-            self._painter.draw(base, Reading(self.surface, self._stage, self._base, base.scope))
+            self._painter.draw(instance, reading)
+        return reading
 
     def _redraw(self, instance: Instance, base: Instance | None) -> None:
         stage = self._stage

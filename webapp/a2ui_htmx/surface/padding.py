@@ -1,22 +1,25 @@
-"""Makes work take a time that does not depend on its secret input."""
+"""Makes the drawing of a component take a time that does not depend on its drafts."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from time import thread_time
 
 from ..checkpoints import checkpoint
+from .reading import Reading
 
 # More than a draft and its failing checks add to the drawing of a component.
 _FACTOR = 3
+# More than the slowest Markdown or date format takes.
+_SECONDS_PER_CHARACTER = 0.00003
+# As long as a text of the default `text_chars` could take.
+_MOST_SECONDS = 6
 
 
-@contextmanager
-def padded_to(reference: Callable[[], object]) -> Iterator[None]:
-    """Time `reference`, and then make the block use a fixed multiple of that processor time."""
-    started = thread_time()
-    reference()
+def pad(started: float, draw_without_drafts: Callable[[], Reading]) -> None:
+    """Use the processor until work that began at `started` has taken as long as it could have."""
     ended = thread_time()
-    yield
+    reading = draw_without_drafts()
+    plain_seconds = thread_time() - ended
+    longest = _FACTOR * plain_seconds + _SECONDS_PER_CHARACTER * reading.selectable_chars
     # Sleeping would free the processor, which other requests would notice.
-    while thread_time() < ended + _FACTOR * (ended - started):
+    while thread_time() < started + plain_seconds + min(longest, _MOST_SECONDS):
         checkpoint()

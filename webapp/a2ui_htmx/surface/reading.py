@@ -32,6 +32,7 @@ class Reading:
         "_large",
         "_spent",
         "faults",
+        "has_branches",
         "has_checks",
         "hides_secrets",
         "is_checking",
@@ -40,6 +41,7 @@ class Reading:
         "paths",
         "pending",
         "scope",
+        "selectable_chars",
         "stage",
         "surface",
         "wiring",
@@ -57,6 +59,8 @@ class Reading:
         self.hides_secrets = True
         self.is_checking = self.has_checks = False
         self.localized = False
+        self.has_branches = False
+        self.selectable_chars = 0
         self._spent = 0
         self._large: Json = None
 
@@ -157,6 +161,11 @@ class Reading:
     def allow_text(self, length: int) -> None:
         if length > self.stage.limits.text_chars and self.stage.enforces_limits:
             raise LimitPassed(self.stage.limits, "text_chars", "A text is too long")
+
+    def note_branch(self, chars: int) -> None:
+        """A value decides what work is done, on up to so many characters of the agent's text."""
+        self.has_branches = True
+        self.selectable_chars += chars
 
     def allow_name(self, name: str) -> None:
         if len(name) > self.stage.limits.name_chars and self.stage.enforces_limits:

@@ -105,6 +105,7 @@ class Instance(Struct, eq=False, gc=False):
     loads: tuple[str, ...] = ()
     """For each of its media in turn, the URL if its host is not listed by name, or else empty."""
     has_checks: bool = False
+    has_branches: bool = False
     localized: bool = False
     inspects_children: bool = False
     weight: int = 0
@@ -137,6 +138,8 @@ class Stage:
     """The shells that pages last saw, for the instances changed or removed since."""
     html_chars: int = 0
     weight: int = 0
+    weight_before: int = 0
+    """Before this change. A page that is past its limit may change if it does not grow."""
     shown_weight: int = 0
     """Of the instances that drafts bear on."""
     tile_credit: str | None = None
@@ -165,7 +168,7 @@ class Stage:
 
     def begin(self, *, enforce_limits: bool) -> None:
         """Start on one change. State that was accepted once is redrawn without limits."""
-        self.enforces_limits = enforce_limits
+        self.enforces_limits, self.weight_before = enforce_limits, self.weight
         self._started = (monotonic(), thread_time())
         self._digests.clear()
         self._weights.clear()

@@ -265,11 +265,14 @@ class Surface:
             raise LimitPassed(self.limits, "state_bytes", "The session would hold too much")
 
     def _definition_weight(self, raw: Json) -> int:
-        """A component is kept as it was sent and compiled, and a composition's once a part."""
+        """A component is kept as it was sent, and compiled. A composition is compiled by parts."""
         name, catalogs = raw.get("component"), (self.catalog, *self.catalogs.values())
-        parts = [len(one.compositions[name]) for one in catalogs if _is_composed(name, one)]
-        copies = max(parts, default=1)
-        return (1 + copies) * weight_of(raw) + copies * _DEFINITION_WEIGHT
+        compositions = (one.compositions[name] for one in catalogs if _is_composed(name, one))
+        expanded = (
+            one.expanded_weight(raw) + len(one) * _DEFINITION_WEIGHT for one in compositions
+        )
+        own = weight_of(raw)
+        return own + max(expanded, default=own + _DEFINITION_WEIGHT)
 
     def _define(self, raw: Json, place: Place, undo: Undo, faults: list[Fault]) -> list[str]:
         """Returns the ids that it gave a new meaning: its own, and its parts' if it is composed."""

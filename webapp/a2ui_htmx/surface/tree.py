@@ -94,7 +94,7 @@ class Tree(Layer):
         self._allow_instances(len(stage.instances))
         if stage.html_chars > limits.html_chars:
             raise LimitPassed(limits, "html_chars", "The page would be too large")
-        if stage.weight > limits.page_bytes:
+        if stage.weight > max(limits.page_bytes, stage.weight_before):
             raise LimitPassed(limits, "page_bytes", "The page would take too much memory")
         if stage.is_overdue:
             raise LimitPassed(limits, "draw_seconds", "The change takes too long to draw")

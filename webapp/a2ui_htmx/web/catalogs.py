@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request
+from pydantic import Field
 
 from ..render.bundle import Bundle
 from ..render.prompt import client_capabilities, system_prompt
@@ -16,6 +17,8 @@ from .credentials import AGENT_OF_SESSION, Host
 from .responses import Json
 from .services import services_of
 
+_LONGEST_CSS = 256 * 1024
+
 router = APIRouter(prefix="/api")
 
 
@@ -25,7 +28,7 @@ class Upload(Model):
     catalog: dict[str, Any]
     compositions: dict[str, Any] = {}
     theme: dict[str, Any] = {}
-    css: str = ""
+    css: str = Field("", max_length=_LONGEST_CSS)
     extends: Literal["basic", "data"] | None = None
     drop: list[str] = []
     aliases: list[str] = []

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from io import BytesIO
-from urllib.parse import unquote_plus
+from urllib.parse import unquote_to_bytes
 
 import msgspec
 import python_multipart.multipart as multipart
@@ -32,6 +32,7 @@ _LONGEST_TOKEN = 100
 _QUICK_BYTES = 16 * 1024
 _QUICK_FIELDS = 500
 _PASS = re.compile(rb'(?:(?:^|&)pass=|name="pass"\r\n(?:.{1,200}\r\n){0,3}\r\n)([\w.-]+)')
+_QUOTED_PIECE = re.compile(rb"(?s).{1,4096}[^%]*")
 
 Form = dict[str, list[str]]
 
@@ -91,9 +92,18 @@ class _Fields:
 
 
 def _parse_urlencoded(body: bytearray, fields: _Fields) -> None:
-    for pair in re.finditer("([^&=]*)=?([^&]*)", body.decode(errors="replace")):
+    for pair in re.finditer(b"([^&=]*)=?([^&]*)", body):
         if pair[0]:
-            fields.add_text(unquote_plus(pair[1]), unquote_plus(pair[2]))
+            fields.add_text(_unquote(pair[1]), _unquote(pair[2]))
+
+
+def _unquote(quoted: bytes) -> str:
+    """In pieces, since `urllib` makes an object of each escape."""
+    pieces = []
+    for piece in _QUOTED_PIECE.finditer(quoted.replace(b"+", b" ")):
+        checkpoint()
+        pieces.append(unquote_to_bytes(piece[0]))
+    return _text(b"".join(pieces))
 
 
 def _parse_multipart(body: bytearray, content_type: str, fields: _Fields) -> None:
