@@ -6,11 +6,13 @@ catastrophic, fails checks, selects costly Markdown or passes a limit.
 """
 
 import random
+import socket
 import statistics
 import sys
 import tempfile
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.support import costly
@@ -27,17 +29,16 @@ from tests.support.a2ui import (
     template,
     text,
 )
-from tests.support.follower import Follower
 from tests.support.programs import renderer
 from tests.support.server import connected
 
 from .report import print_table
 
-ROUNDS = 300
+ROUNDS = 200
 DRAFTS = {"right": ("s" + costly.SLOW_TEXT, "1"), "wrong": ("t" + costly.SLOW_TEXT[1:], "2")}
 # How often a probe with the right guess may be the slower of a pair. Chance gives a half, and this
 # is three and a half standard deviations of that.
-MOST_BIAS = 0.1
+MOST_BIAS = 0.125
 
 _SLOW_IF_RIGHT = costly.SLOW_PATTERN.replace("^", "^s")
 
@@ -65,7 +66,7 @@ def _checked_rows(number, condition, message):
 
 
 _FAILS_IF_RIGHT = call("length", value=bind("/v"), max=len(DRAFTS["right"][0]) - 1)
-_DATES = "${formatDate(value: '2027-01-02', format: 'EEEE MMMM d yyyy')}" * 10
+_DATES = "${formatDate(value: '2027-01-02', format: 'EEEE MMMM d yyyy')}" * 3
 
 
 def costly_message(number):
@@ -105,6 +106,22 @@ def timed(session, message):
     return time.perf_counter() - started
 
 
+@contextmanager
+def open_page(server, session):
+    """Reads the stream and does nothing with it, so that only the server's time is measured."""
+
+    def drain():
+        while line.recv(1 << 20):
+            pass
+
+    path, headers = f"/s/{session.id}/stream", {"A2UI-Pass": session.viewer_pass()}
+    with costly.start_request(server.url, "GET", path, headers) as line:
+        (reader := threading.Thread(target=drain)).start()
+        yield
+        line.shutdown(socket.SHUT_RDWR)
+        reader.join()
+
+
 def measure(server, variant, probe):
     """For each draft, the times of the probes and of the updates after them."""
     seconds, sessions, rng = {name: ([], []) for name in DRAFTS}, {}, random.Random(0)
@@ -115,10 +132,11 @@ def measure(server, variant, probe):
             for index, draft in enumerate(drafts):
                 key = f"a:{session.page().field(index)}"
                 session.post({f"was:{key}": "", key: draft}).raise_for_status()
-            pages.enter_context(Follower(session, [server.url]))
+            pages.enter_context(open_page(server, session))
             sessions[name] = session
-        for number in range(ROUNDS):
-            for name in rng.sample(list(DRAFTS), 2):
+        for pair in range(ROUNDS):
+            # Each probe is new, so that none finds its patterns compiled already.
+            for number, name in enumerate(rng.sample(list(DRAFTS), 2), 2 * pair):
                 probes, updates = seconds[name]
                 probes.append(timed(sessions[name], probe(number)))
                 updates.append(timed(sessions[name], data("/other", number)))

@@ -51,7 +51,7 @@ def test_a_page_goes_on_while_its_user_is_signed_in_and_stops_after(tmp_path, br
         expect(answer).to_contain_text(" 45 ", timeout=15_000)
         expect(banner).to_be_empty()
         context.clear_cookies(name="who")
-        expect(banner).not_to_be_empty(timeout=10_000)
+        expect(banner).to_contain_text("You are signed out", timeout=10_000)
         last = answer.text_content()
         page.wait_for_timeout(1500)
         assert answer.text_content() == last

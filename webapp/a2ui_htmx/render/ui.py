@@ -201,10 +201,9 @@ class Ui:
 
     def markdown(self, text: str, *, inline: bool = False) -> Markup:
         self.reading.allow_text(len(text))
-        if self.reading.selectable_chars:
-            self.reading.note_branch(len(text))  # What was selected could open a code fence.
-        elif "[" in text:
-            self.reading.note_branch(0)  # A value could be the label of a link's definition.
+        # What a value selected could open a code fence, and a value could name a link's definition.
+        if self.reading.selectable_chars or "]:" in text:
+            self.reading.note_branch(len(text))
         is_label, stage = self.within == "label", self.reading.stage
         render = render_inline if inline or is_label else render_blocks
         try:

@@ -103,7 +103,8 @@ class Layer:
     def _connect(self, instance: Instance, shell: Shell, drawing: Drawing, reading: Reading) -> int:
         """Record what an instance read and offers. Returns how much heavier it has become."""
         instance.localized, instance.loads = reading.localized, reading.loads
-        instance.has_checks, instance.has_branches = reading.has_checks, reading.has_branches
+        instance.has_checks = reading.has_checks
+        instance.has_branches = reading.selectable_chars > 0
         instance.inspects_children = drawing.inspects_children
         paths, sent, controls = tuple(reading.paths), tuple(drawing.sent), tuple(drawing.controls)
         self.wiring.connect(instance, paths, sent, controls)

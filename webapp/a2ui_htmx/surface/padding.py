@@ -1,6 +1,7 @@
 """Makes the drawing of a component take a time that does not depend on its drafts."""
 
 from collections.abc import Callable
+from random import SystemRandom
 from time import thread_time
 
 from ..checkpoints import checkpoint
@@ -13,6 +14,8 @@ _SECONDS_PER_CHARACTER = 0.00003
 # As long as a text of the default `text_chars` could take.
 _MOST_SECONDS = 6
 
+_random = SystemRandom()
+
 
 def pad(started: float, draw_without_drafts: Callable[[], Reading]) -> None:
     """Use the processor until work that began at `started` has taken as long as it could have."""
@@ -20,6 +23,8 @@ def pad(started: float, draw_without_drafts: Callable[[], Reading]) -> None:
     reading = draw_without_drafts()
     plain_seconds = thread_time() - ended
     longest = _FACTOR * plain_seconds + _SECONDS_PER_CHARACTER * reading.selectable_chars
+    # The random part covers what follows and is not padded: sending a larger or smaller patch.
+    deadline = started + plain_seconds + min(longest, _MOST_SECONDS) * _random.uniform(1, 1.25)
     # Sleeping would free the processor, which other requests would notice.
-    while thread_time() < started + plain_seconds + min(longest, _MOST_SECONDS):
+    while thread_time() < deadline:
         checkpoint()

@@ -32,7 +32,6 @@ class Reading:
         "_large",
         "_spent",
         "faults",
-        "has_branches",
         "has_checks",
         "hides_secrets",
         "is_checking",
@@ -59,7 +58,6 @@ class Reading:
         self.hides_secrets = True
         self.is_checking = self.has_checks = False
         self.localized = False
-        self.has_branches = False
         self.selectable_chars = 0
         self._spent = 0
         self._large: Json = None
@@ -164,7 +162,6 @@ class Reading:
 
     def note_branch(self, chars: int) -> None:
         """A value decides what work is done, on up to so many characters of the agent's text."""
-        self.has_branches = True
         self.selectable_chars += chars
 
     def allow_name(self, name: str) -> None:

@@ -74,6 +74,7 @@ def session_page(
             scripts=f"../../static/{assets.version()}",
             surfaces=Markup(_SURFACES),
             has_files=b'type="file"' in rendering.encoded,
+            has_login=services.has_login,
             is_unopened=bool(invitation),
             revision=view.revision,
             viewer_pass=viewer_pass,
