@@ -304,13 +304,13 @@ def test_a_composition_counts_a_prop_each_time_that_it_is_used():
     assert "'state_bytes'" in report.errors[0]["error"]["message"]
 
 
-def test_large_patterns_are_not_kept():
-    checks = [check("regex", "/v", "No", pattern=f"(a{{100}}){{190}}{n}") for n in range(10)]
+def test_few_large_patterns_are_kept():
+    checks = [check("regex", "/v", "No", pattern=f"(a{{100}}){{190}}{n}") for n in range(30)]
     tracemalloc.start()
     Local(screen(button("go", checks=checks)), limits=Limits(regex_total_ms=10_000))
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert kept < 5 * MIB
+    assert kept < 40 * MIB
 
 
 @pytest.mark.parametrize("pattern", [r"((\b){100}){60}", f"[{'a-b' * 300}]{{1000}}"])
@@ -365,3 +365,10 @@ def test_a_session_with_large_events_is_deleted_whole(server):
     assert server.http.delete(session.path).status_code == 204
     with closing(sqlite3.connect(server.services.settings.data_dir / "a2ui.sqlite3")) as db:
         assert db.execute("SELECT * FROM events WHERE session = ?", [session.id]).fetchall() == []
+
+
+def test_a_long_pattern_is_compiled_once_for_all_its_rows():
+    codes = "|".join(f"{n:03}" for n in range(300))
+    cell = field("code", "code", validationRegexp=f"^({codes})$")
+    local = Local(screen(rows("l", "/rows", cell), model={"rows": [{"code": "299"}] * 200}))
+    assert local.report.errors == []

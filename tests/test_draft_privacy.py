@@ -2,17 +2,19 @@
 
 import gc
 import random
+import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
 from a2ui_htmx.catalog import functions
-from a2ui_htmx.catalog.matching import Matcher
+from a2ui_htmx.catalog.matching import Matcher, match_drafts
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.sessions.calls import make_calls, next_calls
 from a2ui_htmx.sessions.policy import Decision
 from a2ui_htmx.sessions.records import GrantMedia
-from a2ui_htmx.surface import draft_layer
+from a2ui_htmx.surface import draft_layer, padding
 
 from .support import random_sessions
 from .support.a2ui import (
@@ -45,6 +47,7 @@ TIGHT = Limits(
     markdown_parts=200,
     regex_ms=10,
     regex_total_ms=60,
+    draft_regex_ms=1,
 )
 DRAFTS = [
     SLOW_TEXT,
@@ -271,3 +274,43 @@ def test_drawing_is_padded_where_a_draft_decides_the_work(monkeypatch, shown, is
     monkeypatch.setattr(draft_layer, "pad", lambda *arguments: padded.append(arguments))
     local.type("2")
     assert bool(padded) == is_padded
+
+
+def test_padding_uses_the_processor_for_as_long_as_the_slowest_case_would():
+    started = time.thread_time()
+    padding.pad(started, lambda: SimpleNamespace(selectable_chars=1000))
+    assert time.thread_time() - started >= 0.03
+
+
+@pytest.mark.parametrize("typed", ["b", SLOW_TEXT])
+def test_patterns_on_drafts_take_their_whole_budget_and_a_slow_one_spoils_no_other(typed):
+    started = time.monotonic()
+    assert match_drafts([(SLOW_PATTERN, typed), ("(", ""), ("^a", "a")], Limits()) == [
+        False,
+        False,
+        True,
+    ]
+    assert time.monotonic() - started >= 0.025
+
+
+def test_one_tests_verdict_on_a_password_cannot_feed_another_function():
+    inner = template("${numeric(value: ${/pin}, min: 5)}")
+    nested = {"condition": call("regex", value=inner, pattern="true"), "message": "Nested"}
+    combined = call("and", values=[call("numeric", value=bind("/pin"), min=5), True])
+    repeated = call("regex", value=template("${/pin}=${/pin}"), pattern="^7=7$")
+    checks = [nested, *({"condition": one, "message": "Direct"} for one in (combined, repeated))]
+    local = Local(screen(field("f", "/pin", variant="obscured"), button("go", checks=checks)))
+    local.type("7")
+    local.press("go")
+    assert local.page.errors == ["Nested"]
+
+
+def test_the_message_of_a_check_that_passes_has_no_effect():
+    messages = [template("${/v} is not valid"), call("formatDate", value="never", format="d")]
+    checks = [{"condition": True, "message": message} for message in messages]
+    local = Local(
+        screen(field("f", "/v"), button("go", checks=checks)), limits=Limits(text_chars=100)
+    )
+    assert "FUNCTION_FAILED" not in str(local.report)
+    local.type("x" * 95)
+    assert local.press("go").notice is None

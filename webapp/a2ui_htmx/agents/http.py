@@ -1,6 +1,7 @@
 """Calls to an agent over HTTP, with each way of failing turned into `AgentFailed`."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
@@ -19,6 +20,7 @@ TIMEOUT = httpx2.Timeout(300, connect=5)
 _LARGEST_DESCRIPTION = 1024 * 1024
 _NOT_ACTED_ON = (429, 503)
 _MOST_REDIRECTS = 5
+_EVENT_END = re.compile(rb"\n\r?\n|\r\r")
 
 
 @asynccontextmanager
@@ -76,6 +78,8 @@ async def read(response: httpx2.Response, most: int = _LARGEST_DESCRIPTION) -> b
 
 def limit_events(response: httpx2.Response, limits: Limits) -> None:
     """Bound the events of a stream that a library reads, which would buffer one of any size."""
+    if response.headers.get("content-encoding", "identity") != "identity":
+        raise AgentFailed("the agent compressed its stream, though it was asked not to")
     assert isinstance(response.stream, httpx2.AsyncByteStream)
     response.stream = _LimitedEvents(response.stream, limits)
 
@@ -87,7 +91,7 @@ class _LimitedEvents(httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         length = 0
         async for chunk in self._stream:
-            length = 0 if b"\n\n" in chunk or b"\n\r\n" in chunk else length + len(chunk)
+            length = 0 if _EVENT_END.search(chunk) else length + len(chunk)
             if length > self._limits.message_bytes:
                 raise LimitPassed(self._limits, "message_bytes", "The agent's event is too large")
             yield chunk

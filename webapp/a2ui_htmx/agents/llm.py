@@ -31,7 +31,7 @@ class ModelAgent:
             default_query=dict(settings.url.query_params()),
             # Never empty, or the library would send the operator's OPENAI_API_KEY to this URL.
             api_key=settings.api_key or "none",
-            default_headers=settings.headers,
+            default_headers={"Accept-Encoding": "identity", **settings.headers},
             http_client=http,
             timeout=TIMEOUT,
             max_retries=0,

@@ -22,7 +22,7 @@ from .expressions import (
     Repeat,
     Scope,
 )
-from .functions import FORMATTERS, Implementation
+from .functions import Implementation, kind_of_function
 from .interpolation import parse_template
 
 FORMAT_STRING = "formatString"
@@ -122,8 +122,7 @@ class Compiler:
             return self._format_string(arguments, (*place, "args", "value"))
         if function.run is None:
             raise Unrenderable((*place, "call"), f"This renderer cannot run {quote(name)}.")
-        is_test = function.returns == "boolean"
-        return Call(function.run, arguments, is_test, function.run in FORMATTERS)
+        return Call(function.run, arguments, kind_of_function(function.run, function.returns))
 
     def template(self, text: str, place: Place) -> Expression:
         if len(text) > self.limits.text_chars:

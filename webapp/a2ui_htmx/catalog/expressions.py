@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 from ..protocol.faults import Fault, shorten
 from ..protocol.paths import Path, parse_path
@@ -11,12 +11,16 @@ from .locales import Locale
 
 _LONGEST_MESSAGE = 1000
 
+FunctionKind: TypeAlias = Literal["logic", "test", "formatter", "other"]
+
 
 class Scope(Protocol):
     """What an expression is evaluated against: one rendered place in a surface."""
 
     hides_secrets: bool
     is_checking: bool
+    is_nested: bool
+    """Within a check: inside the arguments of a function other than `and`, `or` and `not`."""
 
     @property
     def locale(self) -> Locale: ...
@@ -37,7 +41,9 @@ class Scope(Protocol):
 
     def allow_text(self, length: int) -> None: ...
 
-    def note_branch(self, chars: int) -> None: ...
+    def note_selectable(self, text: str) -> None: ...
+
+    def evaluate_and_discard(self, expression: "Expression") -> None: ...
 
     def ask(self, name: str, catalog_id: str, arguments: "Expression") -> Json: ...
 
@@ -112,19 +118,21 @@ def dict_of(fields: dict[str, Expression]) -> Expression:
 class Call:
     run: Callable[[Scope, dict[str, Json]], Any]
     arguments: Expression
-    is_test: bool
-    is_formatter: bool
+    kind: FunctionKind
 
     def evaluate(self, scope: Scope) -> Any:
-        if not (scope.is_checking and (self.is_test or self.is_formatter)):
+        if not scope.is_checking:
             return self.run(scope, self.arguments.evaluate(scope))
-        # A check's tests must see a password to judge it. A formatter's time would give it away.
-        hid = scope.hides_secrets
-        scope.hides_secrets, scope.is_checking = self.is_formatter, self.is_test
+        hid, was_nested = scope.hides_secrets, scope.is_nested
+        # A check's tests must see a password to judge it. If their results fed other functions, or
+        # a formatter saw it, the password could decide how long the check takes.
+        if self.kind != "other":
+            scope.hides_secrets = was_nested or self.kind == "formatter"
+        scope.is_nested |= self.kind != "logic"
         try:
             return self.run(scope, self.arguments.evaluate(scope))
         finally:
-            scope.hides_secrets, scope.is_checking = hid, True
+            scope.hides_secrets, scope.is_nested = hid, was_nested
 
 
 @dataclass(slots=True)
@@ -176,15 +184,17 @@ class Checks:
         for condition, message in self.rules:
             unanswered, result = scope.count_unanswered(), scope.check(condition)
             is_pending = scope.count_unanswered() > unanswered
-            # Also for a check that passes, or the time taken would tell the agent the result.
-            own_text = message.evaluate(scope)
-            if is_pending:
-                verdict.is_pending = True
-            elif result == "false" or not is_truthy(result):
-                told = result if isinstance(result, dict) else {}
-                is_advice = told.get("severity") in ("warning", "info")
-                text = shorten(to_text(told.get("message") or own_text), _LONGEST_MESSAGE)
-                (verdict.advice if is_advice else verdict.failures).append(text)
+            verdict.is_pending |= is_pending
+            if is_pending or (result != "false" and is_truthy(result)):
+                # Or the time taken would tell the agent that the check passed.
+                scope.evaluate_and_discard(message)
+                continue
+            told = result if isinstance(result, dict) else {}
+            is_advice = told.get("severity") in ("warning", "info")
+            text = shorten(
+                to_text(told.get("message") or message.evaluate(scope)), _LONGEST_MESSAGE
+            )
+            (verdict.advice if is_advice else verdict.failures).append(text)
         return verdict
 
 

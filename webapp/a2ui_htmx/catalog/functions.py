@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from ..protocol.faults import Fault, quote
 from ..protocol.values import Json, is_truthy, to_number, to_text
 from .dates import format_moment, parse_moment
-from .expressions import Navigation, Scope
+from .expressions import FunctionKind, Navigation, Scope
 from .numbers import MOST_DECIMALS, number_format, plural_category
 
 Arguments: TypeAlias = dict[str, Json]
@@ -66,7 +66,7 @@ def format_currency(scope: Scope, args: Arguments) -> str:
 
 def format_date(scope: Scope, args: Arguments) -> str:
     value, pattern = args["value"], to_text(args["format"])
-    scope.note_branch(len(pattern))
+    scope.note_selectable(pattern)
     if value in (None, ""):
         return ""
     moment = parse_moment(value, scope.locale.zone)
@@ -82,7 +82,7 @@ def format_date(scope: Scope, args: Arguments) -> str:
 
 def pluralize(scope: Scope, args: Arguments) -> str:
     number = to_number(args["value"])
-    scope.note_branch(sum(len(to_text(form)) for name, form in args.items() if name != "value"))
+    scope.note_selectable("".join(to_text(args[name]) for name in args if name != "value"))
     text = args.get(_EXACT_FORMS.get(number, ""))
     if text is None and number is not None:
         text = args.get(plural_category(scope.locale.cldr, number))
@@ -94,11 +94,11 @@ def open_url(scope: Scope, args: Arguments) -> Navigation:
 
 
 def all_of(scope: Scope, args: Arguments) -> bool:
-    return isinstance(args["values"], list) and all(map(is_truthy, args["values"]))
+    return isinstance(args["values"], list) and all(_truths(args["values"]))
 
 
 def any_of(scope: Scope, args: Arguments) -> bool:
-    return isinstance(args["values"], list) and any(map(is_truthy, args["values"]))
+    return isinstance(args["values"], list) and any(_truths(args["values"]))
 
 
 def negate(scope: Scope, args: Arguments) -> bool:
@@ -120,7 +120,19 @@ BASIC_FUNCTIONS: Mapping[str, Implementation] = {
     "or": any_of,
     "not": negate,
 }
-FORMATTERS = (format_number, format_currency, format_date, pluralize)
+
+
+def kind_of_function(run: Implementation, returns: str) -> FunctionKind:
+    if run in (all_of, any_of, negate):
+        return "logic"
+    if run in (format_number, format_currency, format_date, pluralize):
+        return "formatter"
+    return "test" if returns == "boolean" else "other"
+
+
+def _truths(values: list[Json]) -> list[bool]:
+    """Of all, since stopping at the first would show in the time taken."""
+    return [is_truthy(value) for value in values]
 
 
 def _within(number: float, args: Arguments) -> bool:

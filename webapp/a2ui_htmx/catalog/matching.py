@@ -1,7 +1,8 @@
 """Runs regular expressions within a budget of processor time."""
 
 from functools import lru_cache
-from time import thread_time
+from random import SystemRandom
+from time import sleep, thread_time
 
 import regex
 
@@ -11,31 +12,26 @@ from .patterns import LONGEST_PATTERN, compile_pattern, compiled_size
 
 # What each match may use for free, so that any number of ordinary ones fit the budget.
 _ALLOWANCE_SECONDS = 0.00005
+_ALLOWANCE_PER_CHARACTER = 0.0000005
 # Taking the interpreter's lock back costs more than most matches, so only slow ones release it.
 _QUICK_SECONDS = 0.001
 # A compiled pattern takes up to 200 bytes for each unit of its size.
-_LARGEST_CACHED = 1000
+_LARGEST_SMALL_PATTERN = 1000
+
+_compile_large = lru_cache(maxsize=8)(compile_pattern)
 
 
+@lru_cache(maxsize=256)
 def _compile_if_small(pattern: str) -> regex.Pattern[str] | None:
-    return compile_pattern(pattern) if compiled_size(pattern) <= _LARGEST_CACHED else None
-
-
-_shared_cache = lru_cache(maxsize=256)(_compile_if_small)
+    return compile_pattern(pattern) if compiled_size(pattern) <= _LARGEST_SMALL_PATTERN else None
 
 
 class Matcher:
-    """The budget for one request's patterns.
+    """The budget for one request's patterns, on the agent's own data."""
 
-    A `private` one leaves nothing that another request could time: it uses no shared cache, and
-    never holds the interpreter's lock.
-    """
-
-    def __init__(self, limits: Limits, *, private: bool = False) -> None:
+    def __init__(self, limits: Limits) -> None:
         self._longest = limits.regex_ms / 1000
         self._left = limits.regex_total_ms / 1000
-        self._is_private = private
-        self._cached = lru_cache(maxsize=16)(_compile_if_small) if private else _shared_cache
         self._too_slow: set[str] = set()
 
     def matches(self, pattern: str, text: str) -> bool:
@@ -45,9 +41,8 @@ class Matcher:
             raise TimeoutError
         started = thread_time()
         try:
-            # Only a pattern of a valid length may become a key of the cache.
-            cached = self._cached(pattern) if len(pattern) <= LONGEST_PATTERN else None
-            return self._search(cached or compile_pattern(pattern), pattern, text)
+            small = _compile_if_small(pattern) if len(pattern) <= LONGEST_PATTERN else None
+            return self._search(small or _compile_large(pattern), pattern, text)
         finally:
             self._left -= thread_time() - started
 
@@ -55,16 +50,46 @@ class Matcher:
         seconds = min(self._left, self._longest)
         if pattern in self._too_slow:
             seconds = _ALLOWANCE_SECONDS
-        if not self._is_private:
-            try:
-                return compiled.search(text, timeout=min(seconds, _QUICK_SECONDS)) is not None
-            except TimeoutError:
-                checkpoint()
+        try:
+            return compiled.search(text, timeout=min(seconds, _QUICK_SECONDS)) is not None
+        except TimeoutError:
+            checkpoint()
         try:
             return _search_unlocked(compiled, text, seconds)
         except TimeoutError:
             self._too_slow.add(pattern)
             raise
+
+
+def match_drafts(pairs: list[tuple[str, str]], limits: Limits) -> list[bool]:
+    """Match each pattern with its text, in a time that does not depend on what the texts say.
+
+    A pattern that is bad or too slow does not match. No cache is shared, and no match holds the
+    interpreter's lock, so that another request has nothing to time.
+    """
+    compile_once = lru_cache(maxsize=8)(_compile_if_valid)
+    allowed, used, results = limits.draft_regex_ms / 1000, 0.0, []
+    compile_until = thread_time() + limits.regex_total_ms / 1000
+    for pattern, text in pairs:
+        allowed += (allowance := _ALLOWANCE_SECONDS + _ALLOWANCE_PER_CHARACTER * len(text))
+        compile_until += _ALLOWANCE_SECONDS
+        compiled = compile_once(pattern) if thread_time() - used < compile_until else None
+        started, seconds = thread_time(), max(allowed - used, allowance)
+        try:
+            results.append(compiled is not None and _search_unlocked(compiled, text, seconds))
+        except TimeoutError:
+            results.append(False)
+        used += thread_time() - started
+    # A match that timed out may have run twice.
+    sleep(max(allowed * SystemRandom().uniform(2.5, 3) - used, 0))
+    return results
+
+
+def _compile_if_valid(pattern: str) -> regex.Pattern[str] | None:
+    try:
+        return compile_pattern(pattern)
+    except ValueError:
+        return None
 
 
 def _search_unlocked(compiled: regex.Pattern[str], text: str, seconds: float) -> bool:

@@ -36,6 +36,7 @@ class Limits:
     streams: int = 100
     regex_ms: int = 50
     regex_total_ms: int = 250
+    draft_regex_ms: int = 10
 
     def with_room_of(self, other: "Limits") -> "Limits":
         """These limits, with each on how much a session holds raised to the other's."""

@@ -20,6 +20,8 @@ _BLOCK_START = re.compile(r"\s*(?:(?:#{1,6}|[-+>]|[0-9]{1,9}[.)])\s+\S|---)")
 # "+", "*" or "1." by itself is a label, not an empty list.
 _BARE_MARKER = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*")
 _HEADING_MARKS = re.compile(r"\A\s*#{1,6}\s+")
+_CODE_OR_TABLE = re.compile("[`~|]")
+_LINK_CHARS = 4
 _TOKEN_WEIGHT = 500
 
 
@@ -38,6 +40,16 @@ def render_inline(text: str, check_link: LinkCheck, limits: Limits) -> Markup:
     if not _INLINE_SYNTAX.search(text):
         return escape(text)
     return Markup(_parser.renderInline(text.strip(), _env(text, check_link, limits)))
+
+
+def selectable_chars(text: str, options: Sequence[str]) -> int:
+    """How many characters' worth of parsing depends on the values that were put into a text.
+
+    One of the `options` could open or close code or a table, and a value could name a link.
+    """
+    if options and any(map(_CODE_OR_TABLE.search, (text, *options))):
+        return len(text)
+    return _LINK_CHARS * text.count("[") if "]:" in text else 0
 
 
 def _env(text: str, check_link: LinkCheck, limits: Limits) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from .colors import HEX_COLOR, accent_properties
 from .forms import Forms
 from .icons import icon_shapes
 from .kit import BASIC, Kit
-from .markdown import render_blocks, render_inline
+from .markdown import render_blocks, render_inline, selectable_chars
 from .strings import Strings
 from .urls import MediaHosts, UnsafeUrl, Url, check_link, check_media
 
@@ -201,9 +201,7 @@ class Ui:
 
     def markdown(self, text: str, *, inline: bool = False) -> Markup:
         self.reading.allow_text(len(text))
-        # What a value selected could open a code fence, and a value could name a link's definition.
-        if self.reading.selectable_chars or "]:" in text:
-            self.reading.note_branch(len(text))
+        self.reading.selectable_chars += selectable_chars(text, self.reading.selectable)
         is_label, stage = self.within == "label", self.reading.stage
         render = render_inline if inline or is_label else render_blocks
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..catalog.matching import Matcher
+from ..catalog.matching import match_drafts
 from ..checkpoints import checkpoint
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.paths import Path
@@ -80,12 +80,9 @@ def run_patterns(
     unmatched: dict[str, list[Unmatched]], limits: Limits
 ) -> dict[str, dict[str, Match]]:
     """Run patterns on drafts. The session must not be locked, or its agent could time them."""
-    matcher = Matcher(limits, private=True)
-
-    def run(one: Unmatched) -> Match:
-        try:
-            return Match(one.digest, matcher.matches(one.pattern, one.text))
-        except (ValueError, TimeoutError):
-            return Match(one.digest, False)
-
-    return {key: {one.key: run(one) for one in some} for key, some in unmatched.items()}
+    pairs = [(one.pattern, one.text) for some in unmatched.values() for one in some]
+    results = iter(match_drafts(pairs, limits))
+    return {
+        surface_id: {one.key: Match(one.digest, next(results)) for one in some}
+        for surface_id, some in unmatched.items()
+    }

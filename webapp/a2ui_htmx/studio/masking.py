@@ -28,6 +28,7 @@ class Masker:
                 self._properties[place["surface"], component_id].add(name)
         self._sent: set[str] = set()
         self._known: set[str] = set()
+        self._masked: dict[str, int] = {}
 
     def entry(self, entry: Json) -> Json:
         """One of a trace's entries, which are to be given in order."""
@@ -111,7 +112,9 @@ class Masker:
         if value is None or isinstance(value, bool) or (text := to_text(value)) in self._known:
             return value
         if any(_repeats(text, secret) for secret in self._sent):
-            return MASK
+            # Numbered after the first, so that different ids and keys stay different.
+            number = self._masked.setdefault(text, len(self._masked))
+            return f"{MASK}{number or ''}"
         self._known.add(text)
         return value
 

@@ -100,6 +100,11 @@ class DraftReading(Reading):
             self._assumed += known is not None
         return known is not None and known.result
 
+    def evaluate_and_discard(self, expression: Expression) -> None:
+        assumed = self._assumed
+        super().evaluate_and_discard(expression)
+        self._assumed = assumed
+
     def count_unanswered(self) -> int:
         return len(self.pending) - self._assumed
 

@@ -1,5 +1,7 @@
 """The scope that an instance's expressions are evaluated in. It records what they read."""
 
+from contextlib import suppress
+
 import msgspec
 
 from ..catalog.expressions import Binding, Expression
@@ -35,11 +37,13 @@ class Reading:
         "has_checks",
         "hides_secrets",
         "is_checking",
+        "is_nested",
         "loads",
         "localized",
         "paths",
         "pending",
         "scope",
+        "selectable",
         "selectable_chars",
         "stage",
         "surface",
@@ -56,9 +60,11 @@ class Reading:
         self.pending: list[Pending] = []
         self.loads: tuple[str, ...] = ()
         self.hides_secrets = True
-        self.is_checking = self.has_checks = False
+        self.is_checking = self.is_nested = self.has_checks = False
         self.localized = False
+        self.selectable: tuple[str, ...] = ()
         self.selectable_chars = 0
+        """How much more text other values could have made it format or parse."""
         self._spent = 0
         self._large: Json = None
 
@@ -160,9 +166,18 @@ class Reading:
         if length > self.stage.limits.text_chars and self.stage.enforces_limits:
             raise LimitPassed(self.stage.limits, "text_chars", "A text is too long")
 
-    def note_branch(self, chars: int) -> None:
-        """A value decides what work is done, on up to so many characters of the agent's text."""
-        self.selectable_chars += chars
+    def note_selectable(self, text: str) -> None:
+        """A value decides whether this text of the agent's is formatted or parsed."""
+        self.selectable += (text,)
+        self.selectable_chars += len(text)
+
+    def evaluate_and_discard(self, expression: Expression) -> None:
+        """Take the time that it takes, but make none of its calls, faults or refusals."""
+        pending, faults, spent = len(self.pending), len(self.faults), self._spent
+        with suppress(LimitPassed):
+            expression.evaluate(self)
+        del self.pending[pending:], self.faults[faults:]
+        self._spent = spent
 
     def allow_name(self, name: str) -> None:
         if len(name) > self.stage.limits.name_chars and self.stage.enforces_limits:
