@@ -1,5 +1,6 @@
 """A small input costs little: it is refused by name before the memory or the disk is taken."""
 
+import gzip
 import json
 import random
 import sqlite3
@@ -12,6 +13,7 @@ import pytest
 from starlette.responses import Response
 from websockets.sync.client import connect
 
+from a2ui_htmx.agents import courier
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.protocol.reader import MessageReader
 from a2ui_htmx.sessions.feeds import PAGE_BYTES
@@ -372,3 +374,13 @@ def test_a_long_pattern_is_compiled_once_for_all_its_rows():
     cell = field("code", "code", validationRegexp=f"^({codes})$")
     local = Local(screen(rows("l", "/rows", cell), model={"rows": [{"code": "299"}] * 200}))
     assert local.report.errors == []
+
+
+def test_a_compressed_answer_from_an_mcp_server_is_not_unpacked(server, agent, monkeypatch):
+    monkeypatch.setattr(courier, "BACKOFF_SECONDS", ())
+    headers, body = {"Content-Encoding": "gzip"}, gzip.compress(b" " * 100 * MIB)
+    agent.answers = [Response(body, headers=headers, media_type="application/json")]
+    session = server.tenant(agent={"url": agent.url, "transport": "mcp"}).open()
+    session.say("Hi")  # The first turn imports the SDK.
+    with taking_at_most(32 * MIB):
+        assert session.say("Hi").all(".a2-status.failed")

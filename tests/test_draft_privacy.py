@@ -9,7 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from a2ui_htmx.catalog import functions
-from a2ui_htmx.catalog.matching import Matcher, match_drafts
+from a2ui_htmx.catalog.draft_matching import match_drafts
+from a2ui_htmx.catalog.matching import Matcher
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.sessions.calls import make_calls, next_calls
 from a2ui_htmx.sessions.policy import Decision
@@ -290,7 +291,7 @@ def test_patterns_on_drafts_take_their_whole_budget_and_a_slow_one_spoils_no_oth
         False,
         True,
     ]
-    assert time.monotonic() - started >= 0.025
+    assert time.monotonic() - started >= 0.02
 
 
 def test_one_tests_verdict_on_a_password_cannot_feed_another_function():

@@ -1,5 +1,7 @@
 """Reads an A2A agent's answer, with the allowances that real agents need."""
 
+import asyncio
+
 from ..protocol import versions
 from ..protocol.values import Json
 from .a2a_text import Narration
@@ -79,6 +81,7 @@ class Reply:
     async def _message(
         self, message: Json, source: str | None = None, *, is_last: bool = False
     ) -> None:
+        await asyncio.sleep(0)  # One answer may hold thousands.
         message_id = message.get("messageId")
         # ADK echoes what it was sent.
         if message.get("role") in ("user", "ROLE_USER") or message_id in self._seen_ids:
@@ -94,6 +97,7 @@ class Reply:
             await self._text.end_run()
 
     async def _artifact(self, artifact: Json, *, append: bool) -> None:
+        await asyncio.sleep(0)
         artifact_id, parts = artifact.get("artifactId"), _parts_of(artifact)
         if artifact_id not in self._turn.memory.setdefault("artifacts", []):
             self._turn.memory["artifacts"].append(artifact_id)
@@ -109,6 +113,7 @@ class Reply:
     async def _show(self, channel: str, parts: list[Json], shown: int, applied: int = 0) -> None:
         """Passes over the first `shown` characters and the first `applied` messages."""
         for part in parts:
+            await asyncio.sleep(0)
             text, messages = part.get("text") or "", _a2ui_in(part)
             await self._text.show(text[shown:])
             for message in self._repeats.fresh(channel, messages[applied:]):

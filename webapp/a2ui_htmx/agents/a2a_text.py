@@ -10,6 +10,8 @@ from ..protocol.prose import Prose, Splitter
 from ..protocol.values import Json
 from .turn import Turn
 
+_QUICK_CHARS = 4096
+
 
 @dataclass(slots=True, eq=False)
 class _Passage:
@@ -49,7 +51,7 @@ class Narration:
 
     async def begin_message(self, text: str, source: str | None, *, is_whole: bool) -> int:
         """`is_whole` says that it ends the task or comes with data, so is hardly a token."""
-        run, letters = self._open_run, _letters_of(text)
+        run, letters = self._open_run, await self._letters_of(text)
         if run and run.withheld:
             self._current, token, run.withheld = run, run.withheld, ""
             if letters == run.letters * 2 or (not is_whole and _goes_on(run, text, source)):
@@ -64,7 +66,7 @@ class Narration:
         if self._sums_up_statuses(text, letters) or self._repeats_artifact(letters):
             await self.end_run()
             self._sums.add(letters)
-            return self._skip(text)
+            return await self._skip(text)
         if run is None or not _goes_on(run, text, source, is_whole=is_whole):
             await self.end_run()
             self._runs.append(run := _Passage(source))
@@ -78,7 +80,7 @@ class Narration:
             self._current, head, old.withheld = old, old.withheld, ""
             await self.show(head)
             return 0
-        letters = _letters_of(text)
+        letters = await self._letters_of(text)
         if old and old.pieces:
             # What is shown cannot be taken back, so a new version adds only what it has more.
             if text.startswith(shown := "".join(old.pieces)):
@@ -86,11 +88,11 @@ class Narration:
                 return len(shown)
             await self._finish(old)
             if letters == old.letters:
-                return self._skip(text)
+                return await self._skip(text)
         self._current = self._artifacts[artifact_id] = _Passage()
         if not append and self._was_a_status(text, letters):
             self._current.withheld = text
-            return self._skip(text)
+            return await self._skip(text)
         return 0
 
     async def show(self, text: str) -> None:
@@ -98,7 +100,7 @@ class Narration:
             passage = self._current
             passage.pieces.append(text)
             passage.starts.add(len(passage.letters))
-            await self._say(passage, passage.splitter.feed(text))
+            await self._say(passage, await self._split(passage.splitter, text, last=False))
 
     async def end_run(self) -> None:
         """The next status is not one more token of the last."""
@@ -142,9 +144,18 @@ class Narration:
             or self._sums_up_statuses(text, letters)
         )
 
-    def _skip(self, text: str) -> int:
+    async def _split(self, splitter: Splitter, text: str, *, last: bool) -> list[Json]:
+        pieces = splitter.feed(text, last=last)
+        return (
+            list(pieces) if len(text) < _QUICK_CHARS else await self._turn.in_thread(list, pieces)
+        )
+
+    async def _letters_of(self, text: str) -> str:
+        return _letters(await self._split(Splitter(), text, last=True))
+
+    async def _skip(self, text: str) -> int:
         """A repeat of the words may still be the only one to hold the JSON."""
-        pieces = Splitter().feed(text, last=True)
+        pieces = await self._split(Splitter(), text, last=True)
         self.leaked = self.leaked or [one for one in pieces if not isinstance(one, Prose)]
         return len(text)
 
@@ -178,10 +189,6 @@ def _goes_on(run: _Passage, text: str, source: str | None, *, is_whole: bool = F
     # A capital, an emoji or a heading begins a message, and an ellipsis ends one.
     begins = unicodedata.category(text[0]) in ("Lu", "So") or re.match("#+ ", text)
     return not (begins or last.endswith(("...", "…", "。")))
-
-
-def _letters_of(text: str) -> str:
-    return _letters(Splitter().feed(text, last=True))
 
 
 def _letters(pieces: Iterable[Json]) -> str:

@@ -8,13 +8,14 @@ from contextlib import asynccontextmanager
 import httpx2
 import msgspec
 
-from ..protocol.limits import LimitPassed, Limits
+from ..protocol.limits import Limits
 from ..protocol.values import Json
 from ..protocol.weight import decode_within
 from .turn import AgentFailed
 
 # Agents think for minutes between bytes.
 TIMEOUT = httpx2.Timeout(300, connect=5)
+UNCOMPRESSED = {"Accept-Encoding": "identity"}
 
 # Of a card, or of a refusal.
 _LARGEST_DESCRIPTION = 1024 * 1024
@@ -76,24 +77,26 @@ async def read(response: httpx2.Response, most: int = _LARGEST_DESCRIPTION) -> b
     return bytes(body)
 
 
-def limit_events(response: httpx2.Response, limits: Limits) -> None:
-    """Bound the events of a stream that a library reads, which would buffer one of any size."""
-    if response.headers.get("content-encoding", "identity") != "identity":
-        raise AgentFailed("the agent compressed its stream, though it was asked not to")
+def limit_answer(response: httpx2.Response, limits: Limits) -> None:
+    """Bound a body, or each event of a stream, that an SDK would buffer whatever its size."""
     assert isinstance(response.stream, httpx2.AsyncByteStream)
-    response.stream = _LimitedEvents(response.stream, limits)
+    response.stream = _LimitedStream(response.stream, response.headers, limits.message_bytes)
 
 
-class _LimitedEvents(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, limits: Limits) -> None:
-        self._stream, self._limits = stream, limits
+class _LimitedStream(httpx2.AsyncByteStream):
+    """Raises the client's own kind of error, which SDKs handle as a broken answer."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream, headers: httpx2.Headers, most: int) -> None:
+        self._stream, self._headers, self._most = stream, headers, most
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        length = 0
+        if self._headers.get("content-encoding", "identity") != "identity":
+            raise httpx2.DecodingError("the answer is compressed, though it was asked not to be")
+        has_events, length = "text/event-stream" in self._headers.get("content-type", ""), 0
         async for chunk in self._stream:
-            length = 0 if _EVENT_END.search(chunk) else length + len(chunk)
-            if length > self._limits.message_bytes:
-                raise LimitPassed(self._limits, "message_bytes", "The agent's event is too large")
+            length = 0 if has_events and _EVENT_END.search(chunk) else length + len(chunk)
+            if length > self._most:
+                raise httpx2.DecodingError(f"the limit 'message_bytes' is {self._most:,}")
             yield chunk
 
     async def aclose(self) -> None:

@@ -9,7 +9,7 @@ from ..protocol.prose import Prose, Splitter
 from ..protocol.values import to_text
 from ..tenants.settings import AgentSettings
 from .history import recall, remember_unfinished
-from .http import TIMEOUT, limit_events, place_of
+from .http import TIMEOUT, UNCOMPRESSED, limit_answer, place_of
 from .streaming import Allowance, GrowingComponents
 from .turn import AgentFailed, Turn
 
@@ -31,7 +31,7 @@ class ModelAgent:
             default_query=dict(settings.url.query_params()),
             # Never empty, or the library would send the operator's OPENAI_API_KEY to this URL.
             api_key=settings.api_key or "none",
-            default_headers={"Accept-Encoding": "identity", **settings.headers},
+            default_headers={**UNCOMPRESSED, **settings.headers},
             http_client=http,
             timeout=TIMEOUT,
             max_retries=0,
@@ -52,8 +52,12 @@ class ModelAgent:
         except (openai.APIError, httpx2.HTTPError) as error:
             # A model acts on nothing, so a repeat is safe while none of its answer has shown.
             is_passing = getattr(error, "status_code", 500) in (408, 429, *range(500, 600))
-            problem = f"the model at {place_of(str(self._settings.url))} failed: {error}"
-            raise AgentFailed(problem, unreached=is_passing and not answer) from error
+            # The SDK calls every error of the HTTP client a connection error.
+            cause = error.__cause__ if isinstance(error.__cause__, httpx2.DecodingError) else error
+            problem = f"the model at {place_of(str(self._settings.url))} failed: {cause}"
+            raise AgentFailed(
+                problem, unreached=is_passing and cause is error and not answer
+            ) from error
         finally:
             if answer or is_whole:
                 history.append({"role": "assistant", "content": "".join(answer)})
@@ -79,7 +83,7 @@ class ModelAgent:
         model = self._model = self._model or await self._only_model()
         create = self._completions.create
         async with await create(model=model, messages=messages, stream=True) as chunks:
-            limit_events(chunks.response, turn.limits)
+            limit_answer(chunks.response, turn.limits)
             async for chunk in chunks:
                 for choice in chunk.choices[:1]:
                     ending = choice.finish_reason or ending

@@ -13,7 +13,7 @@ from ..protocol.limits import Limits
 from ..protocol.values import Json
 from ..protocol.weight import decode_within
 from ..tenants.settings import AgentSettings
-from .http import TIMEOUT, place_of
+from .http import TIMEOUT, UNCOMPRESSED, limit_answer, place_of
 from .turn import AgentFailed, Turn
 
 _ACTION_TOOLS = ("a2ui_action", "action")
@@ -26,12 +26,21 @@ class McpAgent:
 
     async def __call__(self, turn: Turn) -> None:
         url, call = str(self._settings.url), None
+
+        async def limit(response: httpx2.Response) -> None:
+            limit_answer(response, turn.limits)
+
         try:
-            async with httpx2.AsyncClient(headers=self._settings.headers, timeout=TIMEOUT) as http:
+            async with httpx2.AsyncClient(
+                headers={**UNCOMPRESSED, **self._settings.headers},
+                timeout=TIMEOUT,
+                event_hooks={"response": [limit]},
+            ) as http:
                 transport = streamable_http_client(
                     url, http_client=http, max_sse_event_size=turn.limits.message_bytes
                 )
-                async with Client(transport) as client:
+                # A server's schema for its result could take any time to check.
+                async with Client(transport, validate_tool_results=False) as client:
                     tools = await _tools_of(client)
                     call = _Call(client, tools, turn)
                     failure = await call.answer(self._settings.start)

@@ -11,6 +11,7 @@ from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json, to_text
 from .agent_calls import INDEX, AgentCall, Index
 from .expressions import (
+    FIELD_WEIGHT,
     Binding,
     BoundTemplate,
     Call,
@@ -73,6 +74,8 @@ class Compiler:
     references: list[str | Repeat] = field(default_factory=list)
     depth: int = 0
     within_data: bool = False
+    defaults_weight: int = 0
+    """Of the defaults that were filled in, which the agent's text does not show."""
     arguments: int = 0
     mix: Mix | None = None
 
@@ -178,6 +181,11 @@ class Compiler:
         function = function or Function(self.mix.any_arguments, "any", None)
         arguments = self.arguments_of(function, written, place)
         return Index(arguments) if name == INDEX else AgentCall(name, catalog_id, arguments)
+
+    def count_default(self) -> None:
+        self.defaults_weight += FIELD_WEIGHT
+        if self.defaults_weight > self.limits.state_bytes:
+            raise LimitPassed(self.limits, "state_bytes", "The component's defaults take too much")
 
     def arguments_of(self, function: Function, raw: Json, place: Place) -> Expression:
         if self.depth >= self.limits.expression_depth:

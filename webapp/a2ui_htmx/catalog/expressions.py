@@ -9,6 +9,9 @@ from ..protocol.paths import Path, parse_path
 from ..protocol.values import Json, is_truthy, to_text
 from .locales import Locale
 
+FIELD_WEIGHT = 100
+
+_FEW_FIELDS = 4
 _LONGEST_MESSAGE = 1000
 
 FunctionKind: TypeAlias = Literal["logic", "test", "formatter", "other"]
@@ -38,6 +41,8 @@ class Scope(Protocol):
     def check(self, condition: "Expression") -> Json: ...
 
     def matches(self, pattern: str, text: str) -> bool: ...
+
+    def spend(self, weight: int) -> None: ...
 
     def allow_text(self, length: int) -> None: ...
 
@@ -83,9 +88,20 @@ class Fitted:
 
     source: Expression
     fit: Callable[[Json], Any]
+    fields: int = 0
+    """How many properties that may fill in for each item of an array."""
 
     def evaluate(self, scope: Scope) -> Any:
-        return self.fit(self.source.evaluate(scope))
+        value = self.source.evaluate(scope)
+        if self.fields > _FEW_FIELDS:
+            scope.spend(FIELD_WEIGHT * self.fields * _count_items(value))
+        return self.fit(value)
+
+
+def _count_items(value: Json) -> int:
+    if isinstance(value, dict):
+        return sum(map(_count_items, value.values()))
+    return len(value) + sum(map(_count_items, value)) if isinstance(value, list) else 0
 
 
 @dataclass(slots=True)

@@ -1,8 +1,7 @@
 """Runs regular expressions within a budget of processor time."""
 
 from functools import lru_cache
-from random import SystemRandom
-from time import sleep, thread_time
+from time import thread_time
 
 import regex
 
@@ -12,7 +11,6 @@ from .patterns import LONGEST_PATTERN, compile_pattern, compiled_size
 
 # What each match may use for free, so that any number of ordinary ones fit the budget.
 _ALLOWANCE_SECONDS = 0.00005
-_ALLOWANCE_PER_CHARACTER = 0.0000005
 # Taking the interpreter's lock back costs more than most matches, so only slow ones release it.
 _QUICK_SECONDS = 0.001
 # A compiled pattern takes up to 200 bytes for each unit of its size.
@@ -59,37 +57,6 @@ class Matcher:
         except TimeoutError:
             self._too_slow.add(pattern)
             raise
-
-
-def match_drafts(pairs: list[tuple[str, str]], limits: Limits) -> list[bool]:
-    """Match each pattern with its text, in a time that does not depend on what the texts say.
-
-    A pattern that is bad or too slow does not match. No cache is shared, and no match holds the
-    interpreter's lock, so that another request has nothing to time.
-    """
-    compile_once = lru_cache(maxsize=8)(_compile_if_valid)
-    allowed, used, results = limits.draft_regex_ms / 1000, 0.0, []
-    compile_until = thread_time() + limits.regex_total_ms / 1000
-    for pattern, text in pairs:
-        allowed += (allowance := _ALLOWANCE_SECONDS + _ALLOWANCE_PER_CHARACTER * len(text))
-        compile_until += _ALLOWANCE_SECONDS
-        compiled = compile_once(pattern) if thread_time() - used < compile_until else None
-        started, seconds = thread_time(), max(allowed - used, allowance)
-        try:
-            results.append(compiled is not None and _search_unlocked(compiled, text, seconds))
-        except TimeoutError:
-            results.append(False)
-        used += thread_time() - started
-    # A match that timed out may have run twice.
-    sleep(max(allowed * SystemRandom().uniform(2.5, 3) - used, 0))
-    return results
-
-
-def _compile_if_valid(pattern: str) -> regex.Pattern[str] | None:
-    try:
-        return compile_pattern(pattern)
-    except ValueError:
-        return None
 
 
 def _search_unlocked(compiled: regex.Pattern[str], text: str, seconds: float) -> bool:

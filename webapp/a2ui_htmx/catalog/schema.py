@@ -9,10 +9,12 @@ import jsonpointer
 import jsonschema_rs
 import msgspec
 
+from ..checkpoints import checkpoint
 from ..protocol.faults import quote
 from ..protocol.paths import to_pointer
 from ..protocol.values import Json
 from .links import Action, CheckList, ChildId, ChildList
+from .rules import Rules
 from .shapes import ANYTHING, Choice, DynamicValue, Either, Items, Record, Scalar, Shape
 
 _COMMON_SHAPES: dict[str, Callable[[], Shape]] = {
@@ -76,7 +78,7 @@ class SchemaReader:
         self._known = known
         self._open_refs: list[str] = []
         self._steps_left = _MOST_STEPS
-        self._validators: dict[bytes, jsonschema_rs.Validator] = {}
+        self._validators: dict[bytes, Rules] = {}
         self._check_references(catalog, "")
 
     def shape(self, schema: Json, pointer: str) -> Shape:
@@ -193,9 +195,7 @@ class SchemaReader:
             Either(options=literals, bindable=bindable, default=default) if literals else ANYTHING
         )
 
-    def _record(
-        self, schema: dict[str, Json], rules: jsonschema_rs.Validator | None, pointer: str
-    ) -> Record:
+    def _record(self, schema: dict[str, Json], rules: Rules | None, pointer: str) -> Record:
         others = schema.get("additionalProperties", schema.get("unevaluatedProperties", True))
         return Record(
             kind="object",
@@ -208,12 +208,13 @@ class SchemaReader:
             rules=rules,
         )
 
-    def _rules(self, schema: dict[str, Json], pointer: str) -> jsonschema_rs.Validator | None:
-        """A validator for the leftover keywords. It sees one level, so its cost stays linear."""
+    def _rules(self, schema: dict[str, Json], pointer: str) -> Rules | None:
+        """The leftover keywords, less those that hold a reference or a pattern further in."""
         rules = {
             keyword: value
             for keyword, value in schema.items()
-            if keyword not in _STRUCTURAL and not _mentions(value, "$ref")
+            if keyword not in (*_STRUCTURAL, "patternProperties")
+            and not any(_mentions(value, one) for one in ("$ref", "pattern", "patternProperties"))
         }
         if rules.get("type") != "integer":
             rules.pop("type", None)
@@ -221,20 +222,12 @@ class SchemaReader:
             return None
         if (source := msgspec.json.encode(rules)) not in self._validators:
             self._spend(len(source) // _COMPILED_BYTES_PER_STEP, pointer)
-            self._validators[source] = _validator(rules, pointer)
+            checkpoint()
+            try:
+                self._validators[source] = Rules.compile(rules)
+            except (jsonschema_rs.ValidationError, ValueError) as error:
+                raise SchemaError(pointer, str(error).partition("\n")[0]) from error
         return self._validators[source]
-
-
-def _validator(rules: dict[str, Json], pointer: str) -> jsonschema_rs.Validator:
-    try:
-        return jsonschema_rs.Draft202012Validator(
-            rules,
-            validate_formats=True,
-            offline=True,
-            pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000),
-        )
-    except (jsonschema_rs.ValidationError, ValueError) as error:
-        raise SchemaError(pointer, str(error).partition("\n")[0]) from error
 
 
 def _merge(first: dict[str, Json], second: dict[str, Json]) -> dict[str, Json]:

@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from jsonschema_rs import Validator
-
 from ..checkpoints import checkpoint
 from ..protocol.faults import Place, quote, suggest
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
 from .compiler import Compiler, Unfit
 from .expressions import Constant, Expression, Fitted, dict_of, list_of
+from .rules import Rules
 
 LITERAL_EXPECTED = "The catalog expects a literal value here."
 
@@ -56,7 +55,7 @@ class Shape:
     examples: Sequence[Json] = ()
     is_of_1_0: bool = False
     """A property that v1.0 added to a catalog which every version shares."""
-    rules: Validator | None = None
+    rules: Rules | None = None
     """The schema's keywords that the shape itself does not stand for, such as `minimum`."""
 
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
@@ -67,7 +66,7 @@ class Shape:
             compiler.warn(place, LITERAL_EXPECTED)
         expression = compiler.dynamic(raw, place, self.kind)
         # Functions judge the data as it is: `length` counts an array's items.
-        return expression if compiler.depth else Fitted(expression, self.fit)
+        return expression if compiler.depth else Fitted(expression, self.fit, self.count_fields())
 
     def compile_written(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         """Compile a value that is written out, though it may hold bindings."""
@@ -90,8 +89,9 @@ class Shape:
         return Constant(raw)
 
     def enforce_rules(self, raw: Json, place: Place, compiler: Compiler) -> None:
-        if self.rules and kind_of(raw) == self.kind and not self.rules.is_valid(raw):
-            problem = f"{next(self.rules.iter_errors(raw)).message[:300]}."
+        if self.rules is None or kind_of(raw) != self.kind:
+            return
+        if problem := self.rules.problem_with(raw, compiler.limits):
             if not (self.works_despite_rules() or compiler.depth):
                 raise Unfit(place, problem)
             compiler.warn(place, problem)
@@ -102,6 +102,10 @@ class Shape:
     def fit(self, value: Json) -> Any:
         """The nearest value of this shape to one found in the data."""
         return value
+
+    def count_fields(self) -> int:
+        """How many properties `fit` may fill in for one value."""
+        return 0
 
     def _require(self, raw: Json, place: Place) -> None:
         if kind_of(raw) != self.kind:
@@ -200,6 +204,9 @@ class Items(Shape):
             return []
         return [self.item.fit(item) for item in (value if isinstance(value, list) else [value])]
 
+    def count_fields(self) -> int:
+        return self.item.count_fields()
+
 
 @dataclass(slots=True, kw_only=True)
 class Record(Shape):
@@ -241,6 +248,7 @@ class Record(Shape):
         for name, shape in self.fields.items():
             if name not in compiled and shape.default is not None:
                 compiled[name] = Constant(shape.default)
+                compiler.count_default()
         return compiled
 
     def fit(self, value: Json) -> dict[str, Any]:
@@ -248,6 +256,9 @@ class Record(Shape):
             # A list of plain strings serves as options: each is both label and value.
             value = dict.fromkeys(self.required, value)
         return {**value, **{name: one.fit(value.get(name)) for name, one in self.fields.items()}}
+
+    def count_fields(self) -> int:
+        return len(self.fields) + sum(one.count_fields() for one in self.fields.values())
 
 
 _DYNAMIC = {"path", *_CALL_KEYS}
@@ -264,6 +275,9 @@ class Either(Shape):
 
     def fit(self, value: Json) -> Any:
         return self._option_for(value).fit(value)
+
+    def count_fields(self) -> int:
+        return max(option.count_fields() for option in self.options)
 
     def _option_for(self, value: Json) -> Shape:
         alike = [option for option in self.options if option.kind in (kind_of(value), None)]

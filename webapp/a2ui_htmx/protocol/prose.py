@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import msgspec
 import regex
 
+from ..checkpoints import checkpoint
 from .faults import Fault, invalid
 from .values import Json
 from .versions import KINDS
@@ -29,6 +30,7 @@ _NEXT_BARE = regex.compile(
 )
 _IN_JSON = re.compile(r'[{}"\\\n<`]')
 _LONGEST_OPENING = 400
+_SLICE_CHARS = 8192
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,13 @@ class Splitter:
         return "".join(self._pieces)
 
     def feed(self, chunk: str, *, last: bool = False) -> Iterator[Prose | Json | Fault]:
+        # In slices, since each message that is cut off copies the rest of the text.
+        for start in range(0, len(chunk) or 1, _SLICE_CHARS):
+            end = start + _SLICE_CHARS
+            yield from self._feed(chunk[start:end], last=last and end >= len(chunk))
+
+    def _feed(self, chunk: str, *, last: bool) -> Iterator[Prose | Json | Fault]:
+        checkpoint()
         self._rest += chunk
         while self._rest:
             before = (len(self._rest), self._depth, self._after_message)

@@ -40,14 +40,14 @@ def _outline(kit: Kit, earlier: list[Kit]) -> Json:
     }
     lines = {name: _properties(shape) for name, shape in components.items()}
     first, *others = list(lines.values()) or [[]]
-    shared = [line for line in first if others and all(line in other for other in others)]
+    common = set(first).intersection(*others) if others else set()
     return {
         "id": kit.catalog.id,
         "base": base and base.id,
         "theme": _properties(kit.catalog.theme),
-        "shared": shared,
+        "shared": [line for line in first if line in common],
         "components": [
-            (name, shape.description, [line for line in lines[name] if line not in shared])
+            (name, shape.description, [line for line in lines[name] if line not in common])
             for name, shape in components.items()
         ],
         "functions": [

@@ -19,6 +19,9 @@ from ..web.backpressure import owner_of
 from ..web.services import base_url, services_of
 
 _WIDTH = 68
+# Past these, the layout would far outgrow the text.
+_DEEPEST_INDENT = 20
+_MOST_LINES = 10_000
 
 
 def pretty(value: Json, indent: str = "") -> str:
@@ -26,6 +29,8 @@ def pretty(value: Json, indent: str = "") -> str:
     checkpoint()
     flat, inner = json.dumps(value, ensure_ascii=False), f"{indent}  "
     if len(indent) + len(flat) <= _WIDTH or not isinstance(value, list | dict):
+        return flat
+    if len(indent) >= _DEEPEST_INDENT or len(value) > _MOST_LINES:
         return flat
     if isinstance(value, list):
         return "[\n" + ",\n".join(inner + pretty(one, inner) for one in value) + f"\n{indent}]"

@@ -13,6 +13,7 @@ from ..render.kit import BASIC, Kit
 from ..surface.state import Surface
 
 # Four pixels, which a browser stretches into a soft gradient.
+_ITEM_TITLES = ("First", "Second")
 _PICTURE = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAIAAAACCAIAAAD91JpzAAAAFklEQVR4"
     "2mOs6fnxyOYeSxDDD51vBwAymAcuZMDKqQAAAABJRU5ErkJggg=="
@@ -72,7 +73,9 @@ class Sampler:
             case Either():
                 return self._value(key, shape.options[0], title)
             case Items():
-                return [self._value(key, shape.item, word) for word in ("First", "Second")]
+                # An array inside an array gets one item, or the sample would double at each level.
+                titles = _ITEM_TITLES[:1] if title in _ITEM_TITLES else _ITEM_TITLES
+                return [self._value(key, shape.item, one) for one in titles]
             case Record():
                 return self._fields(shape, title)
         return _scalar(key, shape, title)

@@ -286,7 +286,8 @@ class Surface:
             new = define_in_mix(self.catalogs, creation.catalog_id, raw, place, compiler)
         else:
             new = self.catalog.define(raw, place, compiler)
-        new.weight = weight
+        self._grow(compiler.defaults_weight, undo)
+        new.weight = weight + compiler.defaults_weight
         for part in old.parts if old else ():
             undo.remove(self.definitions, part.id)
         for definition in (new, *new.parts):
