@@ -1,11 +1,15 @@
 """Reading and writing a data model by path, with A2UI's rules for upsert and removal."""
 
+import math
+
 from ..protocol.faults import Refusal, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.paths import Path, array_index, to_pointer
 from ..protocol.values import ABSENT, Json, kind_of
 from ..protocol.weight import SEPARATOR, weight_of
 from .undo import Undo
+
+_NULL_WEIGHT = weight_of(None) + SEPARATOR
 
 
 def lookup(value: Json, path: Path) -> Json:
@@ -45,15 +49,15 @@ def write(
             return path, old, -1
         value = None  # Removal from an array keeps its length.
     if type(container) is dict:
-        undo.assign(container, segment, _nest(rest, value, limits))
+        undo.assign(container, segment, _nest(rest, value, limits, undo.room))
         return path[: depth + 1], old, int(old is ABSENT)
     index, length = _index_in(container, path, depth), len(container)
-    nested = _nest(rest, value, limits)
+    nested = _nest(rest, value, limits, undo.room)
     if index < len(container):
         undo.later(container.__setitem__, index, old)
         container[index] = nested
     else:
-        padding = _padding(index - len(container), limits)
+        padding = _padding(index - len(container), limits, undo.room)
         undo.later(container.__delitem__, slice(len(container), None))
         container += [*padding, nested]
     return (*path[:depth], str(index)), old, len(container) - length
@@ -117,16 +121,18 @@ def _index_in(container: Json, path: Path, depth: int) -> int:
     return index
 
 
-def _nest(path: Path, value: Json, limits: Limits) -> Json:
+def _nest(path: Path, value: Json, limits: Limits, room: float = math.inf) -> Json:
     """Wrap a value in the containers that lead to it: arrays for indexes, else objects."""
     indexes = [0 if segment == "-" else array_index(segment) for segment in path]
-    padding = _padding(sum(filter(None, indexes)), limits)
+    padding = _padding(sum(filter(None, indexes)), limits, room)
     for segment, index in zip(reversed(path), reversed(indexes), strict=True):
         value = {segment: value} if index is None else [*padding[:index], value]
     return value
 
 
-def _padding(length: int, limits: Limits) -> list[Json]:
+def _padding(length: int, limits: Limits, room: float) -> list[Json]:
     if length > limits.array_gap:
         raise LimitPassed(limits, "array_gap", "The index lies too far past the array's end")
+    if length and length * _NULL_WEIGHT > room:
+        raise LimitPassed(limits, "state_bytes", "The session would hold too much")
     return [None] * length
