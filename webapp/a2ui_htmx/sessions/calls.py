@@ -111,8 +111,7 @@ def _answers_to_forget(tree: Tree) -> list[str]:
 
 def _give_up(session: Session, tree: Tree, fault: Fault) -> None:
     creation = tree.surface.creation
-    for call_id in list(tree.questions):
-        tree.close_question(call_id)
+    tree.close_questions()
     with suppress(LimitPassed):
         require_room(session)
         error = versions.error_message(creation.version, tree.surface.id, fault)

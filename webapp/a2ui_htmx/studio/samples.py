@@ -12,8 +12,8 @@ from ..render.icons import words
 from ..render.kit import BASIC, Kit
 from ..surface.state import Surface
 
-# Four pixels, which a browser stretches into a soft gradient.
 _ITEM_TITLES = ("First", "Second")
+# Four pixels, which a browser stretches into a soft gradient.
 _PICTURE = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAIAAAACCAIAAAD91JpzAAAAFklEQVR4"
     "2mOs6fnxyOYeSxDDD51vBwAymAcuZMDKqQAAAABJRU5ErkJggg=="

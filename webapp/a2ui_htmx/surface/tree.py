@@ -59,9 +59,12 @@ class Tree(Layer):
         if question := self.questions.pop(call_id, None):
             self._stage.weight -= len(question.call)
 
-    def close(self) -> None:
+    def close_questions(self) -> None:
         for call_id in list(self.questions):
             self.close_question(call_id)
+
+    def close(self) -> None:
+        self.close_questions()
         self._remove(self.frame.id)
 
     def _mark_rewired(self, watched: set[Path], obscured: set[Path]) -> None:
