@@ -138,7 +138,9 @@ def test_a_refusal_says_why_changes_nothing_and_lets_the_batch_go_on(name):
 
     def state():
         # The error is an event, and counts as one.
-        return repr(replace(local.session.snapshot(), events_bytes=0)), local.page.html
+        return repr(
+            replace(local.session.snapshot(), events_bytes=0, journal=None)
+        ), local.page.html
 
     before = state()
 

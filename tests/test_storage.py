@@ -70,7 +70,7 @@ def test_an_idle_session_leaves_memory_and_comes_back(tmp_path, monkeypatch):
 def test_a_full_store_acknowledges_nothing_and_recovers(tmp_path):
     with running(tmp_path) as server:
         session = server.open(screen(text("t", bind("/v")), model={"v": "old"}))
-        db = server.services.sessions.keeper.store._db
+        db = server.services.sessions.keeper.store._db._on_loop
         db.execute("PRAGMA max_page_count = 1")
         answer = server.http.post(f"{session.path}/messages", json=data("/v", "new " * 9000))
         assert (answer.status_code, session.page().one(".a2-text").text()) == (503, "old")

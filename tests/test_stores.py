@@ -1,14 +1,15 @@
 """The contract of `stores/base.py`, for both stores. `two` is another worker's connection."""
 
 import asyncio
+import sqlite3
 import time
-from contextlib import aclosing
+from contextlib import aclosing, closing
 
 import pytest
 import redis
 from redis.crc import key_slot
 
-from a2ui_htmx.stores.base import Commit, Conflict, Moved, Page, Stored, StoreUnavailable
+from a2ui_htmx.stores.base import Commit, Conflict, Moved, Page, Stored, StoreUnavailable, Usage
 from a2ui_htmx.stores.redis import RedisStore
 from a2ui_htmx.stores.sqlite import SqliteStore
 
@@ -128,10 +129,46 @@ async def test_deleting_leaves_only_the_audit_entries(one, plain):
 
 async def test_files_have_a_quota_and_go_with_their_session(one, two):
     puts = [("a", b"123"), ("a", b"123"), ("b", b"456"), ("c", b"78")]
-    assert [await one.put_file("s", *put, 5) for put in puts] == [True, True, False, True]
+    assert [await one.put_file("s", *put, 5) for put in puts] == [3, 3, None, 5]
     assert (await two.read_file("s", "a"), await two.read_file("s", "b")) == (b"123", None)
     await one.delete("s")
-    assert (await one.put_file("s", "d", b"9", 5), await two.read_file("s", "a")) == (False, None)
+    assert await one.put_file("s", "d", b"9", 5) is None
+    assert await two.read_file("s", "a") is None
+
+
+async def test_a_tenants_usage_is_its_sessions_sizes_and_its_audit_trail(one, two):
+    await one.create("r", "t", b"origin", 9)
+    for session, part, size in [("s", "sent", 5), ("s", "sent", 3 * 10**9), ("s", "files", 7)]:
+        await one.set_size("t", session, part, size)
+    await two.set_size("t", "r", "sent", 10)
+    await two.set_size("t", "r", "drafts", 2)
+    await one.commit(commit(1, audit=(b"abc", b"d")))
+    assert await two.usage("t") == Usage(sent=3 * 10**9 + 10, drafts=2, files=7, audit=4)
+    assert await two.usage("other") == Usage()
+
+    await one.delete("s")
+    await two.set_size("t", "s", "sent", 99)
+    assert await two.usage("t") == Usage(sent=10, drafts=2, audit=4)
+    await one.delete_audit("t")
+    assert await two.usage("t") == Usage(sent=10, drafts=2)
+
+
+async def test_much_is_deleted_whole(one):
+    for revision in range(1, 4):
+        await one.commit(commit(revision, events=(b"e" * 1_500_000,) * 2, audit=(b"a",) * 900))
+    await one.delete("s")
+    await one.delete_audit("t")
+    assert await one.events("s", Page(0, 9, 99)) == []
+    assert await one.audit("t", None, Page(0, 9, 99)) == []
+
+
+async def test_waiting_for_another_writer_does_not_stop_the_event_loop(tmp_path):
+    await (store := SqliteStore(tmp_path / "db")).open()
+    with closing(sqlite3.connect(tmp_path / "db", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        asyncio.get_running_loop().call_later(0.05, other.rollback)
+        assert await store.create("s", "t", b"origin", 9)
+    await store.close()
 
 
 async def test_a_tenant_has_a_quota_and_its_idle_sessions_can_be_found(one):

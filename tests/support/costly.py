@@ -12,7 +12,9 @@ from .a2ui import (
     components,
     create,
     data,
+    rows,
     screen,
+    template,
     text,
 )
 
@@ -51,9 +53,28 @@ def empty_objects(size=15_000_000):
     return b'{"version":"v0.9.1","updateDataModel":{"surfaceId":"s","value":[%b]}}' % objects
 
 
-def large_data_model():
-    """Each press sends 532 KB."""
-    return screen(button("go"), model={"text": "x" * 532_000}, sendDataModel=True)
+def large_data_model(size=532_000):
+    """Each press sends `size` bytes."""
+    return screen(button("go"), model={"text": "x" * size}, sendDataModel=True)
+
+
+def repeated_in_rows(row, count, **model):
+    return screen(rows("list", "/rows", row), model={"rows": [{}] * count, **model}, catalog="data")
+
+
+def charts_in_rows(count=600):
+    chart = component("c", "Chart", data=bind("/points"), labelKey="y", series=[{"key": "y"}])
+    return repeated_in_rows(chart, count, points=[{"y": n} for n in range(30_000)])
+
+
+def options_in_rows(count=2000):
+    options = [{"label": f"Option {n}", "value": str(n)} for n in range(2000)]
+    picker = component("p", "ChoicePicker", label="P", options=options, value=bind("v"))
+    return repeated_in_rows(picker, count)
+
+
+def bindings_in_rows(count=5000):
+    return repeated_in_rows(text("t", template("".join(f"${{v{n}}}" for n in range(1900)))), count)
 
 
 def call_in_rows(name, count=500):

@@ -98,7 +98,7 @@ class Local:
         return self.post(press=self.page.button(label, index))
 
     def commit(self):
-        done, self.session.uncommitted = self.session.uncommitted, Uncommitted([], [], [])
+        done, self.session.uncommitted = self.session.uncommitted, Uncommitted()
         self.journal.append(done.journal_entry())
         self.events += map(msgspec.json.decode, done.events)
         self.audit += map(msgspec.json.decode, done.audit)

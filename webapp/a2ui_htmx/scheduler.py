@@ -23,6 +23,8 @@ _QUICK_SECONDS = 0.005
 _TURN_SECONDS = 0.01
 # A job that reaches no checkpoint for this long, as in a catalog's own code, is not waited for.
 _LONGEST_TURN_SECONDS = 0.25
+# After a turn this long, as in decoding a large message, all that waited for it gets time first.
+_OVERRUN_SECONDS = 0.025
 _THREADS_PER_TENANT = 16
 _STARTS_PER_TENANT = 2
 _BLOCKING_THREADS_PER_TENANT = 8
@@ -41,6 +43,7 @@ class _Job:
         self._resumed = threading.Event()
         self._is_abandoned = False
         self._quick_until = 0.0
+        self.has_overrun = False
         self.holding: int | None = None
         """While it is paused, what its checkpoint said that it holds."""
 
@@ -50,12 +53,14 @@ class _Job:
         return future
 
     async def until_stopped(self) -> None:
+        started = monotonic()
         timer = self._loop.call_later(_LONGEST_TURN_SECONDS, self._stopped.set)
         try:
             await self._stopped.wait()
         finally:
             timer.cancel()
         self._stopped.clear()
+        self.has_overrun = monotonic() - started > _OVERRUN_SECONDS
 
     def resume(self) -> None:
         if self.holding is not None:
@@ -126,9 +131,12 @@ class Scheduler:
                 if on_pause and job.holding is not None:
                     on_pause(job.holding)
                 # Both locks are fair, and a tenant has only one job in line for the second.
-                async with share.turn, self._turn:
-                    job.resume()
-                    await job.until_stopped()
+                async with share.turn:
+                    if job.has_overrun:
+                        await asyncio.sleep(_OVERRUN_SECONDS)
+                    async with self._turn:
+                        job.resume()
+                        await job.until_stopped()
             return future.result()
         finally:
             if future is None or future.done():

@@ -50,7 +50,16 @@ class LimitPassed(Refusal):
     """Input went past a limit. The text names the limit, so that an operator can raise it."""
 
     def __init__(self, limits: Limits, name: str, what: str) -> None:
-        message = f"{what}: the limit '{name}' is {getattr(limits, name):,}."
+        self._refuse(name, f"{what}: the limit '{name}' is {getattr(limits, name):,}.")
+
+    def _refuse(self, name: str, message: str) -> None:
         self.limit = name
         self.fault = Fault("LIMIT_EXCEEDED", message)
         super().__init__(self.fault)
+
+
+class QuotaReached(LimitPassed):
+    """The same, for a bound on all of a tenant's sessions together."""
+
+    def __init__(self, name: str, quota: int, what: str) -> None:
+        self._refuse(name, f"{what}: its quota '{name}' is {quota:,}.")

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import msgspec
 
+from ..checkpoints import checkpoint
+
 Json: TypeAlias = Any
 """None, bool, int, float, str, or a list or dict of those."""
 
@@ -57,6 +59,7 @@ def nests_deeper(value: Json, depth: int) -> bool:
     for _ in range(depth):
         if not level:
             break
+        checkpoint()
         level = [
             child
             for parent in level

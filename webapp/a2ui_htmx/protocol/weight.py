@@ -6,6 +6,7 @@ weight of a whole is the sum of its parts'.
 
 import msgspec
 
+from ..checkpoints import checkpoint
 from .limits import LimitPassed, Limits
 from .values import ABSENT, Json
 
@@ -22,6 +23,7 @@ HEAVIEST_BYTE = SEPARATOR + _CONTAINER
 
 
 def text_weight(text: bytes | bytearray) -> int:
+    checkpoint()  # A large text has just been encoded, or is about to be decoded.
     marks = len(text) - len(text.translate(None, _MARKS))
     containers = text.count(b"{") + text.count(b"[")
     return CHARACTER * len(text) + _MARK * marks + _CONTAINER * containers
@@ -35,4 +37,5 @@ def decode_within(text: bytes | bytearray, limits: Limits) -> Json:
     """Decode JSON. Raises `LimitPassed` for more than a session could hold."""
     if text_weight(text) > limits.state_bytes:
         raise LimitPassed(limits, "state_bytes", "The message would take too much memory")
+    checkpoint()
     return msgspec.json.decode(text)

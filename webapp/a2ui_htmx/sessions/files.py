@@ -27,15 +27,22 @@ class FileRefused(Exception):
 
 
 async def keep_file(keeper: Keeper, session_id: str, digest: str, file: File) -> Json:
-    """Store a file for the field with that digest, and return its reference."""
+    """Store a file for the field with that digest, and return its reference.
+
+    Raises `FileRefused` and `QuotaReached`.
+    """
 
     def admit(session: Session) -> tuple[Json, bytes, int]:
         reference, room = _reference(session, digest, file), session.terms.limits.files_bytes
         return reference, keeper.sealer.seal(file.content, session_id), room
 
+    tenant = await keeper.tenants.get((await keeper.terms(session_id)).tenant)
+    (await keeper.storage.room_of(tenant)).require_for_files()
     reference, sealed, room = await keeper.show(session_id, admit)
-    if not await keeper.store.put_file(session_id, reference["fileId"], sealed, room):
+    total = await keeper.store.put_file(session_id, reference["fileId"], sealed, room)
+    if total is None:
         raise FileRefused("files_full")
+    await keeper.storage.record(tenant.name, session_id, "files", total - len(sealed), total)
     return reference
 
 

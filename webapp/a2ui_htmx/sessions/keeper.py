@@ -8,9 +8,8 @@ from typing import TypeVar
 import msgspec
 
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
-from ..checkpoints import checkpoint
-from ..protocol.limits import Limits
-from ..protocol.weight import text_weight
+from ..protocol.limits import Limits, QuotaReached
+from ..protocol.weight import text_weight, weight_of
 from ..render.strings import Strings
 from ..scheduler import Scheduler
 from ..stores.base import Commit, Conflict, Store, Stored
@@ -19,10 +18,12 @@ from ..tenants.directory import Directory
 from ..tenants.models import NotFound
 from ..tenants.tenant import Tenant
 from .grants import ChatGrants, media_grant, terms_in_force
+from .journal import Journal, Tally
 from .memory import MemoryBudget, Reservation, TooMany
 from .records import Change, Snapshot, Terms, kits_named
 from .seats import Seat, Seats
 from .session import Session, Uncommitted, read_entry
+from .storage_quota import StorageQuota
 
 T = TypeVar("T")
 
@@ -49,6 +50,7 @@ class Keeper:
         self.scheduler = scheduler
         self.seats = Seats()
         self.memory = MemoryBudget(memory_bytes, self.seats)
+        self.storage = StorageQuota(store)
         self._limits = limits
         self.chat_grants: ChatGrants | None = None
         self.on_waiting: Callable[[str], None] = lambda session_id: None
@@ -64,14 +66,22 @@ class Keeper:
             locale,
             tenant_media_hosts=tenant.settings.media_hosts,
             agent_origins=tenant.agent_origins,
+            journal=Journal(sent=Tally(weight_of(terms))),
         )
 
     async def create(self, session_id: str, terms: Terms) -> bool:
         """Returns False if there is a session with that id already."""
         tenant = await self.tenants.get(terms.tenant)
-        snapshot = msgspec.json.encode(self.first_snapshot(terms, tenant))
-        sealed, most = self.sealer.seal(snapshot, session_id), tenant.settings.quotas.sessions
+        try:
+            (await self.storage.room_of(tenant)).require()
+        except QuotaReached as reached:
+            raise TooMany(f"{reached} Delete some sessions first.") from None
+        snapshot, most = self.first_snapshot(terms, tenant), tenant.settings.quotas.sessions
+        sealed = self.sealer.seal(msgspec.json.encode(snapshot), session_id)
         if await self.store.create(session_id, terms.tenant, sealed, most):
+            await self.storage.record(
+                tenant.name, session_id, "sent", 0, snapshot.journal.sent.size
+            )
             return True
         if await self.store.owner(session_id):
             return False
@@ -81,6 +91,7 @@ class Keeper:
         with self.seats.hold(session_id) as seat:
             async with seat.lock:
                 await self.store.delete(session_id)
+                self.storage.forget_all()
                 self.seats.take(seat)
                 seat.announce()
 
@@ -133,6 +144,8 @@ class Keeper:
             async with seat.lock:
                 while True:
                     session = await self._current(session_id, seat, ask=True)
+                    tenant = await self.tenants.get(session.terms.tenant)
+                    session.storage = await self.storage.room_of(tenant)
                     try:
                         return await self._change(session, seat, work)
                     except Conflict:
@@ -186,7 +199,7 @@ class Keeper:
 
         def decode() -> tuple[Snapshot | None, list[list[Change]]]:
             snapshot = msgspec.json.decode(head, type=Snapshot) if head else None
-            return snapshot, [_read_entry(text) for text, _ in journal]
+            return snapshot, [read_entry(text) for text, _ in journal]
 
         with self.memory.for_work(tenant, session_id) as reservation:
             reservation.resize(2 * sum(len(one or b"") for one in sealed))
@@ -212,6 +225,7 @@ class Keeper:
     async def _change(self, session: Session, seat: Seat, work: Callable[[Session], T]) -> T:
         # Until the commit is through, this copy may be ahead of the store.
         self.seats.take(seat)
+        before = session.stored_bytes
         result, commit = await self._work(
             session, lambda: (work(session), self._to_commit(session))
         )
@@ -222,6 +236,8 @@ class Keeper:
             if session.deliveries.is_waiting:
                 self.on_waiting(session.id)
         self._keep(seat, session)
+        for part, size in session.stored_bytes.items():
+            await self.storage.record(session.terms.tenant, session.id, part, before[part], size)
         return result
 
     async def _work(self, session: Session, work: Callable[[], T]) -> T:
@@ -247,7 +263,7 @@ class Keeper:
     def _to_commit(self, session: Session) -> Commit | None:
         if not session.uncommitted:
             return None
-        done, session.uncommitted = session.uncommitted, Uncommitted([], [], [])
+        done, session.uncommitted = session.uncommitted, Uncommitted()
         seal, encode, tenant = self.sealer.seal, msgspec.json.encode, session.terms.tenant
         snapshot = session.compact()
         return Commit(
@@ -264,8 +280,3 @@ class Keeper:
 
 def _reserve(reservation: Reservation, session: Session, holding: int) -> None:
     reservation.resize(session.weight + holding)
-
-
-def _read_entry(text: bytes) -> list[Change]:
-    checkpoint()
-    return read_entry(text)

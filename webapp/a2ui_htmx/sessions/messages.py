@@ -12,6 +12,7 @@ from ..protocol.limits import LimitPassed
 from ..protocol.messages import (
     CallFunction,
     CreateSurface,
+    DeleteSurface,
     Together,
     UpdateComponents,
     UpdateDataModel,
@@ -110,6 +111,8 @@ def _apply(
     if nests_deeper(envelope, limits.json_depth):
         raise LimitPassed(limits, "json_depth", "The message nests too deeply")
     message = versions.parse(envelope, partial(_version_of, session), faults)
+    if not isinstance(message, DeleteSurface):
+        session.storage.require()
     steps = message.messages if isinstance(message, Together) else [message]
     if isinstance(message, CallFunction):
         run_for_agent(session, message, connected=connected)

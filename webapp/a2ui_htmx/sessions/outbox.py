@@ -17,19 +17,18 @@ _ENVELOPE_BYTES = 4096
 
 def require_room(session: Session, size: int = 0) -> None:
     """Raises `LimitPassed` unless an event with `size` bytes of content can be stored."""
+    session.storage.require()
     limits = session.terms.limits
     if session.events_bytes + size + _ENVELOPE_BYTES > limits.events_bytes:
         raise LimitPassed(limits, "events_bytes", "The session has stored too many events")
 
 
 def add_event(session: Session, event: Event) -> None:
-    session.uncommitted.events.append(encoded := msgspec.json.encode(event))
-    session.apply(Counted(len(encoded)), [])
+    session.uncommitted.events.append(_counted(session, event))
 
 
 def add_audit_entry(session: Session, entry: AuditEntry) -> None:
-    session.uncommitted.audit.append(encoded := msgspec.json.encode(entry))
-    session.apply(Counted(len(encoded)), [])
+    session.uncommitted.audit.append(_counted(session, entry))
 
 
 def add_to_trace(session: Session, direction: str, message: Json, **notes: Json) -> None:
@@ -38,3 +37,10 @@ def add_to_trace(session: Session, direction: str, message: Json, **notes: Json)
         kept = msgspec.Raw(encoded) if len(encoded) <= LARGEST_MESSAGE_BYTES else None
         entry = {"time": timestamp(datetime.now(UTC)), "direction": direction, "message": kept}
         session.apply(Traced(entry | notes), [])
+
+
+def _counted(session: Session, record: Event | AuditEntry) -> bytes:
+    encoded = msgspec.json.encode(record)
+    session.uncommitted.outbox_bytes += len(encoded)
+    session.apply(Counted(len(encoded)), [])
+    return encoded

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from ..protocol.limits import LimitPassed
 
+_NOTICES = {"events_bytes": "session_full", "storageBytes": "storage_full"}
+
 logger = logging.getLogger(__name__)
 
 
@@ -23,5 +25,4 @@ STALE = Outcome("stale")
 
 def refused_by_limit(session_id: str, passed: LimitPassed) -> Outcome:
     logger.warning("A post to session %s was refused: %s", session_id, passed)
-    is_full = passed.limit == "events_bytes"
-    return Outcome("session_full" if is_full else "too_large", limit=passed.limit)
+    return Outcome(_NOTICES.get(passed.limit, "too_large"), limit=passed.limit)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..protocol.faults import Fault
+from ..protocol.limits import QuotaReached
 from ..protocol.values import Json
 from ..stores.base import StoreUnavailable
 from ..tenants.tenant import Tenant
@@ -16,7 +17,7 @@ from .files import File, FileRefused, keep_file, largest_upload
 from .gate import Gate
 from .keeper import Keeper
 from .messages import Report, end_turn, receive
-from .outcomes import Outcome
+from .outcomes import Outcome, refused_by_limit
 from .policy import Policy
 from .posts import Post
 from .receipts import KeyReused, Progress, is_caught_up, receive_once
@@ -133,6 +134,8 @@ class Sessions:
                     post.files[digest] = await keep_file(self.keeper, session_id, digest, file)
                 except FileRefused as refusal:
                     refused, post.press = Outcome(str(refusal)), None
+                except QuotaReached as reached:
+                    refused, post.press = refused_by_limit(session_id, reached), None
             result = await self._gate.take(session_id, post)
             return refused or result, await self.keeper.read(session_id, _revision, heard=True)
 

@@ -1,7 +1,8 @@
 """One session's state. Every change, live or replayed from the journal, goes through `apply`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, field
 from itertools import islice
 
 import msgspec
@@ -13,12 +14,13 @@ from ..checkpoints import checkpoint
 from ..protocol.faults import Fault, Refusal
 from ..protocol.limits import LimitPassed
 from ..protocol.values import ABSENT
-from ..protocol.weight import text_weight, weight_of
+from ..protocol.weight import CHARACTER, text_weight, weight_of
 from ..render.kit import Kit
 from ..render.strings import Strings
 from ..render.transcript import Remark, Status
 from ..render.urls import MediaHosts
 from ..render.view import View
+from ..stores.base import SessionPart
 from ..surface.state import Damage, Surface
 from ..surface.tree import Tree
 from ..surface.undo import Undo
@@ -38,6 +40,7 @@ from .records import (
     Touch,
     Traced,
 )
+from .storage_quota import StorageRoom
 from .surfaces import change_surface, pin_kits
 from .trace import Trace
 
@@ -45,23 +48,28 @@ _PRESSES_REMEMBERED = 256
 _RECEIPTS_REMEMBERED = 1000
 _WHOLE_RECEIPTS = 20
 _FAULTS_IN_OLDER_RECEIPTS = 3
-# Compacting only once the journal outweighs the state keeps the cost per change constant.
-_LIGHTEST_COMPACTED_JOURNAL = 256 * 1024
 _EMPTY_SESSION_WEIGHT = 16 * 1024
 
 _OF_DRAFTS = (Edit, Touch, Matched)
 
-read_entry = msgspec.json.Decoder(list[Change]).decode
+_decode_entry = msgspec.json.Decoder(list[Change]).decode
 _decode_change = msgspec.json.Decoder(Change).decode
+
+
+def read_entry(text: bytes) -> list[Change]:
+    checkpoint()
+    return _decode_entry(text)
 
 
 @dataclass(slots=True)
 class Uncommitted:
     """What must reach the store in one transaction before anyone may see its effects, as JSON."""
 
-    changes: list[bytes]
-    events: list[bytes]
-    audit: list[bytes]
+    changes: list[bytes] = field(default_factory=list)
+    events: list[bytes] = field(default_factory=list)
+    audit: list[bytes] = field(default_factory=list)
+    outbox_bytes: int = 0
+    """Of the events and audit entries, which a short message can make large."""
 
     def __bool__(self) -> bool:
         return bool(self.changes or self.events or self.audit)
@@ -80,14 +88,14 @@ class Session:
         self.kits = dict(kits)
         self.offered: Mapping[str, Kit] = {}
         """By catalog id, the kits that a new surface may use."""
+        self.storage = StorageRoom()
         self.receipts = {receipt.key: receipt for receipt in snapshot.receipts}
         self.trace = Trace(snapshot.trace)
         self.presses = dict.fromkeys(snapshot.presses)
-        self.uncommitted = Uncommitted([], [], [])
+        self.uncommitted = Uncommitted()
         self.last_serial = snapshot.last_serial
         self.events_bytes = snapshot.events_bytes
-        # Apart, since the agent can tell by the time it takes when the journal is compacted.
-        self._journal_weight = self._drafts_journal_weight = 0
+        self._journal = deepcopy(snapshot.journal)
         self._own_weight = _EMPTY_SESSION_WEIGHT + weight_of((self.terms, snapshot.receipts))
         limits, locale = self.terms.limits, locale_for(*snapshot.locale)
         self.view = View(limits, snapshot.salt, locale, MediaHosts(), strings)
@@ -113,7 +121,14 @@ class Session:
         # The catalogs that its tenant has today are shared, and stay in memory anyway.
         old = (kit for kit in self.kits.values() if self.offered.get(kit.catalog.id) is not kit)
         weight += sum(kit.weight for kit in old)
+        weight += 2 * self.uncommitted.outbox_bytes  # Plain, and then encrypted.
         return weight + self._own_weight + self.deliveries_weight + len(self.memory)
+
+    @property
+    def stored_bytes(self) -> dict[SessionPart, int]:
+        """An upper estimate of what it takes in the store, apart from its files."""
+        sent, drafts = self._journal.sent, self._journal.drafts
+        return {"sent": sent.size + self.events_bytes, "drafts": drafts.size}
 
     @property
     def _state_weight(self) -> int:
@@ -144,23 +159,16 @@ class Session:
             self.view.start_at(revision)
 
     def count_in_journal(self, changes: Sequence[Change], weight: int) -> None:
-        if any(isinstance(change, _OF_DRAFTS) for change in changes):
-            self._drafts_journal_weight += weight
-        else:
-            self._journal_weight += weight
+        has_drafts = any(isinstance(change, _OF_DRAFTS) for change in changes)
+        (self._journal.drafts if has_drafts else self._journal.sent).recent += weight
 
     def compact(self) -> Snapshot | None:
         """A snapshot to store in place of the journal, if that has grown heavy enough."""
-        if max(self._journal_weight, self._drafts_journal_weight) <= _LIGHTEST_COMPACTED_JOURNAL:
+        if self._journal.is_light:
             return None
-        stored = self._state_weight + self._own_weight + self.view.remarks_weight
-        stored += self.deliveries_weight + len(self.memory) + self.trace.weight
-        if self._journal_weight > max(stored, _LIGHTEST_COMPACTED_JOURNAL):
-            self._journal_weight = 0
-        elif self._drafts_journal_weight <= stored + self._drafts_weight:
-            return None
-        self._drafts_journal_weight = 0
-        return self.snapshot()
+        sent = self._state_weight + self._own_weight + self.view.remarks_weight
+        sent += self.deliveries_weight + CHARACTER * len(self.memory) + self.trace.weight
+        return self.snapshot() if self._journal.compact(sent, self._drafts_weight) else None
 
     def snapshot(self) -> Snapshot:
         stage = self.view.stage
@@ -180,16 +188,20 @@ class Session:
             self.media_grant.agent_origins,
             self.media_grant.withdrawn,
             self.events_bytes,
+            self._journal,
         )
 
     def apply(self, change: Change, faults: list[Fault]) -> None:
         """Make a change and redraw what it affects, or raise `Refusal` and change nothing."""
         pin_kits(self, change)
         # Applying the stored form makes replay exact, and shares nothing with the caller.
-        encoded = msgspec.json.encode(change)
+        weight = text_weight(encoded := msgspec.json.encode(change))
+        checkpoint()
+        stored = _decode_change(encoded)
+        checkpoint()
         undo, damage, tree = Undo(self._room_for(change)), Damage(), None
         try:
-            tree = self._mutate(_decode_change(encoded), undo, faults, damage)
+            tree = self._mutate(stored, undo, faults, damage)
             if faults and self.terms.strict:
                 raise Refusal(*faults)
             if isinstance(change, Localize | GrantMedia):
@@ -205,7 +217,7 @@ class Session:
             self._redraw_all()
             raise
         self.uncommitted.changes.append(encoded)
-        self.count_in_journal([change], text_weight(encoded))
+        self.count_in_journal([change], weight)
 
     def catalog(self, version: str) -> Catalog:
         return self.kits[version].catalog
@@ -213,11 +225,14 @@ class Session:
     def _room_for(self, change: Change) -> int:
         """The weight that a change may add. Drafts have a limit of their own."""
         limits, stage = self.terms.limits, self.view.stage
-        if isinstance(change, Say) and stage.html_chars > limits.html_chars:
-            raise LimitPassed(limits, "html_chars", "The conversation is too long")
-        if isinstance(change, Say) and stage.weight > limits.page_bytes:
-            raise LimitPassed(limits, "page_bytes", "The conversation is too long")
+        if isinstance(change, Say):
+            self.storage.require()
+            if stage.html_chars > limits.html_chars:
+                raise LimitPassed(limits, "html_chars", "The conversation is too long")
+            if stage.weight > limits.page_bytes:
+                raise LimitPassed(limits, "page_bytes", "The conversation is too long")
         if isinstance(change, Edit):
+            self.storage.require_for_drafts()
             return limits.draft_bytes - self._drafts_weight
         return limits.state_bytes - self._state_weight
 

@@ -2,10 +2,14 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias, get_args
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of all that is stored: the stores' own layouts, and the records that are sealed into them."""
+
+
+SessionPart: TypeAlias = Literal["sent", "drafts", "files"]
+SESSION_PARTS: tuple[SessionPart, ...] = get_args(SessionPart)
 
 
 class Conflict(Exception):
@@ -26,7 +30,7 @@ class Stored:
 
 @dataclass(frozen=True, slots=True)
 class Commit:
-    """Written whole or not at all."""
+    """Written whole or not at all, apart from the snapshot, which a failure may leave out."""
 
     session_id: str
     tenant: str
@@ -56,6 +60,16 @@ class Page:
     after: int
     count: int
     size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """A tenant's bytes in the store. The store counts `audit`, and is told the others."""
+
+    sent: int = 0
+    drafts: int = 0
+    files: int = 0
+    audit: int = 0
 
 
 class Store(Protocol):
@@ -95,8 +109,15 @@ class Store(Protocol):
     ) -> list[tuple[int, bytes]]:
         """Ids count up from 1 in each tenant."""
 
-    async def put_file(self, session_id: str, file_id: str, content: bytes, most: int) -> bool:
-        """Unless the session is gone, or its files would come to more than `most` bytes."""
+    async def usage(self, tenant: str) -> Usage: ...
+
+    async def set_size(self, tenant: str, session_id: str, part: SessionPart, size: int) -> None:
+        """Record what a part of a session adds to its tenant's usage, until it is deleted."""
+
+    async def put_file(
+        self, session_id: str, file_id: str, content: bytes, most: int
+    ) -> int | None:
+        """Returns the size of all its files; None if that would pass `most`, or it is gone."""
 
     async def read_file(self, session_id: str, file_id: str) -> bytes | None: ...
 

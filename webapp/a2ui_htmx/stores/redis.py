@@ -17,7 +17,18 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from . import redis_scripts as lua
-from .base import FORMAT_VERSION, Commit, Conflict, Moved, Page, Stored, StoreUnavailable
+from .base import (
+    FORMAT_VERSION,
+    SESSION_PARTS,
+    Commit,
+    Conflict,
+    Moved,
+    Page,
+    SessionPart,
+    Stored,
+    StoreUnavailable,
+    Usage,
+)
 
 _RECORDS = "a2ui:records"
 _WAITING = "a2ui:waiting"
@@ -138,6 +149,7 @@ class RedisStore:
 
     async def delete_audit(self, tenant: str) -> None:
         await self._call("UNLINK", *_of_tenant(tenant, "audit", "audited", "unsettled"))
+        await self._call("HDEL", *_of_tenant(tenant, "usage"), "audit")
 
     async def events(self, session_id: str, page: Page) -> list[tuple[int, bytes]]:
         return await self._page(_of_session(session_id, "events"), page)
@@ -160,9 +172,21 @@ class RedisStore:
                 break
         return rows
 
-    async def put_file(self, session_id: str, file_id: str, content: bytes, most: int) -> bool:
+    async def usage(self, tenant: str) -> Usage:
+        with _unavailable():
+            totals = await self._redis.hgetall(*_of_tenant(tenant, "usage"))
+        return Usage(**{part.decode(): int(size) for part, size in totals.items()})
+
+    async def set_size(self, tenant: str, session_id: str, part: SessionPart, size: int) -> None:
+        keys = _of_tenant(tenant, "sessions", "sizes", "usage")
+        await self._run(lua.SET_SIZE, keys, session_id, part, size)
+
+    async def put_file(
+        self, session_id: str, file_id: str, content: bytes, most: int
+    ) -> int | None:
         keys = _of_session(session_id, "head", "files")
-        return bool(await self._run(lua.PUT_FILE, keys, file_id, content, most))
+        total: int | None = await self._run(lua.PUT_FILE, keys, file_id, content, most)
+        return total
 
     async def read_file(self, session_id: str, file_id: str) -> bytes | None:
         return await self._call("HGET", *_of_session(session_id, "files"), file_id) or None
@@ -196,11 +220,12 @@ class RedisStore:
     async def _finish_deleting(self, tenant: str, session_id: str) -> None:
         await self._relay_audit(tenant, session_id)
         await self._call("UNLINK", *_of_session(session_id, "audit"))
-        await self._call("ZREM", *_of_tenant(tenant, "sessions"), session_id)
+        keys = _of_tenant(tenant, "sessions", "sizes", "usage")
+        await self._run(lua.RELEASE, keys, session_id, *SESSION_PARTS)
 
     async def _relay_audit(self, tenant: str, session_id: str) -> None:
         """Copy to the tenant's trail the session's entries that are not there yet."""
-        keys = _of_tenant(tenant, "audit", "audited")
+        keys = _of_tenant(tenant, "audit", "audited", "usage")
         relayed = await self._call("ZLEXCOUNT", keys[1], f"[{session_id}:", f"({session_id};")
         if entries := await self._call("LRANGE", *_of_session(session_id, "audit"), relayed, -1):
             await self._run(lua.RELAY, keys, session_id, relayed, *entries)

@@ -48,13 +48,13 @@ return 1
 
 # KEYS: head, files. ARGV: id, content, most.
 PUT_FILE = """#!lua
-if redis.call('EXISTS', KEYS[1]) == 0 then return 0 end
+if redis.call('EXISTS', KEYS[1]) == 0 then return false end
 local held = redis.call('HGET', KEYS[1], 'file_bytes') or 0
 local total = held + #ARGV[2] - redis.call('HSTRLEN', KEYS[2], ARGV[1])
-if total > tonumber(ARGV[3]) then return 0 end
+if total > tonumber(ARGV[3]) then return false end
 redis.call('HSET', KEYS[2], ARGV[1], ARGV[2])
 redis.call('HSET', KEYS[1], 'file_bytes', total)
-return 1
+return total
 """
 
 # KEYS: the tenant's sessions. ARGV: most, time, session.
@@ -62,6 +62,28 @@ ADMIT = """#!lua
 if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[1]) then return 0 end
 redis.call('ZADD', KEYS[1], ARGV[2], ARGV[3])
 return 1
+"""
+
+# KEYS: the tenant's sessions, their sizes, and the totals. ARGV: session, part, size.
+SET_SIZE = """#!lua
+if not redis.call('ZSCORE', KEYS[1], ARGV[1]) then return end
+local field = ARGV[1] .. ':' .. ARGV[2]
+local more = ARGV[3] - (redis.call('HGET', KEYS[2], field) or 0)
+redis.call('HSET', KEYS[2], field, ARGV[3])
+redis.call('HINCRBY', KEYS[3], ARGV[2], string.format('%d', more))
+"""
+
+# KEYS: the same. ARGV: a session that is gone, and the parts that it may have had.
+RELEASE = """#!lua flags=allow-oom
+redis.call('ZREM', KEYS[1], ARGV[1])
+for index = 2, #ARGV do
+  local field = ARGV[1] .. ':' .. ARGV[index]
+  local size = redis.call('HGET', KEYS[2], field)
+  if size then
+    redis.call('HDEL', KEYS[2], field)
+    redis.call('HINCRBY', KEYS[3], ARGV[index], string.format('%d', -size))
+  end
+end
 """
 
 # KEYS: head. ARGV: its fields and their values.
@@ -88,13 +110,15 @@ redis.call('SET', KEYS[1], number)
 return number
 """
 
-# KEYS: the tenant's audit, its index by session. ARGV: session, entries to skip, entries.
+# KEYS: the tenant's audit, its index by session, its usage.
+# ARGV: session, entries to skip, entries.
 RELAY = """#!lua
 local prefix = ARGV[1] .. ':'
 local relayed = redis.call('ZLEXCOUNT', KEYS[2], '[' .. prefix, '(' .. ARGV[1] .. ';')
 for index = 3 + relayed - ARGV[2], #ARGV do
   local id = redis.call('RPUSH', KEYS[1], ARGV[index])
   redis.call('ZADD', KEYS[2], 0, string.format('%s%015d', prefix, id))
+  redis.call('HINCRBY', KEYS[3], 'audit', #ARGV[index])
 end
 """
 

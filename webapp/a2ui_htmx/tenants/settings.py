@@ -86,6 +86,7 @@ class Quotas(Model):
     sessions: NonNegativeInt = 100_000
     catalogs: NonNegativeInt = 20
     catalog_bytes: NonNegativeInt = 50_000_000
+    storage_bytes: NonNegativeInt = 10_000_000_000
     limits: dict[Annotated[str, AfterValidator(_limit_name)], PositiveInt] = {}
 
 

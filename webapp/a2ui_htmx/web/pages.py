@@ -38,6 +38,7 @@ _STATUS_BY_NOTICE = {
     "stale": 409,
     "agent_busy": 409,
     "session_full": 409,
+    "storage_full": 409,
     "too_large": 413,
     "not_accepted": 422,
     "checks_failed": 422,
