@@ -21,6 +21,7 @@ from tests.support.a2ui import (
     button,
     call,
     check,
+    component,
     components,
     data,
     field,
@@ -35,7 +36,10 @@ from tests.support.server import connected
 from .report import print_table
 
 ROUNDS = 200
-DRAFTS = {"right": ("s" + costly.SLOW_TEXT, "1"), "wrong": ("t" + costly.SLOW_TEXT[1:], "2")}
+DRAFTS = {
+    "right": ("s" + costly.SLOW_TEXT, "1", "*a* " * 100),
+    "wrong": ("t" + costly.SLOW_TEXT[1:], "2", "b"),
+}
 # How often a probe with the right guess may be the slower of a pair. Chance gives a half, and this
 # is three and a half standard deviations of that.
 MOST_BIAS = 0.125
@@ -88,6 +92,17 @@ def link_definition(number):
     )
 
 
+def steered_table(number):
+    columns = [{"label": str(number), "key": "n", "type": "currency", "currency": "EUR"}] * 20
+    size = call("pluralize", value=bind("/n"), one="20", other="1")
+    rows = [{"n": 1}] * 20
+    return components(component("probe", "Table", rows=rows, columns=columns, pageSize=size))
+
+
+def chosen_option(number):
+    return components(text("probe", template(f"{number} ${{/c}}")))
+
+
 PROBES = {
     "16 checks": ("obscured", slow_checks),
     "16 patterns in a template": ("shortText", slow_template),
@@ -96,6 +111,8 @@ PROBES = {
     "A check with a plain message, in 20 rows": ("obscured", plain_message),
     "Markdown that `pluralize` selects": ("shortText", selected_markdown),
     "Links that a draft defines": ("shortText", link_definition),
+    "A page size that `pluralize` selects": ("shortText", steered_table),
+    "An option whose value is costly Markdown": ("shortText", chosen_option),
     "A result at `text_chars`": ("shortText", oversized_result),
 }
 
@@ -122,13 +139,19 @@ def open_page(server, session):
         reader.join()
 
 
+def form(variant):
+    options = [{"label": name, "value": drafts[2]} for name, drafts in DRAFTS.items()]
+    picker = component("c", "ChoicePicker", label="C", options=options, value=bind("/c"))
+    fields = [field("v", "/v", variant=variant), field("n", "/n"), picker]
+    return screen(*fields, text("probe", ""), model={"rows": [0] * 20}, catalog="data")
+
+
 def measure(server, variant, probe):
     """For each draft, the times of the probes and of the updates after them."""
     seconds, sessions, rng = {name: ([], []) for name in DRAFTS}, {}, random.Random(0)
     with ExitStack() as pages:
         for name, drafts in DRAFTS.items():
-            fields = [field("v", "/v", variant=variant), field("n", "/n")]
-            session = server.open(screen(*fields, text("probe", ""), model={"rows": [0] * 20}))
+            session = server.open(form(variant))
             for index, draft in enumerate(drafts):
                 key = f"a:{session.page().field(index)}"
                 session.post({f"was:{key}": "", key: draft}).raise_for_status()

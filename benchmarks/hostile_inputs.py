@@ -197,6 +197,37 @@ def ten_thousand_rows(tenant, scale, answers):
         answers.send(tenant.open(), body)
 
 
+def large_pages_at_once(tenant, scale, answers):
+    row = [text("name", bind("name")), field("note", "note"), button("go", {"id": bind("id")})]
+    body = json.dumps(costly.repeated_in_rows(row, 30_000 * scale)).encode()
+    at_once(lambda one: answers.send(one, body), [tenant.open() for _ in range(5)])
+
+
+def largest_messages(tenant, scale, answers):
+    records = [{"id": n, "name": f"Item {n}", "price": n * 1.5} for n in range(190_000)]
+    bodies = [json.dumps(data("/v", one)).encode() for one in (records, "x" * 15_000_000)]
+    session = tenant.open(create())
+    for body in bodies * scale:
+        answers.send(session, body)
+
+
+def largest_events(tenant, scale, answers):
+    session = tenant.open(costly.large_data_model(15_000_000))
+    post, press = poster(session), {"press": session.page().button("go")}
+    for number in range(2 * scale):
+        answers.time(post, press)
+        answers.time(tenant.http.get, f"{session.path}/events?after={number}")
+    tenant.http.delete(session.path).raise_for_status()
+
+
+def scaled(make, count):
+    return lambda tenant, scale, answers: answers.send(tenant.open(), make(count * scale))
+
+
+def blank_lines(tenant, scale, answers):
+    answers.send(tenant.open(), b"\n" * 15_000_000 * scale + json.dumps(create()).encode())
+
+
 INPUTS = {
     "A graph that doubles 30 times": repeated(costly.doubling_graph()),
     "Five nested lists of 100": repeated(costly.nested_lists()),
@@ -215,5 +246,12 @@ INPUTS = {
     "150 presses for a slow webhook": slow_webhook,
     "60,000 action globs": many_globs,
     "100 AG-UI deltas to 50,000 objects": state_deltas,
+    "2,000 charts of 30,000 points": scaled(costly.charts_in_rows, 2000),
+    "2,000 rows of 2,000 options": scaled(costly.options_in_rows, 2000),
+    "5,000 rows of 1,900 bindings": scaled(costly.bindings_in_rows, 5000),
+    "15 MB of blank lines": blank_lines,
+    "Two messages of 10 and 15 MB": largest_messages,
+    "Two events of 15 MB": largest_events,
     "10,000 ordinary rows": ten_thousand_rows,
+    "Five pages of 30,000 rows at once": large_pages_at_once,
 }

@@ -1,6 +1,7 @@
 """An uploaded schema, and what the studio makes of it, cannot multiply a small input."""
 
 import json
+import time
 
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.studio.layout import pretty
@@ -26,6 +27,15 @@ def test_a_schemas_pattern_is_enforced_unless_it_is_too_slow():
     assert send(local, "aaa").warnings == []
     assert "does not match" in str(send(local, "b").warnings)
     assert send(local, "a" * 100 + "!").warnings == []
+
+
+def test_a_schemas_patterns_share_the_requests_budget():
+    slow = {"type": "array", "items": {"type": "string", "pattern": "^(a|aa)+$"}}
+    local = with_property(slow, limits=Limits(regex_ms=20, regex_total_ms=50))
+    started = time.thread_time()
+    assert send(local, ["a" * 100 + "!"] * 500).accepted == 1
+    # With a budget for each, this would be ten seconds of the processor's.
+    assert time.thread_time() - started < 3
 
 
 def test_large_rules_are_not_tried_on_a_large_value():

@@ -222,6 +222,20 @@ def test_a_body_that_stalls_is_dropped(impatient):
         assert read_until_closed(line).startswith(b"HTTP/1.1 408")
 
 
+@pytest.mark.parametrize(("piece", "status"), [(1, b"408"), (50_000, b"200")])
+def test_a_large_body_must_keep_coming_at_a_rate_for_its_size(impatient, piece, status):
+    session = impatient.open(create())
+    body = json.dumps(data("/v", "x" * 1_000_000)).encode()
+    headers = {**bearer(session.token), "Content-Length": len(body) + 10 * piece}
+    with costly.start_request(
+        impatient.url, "POST", f"{session.path}/messages", headers, body
+    ) as line:
+        for _ in range(10):
+            time.sleep(0.2)
+            line.sendall(b" " * piece)
+        assert line.recv(12) == b"HTTP/1.1 " + status
+
+
 @pytest.mark.parametrize("what", ["stream", "page"])
 def test_a_reader_that_stalls_is_dropped_and_its_memory_freed(impatient, what):
     texts = [text(f"t{n}", f"{n} " + "x" * 150_000) for n in range(100)]

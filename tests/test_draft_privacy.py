@@ -11,6 +11,7 @@ import pytest
 from a2ui_htmx.catalog import functions
 from a2ui_htmx.catalog.draft_matching import match_drafts
 from a2ui_htmx.catalog.matching import Matcher
+from a2ui_htmx.catalog.numbers import number_format
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.sessions.calls import make_calls, next_calls
 from a2ui_htmx.sessions.policy import Decision
@@ -261,26 +262,127 @@ def test_a_press_whose_context_runs_a_pattern_on_a_draft_is_not_stale():
     assert local.context == {"ok": True}
 
 
+@pytest.fixture
+def padded_chars(monkeypatch):
+    """For each instance that is padded, the characters that its time allows for."""
+    counts = []
+
+    def record(started, draw_without_drafts, option_chars):
+        counts.append(draw_without_drafts().selectable_chars + option_chars)
+
+    monkeypatch.setattr(draft_layer, "pad", record)
+    return counts
+
+
 @pytest.mark.parametrize(
-    ("shown", "is_padded"),
+    ("shown", "chars"),
     [
-        (call("pluralize", value=bind("/v"), one="*costly*", other="cheap"), True),
-        (call("formatDate", value=bind("/v"), format="d"), True),
-        (template("[${/v}]: https://x.example\n\n[1]"), True),
-        (template("Hello, ${/v}"), False),
+        (call("pluralize", value=bind("/v"), one="*costly*", other="cheap"), 13),
+        (call("formatDate", value=bind("/v"), format="d MMM"), 5),
+        (call("formatNumber", value=bind("/v")), 2),
+        (template("[${/v}]: https://x.example\n\n[1]"), 8),
+        (template("Hello, ${/v}"), 0),
     ],
 )
-def test_drawing_is_padded_where_a_draft_decides_the_work(monkeypatch, shown, is_padded):
-    local, padded = Local(screen(field("f", "/v"), text("t", shown))), []
-    monkeypatch.setattr(draft_layer, "pad", lambda *arguments: padded.append(arguments))
-    local.type("2")
-    assert bool(padded) == is_padded
+def test_drawing_is_padded_for_all_the_text_that_a_draft_could_select(padded_chars, shown, chars):
+    Local(screen(field("f", "/v"), text("t", shown))).type("2")
+    assert max(padded_chars) == chars
+
+
+@pytest.mark.parametrize("chosen", ["a", "*long* " * 100])
+def test_a_chosen_option_is_padded_like_the_longest(padded_chars, chosen):
+    options = [{"label": "L", "value": value} for value in ("a", "*long* " * 100)]
+    picker = component("c", "ChoicePicker", label="C", options=options, value=bind("/c"))
+    Local(screen(picker, text("t", bind("/c")))).type(chosen)
+    assert set(padded_chars) == {700}
 
 
 def test_padding_uses_the_processor_for_as_long_as_the_slowest_case_would():
     started = time.thread_time()
-    padding.pad(started, lambda: SimpleNamespace(selectable_chars=1000))
+    padding.pad(started, lambda: SimpleNamespace(selectable_chars=500), 500)
     assert time.thread_time() - started >= 0.03
+
+
+def test_a_literal_property_follows_the_agents_data_but_no_draft():
+    table = component("t", "Table", rows=bind("/rows"), columns=[{"label": "N", "key": "n"}])
+    form = [field("size", "/size"), table | {"pageSize": bind("/size")}]
+    local = Local(screen(*form, model={"size": 2, "rows": [{"n": 1}] * 9}, catalog="data"))
+    local.type("7")
+    assert len(local.page.all("td")) == 2
+    local.send(data("/size", 5))
+    assert len(local.page.all("td")) == 5
+
+
+def test_an_inputs_literal_property_still_follows_a_draft():
+    slider = component("s", "Slider", label="S", value=bind("/s"), max=bind("/most"))
+    local = Local(screen(field("most", "/most"), slider))
+    local.type("7")
+    assert local.page.one("[type=range]").attributes["max"] == "7"
+
+
+def test_no_pattern_or_date_format_is_made_from_a_draft():
+    matched = call("regex", value="typed", pattern=bind("/v"))
+    dated = call("formatDate", value="2027-01-02", format=bind("/v"))
+    checked = field("g", "/g", validationRegexp=bind("/v"))
+    form = [field("f", "/v"), checked, text("m", matched), text("d", dated), button("go")]
+    local = Local(screen(*form, model={"v": "yyyy"}))
+    local.type("typed")
+    local.post({local.page.field(1): ["yyyy"]}, [local.page.field(1)])
+    assert [one.text() for one in local.page.all("div.a2-text")] == ["false", "2027"]
+    assert local.page.errors == []
+
+
+def test_an_edit_moves_no_row_of_a_sorted_table():
+    columns = [{"label": "N", "key": "n"}, {"label": "Edit", "child": "edit"}]
+    table = component("t", "Table", rows=bind("/rows"), columns=columns, pageSize=2)
+    rows = [{"n": one} for one in "cab"]
+    local = Local(
+        screen(table, model={"rows": rows}, catalog="data"), components(field("edit", "n"))
+    )
+    local.press("N")
+    local.type("z", index=0)
+    assert [one.text() for one in local.page.all("td.text")] == ["z", "b"]
+
+
+def test_an_edit_renames_a_pin_but_does_not_move_it():
+    pins = component(
+        "m", "Map", pins=bind("/pins"), latitudeKey="y", longitudeKey="x", labelKey="y"
+    )
+    model = {"pins": [{"y": "10", "x": 0}]}
+    local = Local(screen(field("y", "/pins/0/y"), pins, model=model, catalog="data"))
+    view = local.page.one("[data-view]").attributes["data-view"]
+    local.type("99")
+    assert local.page.one("[data-view]").attributes["data-view"] == view
+    assert local.page.one(".a2-pin").attributes["title"] == "99"
+
+
+def test_a_draft_leaves_nothing_in_the_cache_of_number_formats():
+    local = Local(
+        screen(field("f", "/v"), text("t", call("formatCurrency", value=1, currency=bind("/v"))))
+    )
+    before = number_format.cache_info().misses
+    local.type("ZAR")
+    assert "ZAR" in local.page.one(".a2-text").text()
+    assert number_format.cache_info().misses == before
+
+
+def test_a_call_that_reads_a_draft_gets_no_answer_that_the_agent_gave_for_a_guess():
+    shown = [text("guess", call("spy", v="1234")), text("t", call("spy", v=bind("/v")))]
+    form = screen(field("f", "/v"), *shown, model={"v": "own"})
+    local = Local([{**message, "version": "1.0"} for message in form])
+    while calls := next_calls(local.session):
+        make_calls(local.session, calls, Decision("test"), datetime.now(UTC))
+    local.commit()
+    for event in list(local.events):
+        asked = event["message"]["callAgentFunction"]
+        answer = {
+            "functionCallId": asked["functionCallId"],
+            "value": asked["callFunction"]["args"]["v"],
+        }
+        assert local.send({"version": "1.0", "agentFunctionResponse": answer}).errors == []
+    for typed, answers in (("1234", ["1234", ""]), ("own", ["1234", "own"])):
+        local.type(typed)
+        assert [one.text() for one in local.page.all(".a2-text")] == answers
 
 
 @pytest.mark.parametrize("typed", ["b", SLOW_TEXT])

@@ -132,7 +132,7 @@ def test_the_edits_of_one_post_are_drawn_together(draws):
     page = local.page
     draws.clear()
     local.post({page.field(index): ["x"] for index in range(50)})
-    assert draws.count("save") == 1
+    assert draws.count("save") == 2  # With the drafts, and without to pad the time.
     local.press("save")
     assert local.context == {"all": [{"v": "x"}] * 50}
     assert local.view.trees["s"].surface.data == {"items": [{}] * 50}

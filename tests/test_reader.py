@@ -55,6 +55,12 @@ def test_what_is_not_json_is_a_fault(bad):
     assert (type(fault), message) == (Fault, MESSAGES[0])
 
 
+@pytest.mark.parametrize("chunk", [1, 5, 10**9])
+def test_blank_lines_count_towards_a_faults_line_number(chunk):
+    _, fault = read(f"\n \r\n{LINES[0]}\n\n\t\n\n  oops\n\n", chunk)
+    assert "line 7" in fault.message
+
+
 def test_endless_nesting_names_its_limit():
     (fault,) = read("[" * 200_000)
     assert "json_depth" in fault.message

@@ -109,6 +109,16 @@ def test_a_request_past_the_budget_is_refused_by_name_and_changes_nothing(tmp_pa
         assert session.send(large)["accepted"] == 1
 
 
+def test_a_page_that_there_is_no_room_to_send_is_refused_with_the_usual_headers(tmp_path):
+    with running(tmp_path, memory_bytes=8 * MIB) as server:
+        session = server.open(screen(text("t", "x" * 150_000)))
+        with server.services.sessions.keeper.memory.for_transfer("default", session.id) as other:
+            other.resize(2 * MIB)
+            answer = server.http.get(session.url, headers={"Accept-Encoding": "identity"})
+    assert answer.status_code == 429
+    assert answer.headers["cache-control"] == "no-store"
+
+
 def test_a_webhook_that_hangs_does_not_hold_up_another_tenants_press(tmp_path):
     waiting, released = [], threading.Event()
 

@@ -62,18 +62,18 @@ def repeated_in_rows(row, count, **model):
     return screen(rows("list", "/rows", row), model={"rows": [{}] * count, **model}, catalog="data")
 
 
-def charts_in_rows(count=600):
+def charts_in_rows(count):
     chart = component("c", "Chart", data=bind("/points"), labelKey="y", series=[{"key": "y"}])
     return repeated_in_rows(chart, count, points=[{"y": n} for n in range(30_000)])
 
 
-def options_in_rows(count=2000):
+def options_in_rows(count):
     options = [{"label": f"Option {n}", "value": str(n)} for n in range(2000)]
     picker = component("p", "ChoicePicker", label="P", options=options, value=bind("v"))
     return repeated_in_rows(picker, count)
 
 
-def bindings_in_rows(count=5000):
+def bindings_in_rows(count):
     return repeated_in_rows(text("t", template("".join(f"${{v{n}}}" for n in range(1900)))), count)
 
 

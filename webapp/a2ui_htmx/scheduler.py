@@ -147,6 +147,10 @@ class Scheduler:
             # It holds an error, whose traceback holds this frame and all of the job's memory.
             del future
 
+    async def run_if_large(self, tenant: str, work: Callable[[], T], is_large: bool) -> T:
+        """Small work is done on the event loop, in less time than starting a thread would take."""
+        return await self.run(tenant, work) if is_large else work()
+
     async def run_blocking(self, tenant: str, purpose: str, work: Callable[[], T]) -> T:
         """Run work that does not need the interpreter, such as waiting for a database."""
         slots = self._blocking[tenant, purpose]

@@ -103,8 +103,7 @@ def slices(ui: Ui, data: Any, key: str) -> list[Slice]:
 
 
 def _column(ui: Ui, rows: list[Any], key: str) -> list[float | None]:
-    cell = ui.helpers.formats.cell
-    numbers = (to_number(cell(row, key)) for row in rows)
+    numbers = map(to_number, ui.helpers.formats.cells(rows, key))
     return [None if one is None or abs(one) > _LARGEST else one for one in numbers]
 
 

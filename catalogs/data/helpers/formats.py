@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from a2ui_htmx.catalog.functions import NUMBER_CHARS
 from a2ui_htmx.checkpoints import checkpoint
 from a2ui_htmx.protocol.paths import parse_path
 from a2ui_htmx.protocol.values import ABSENT, to_number, to_text
@@ -25,6 +26,19 @@ def cell(row: Any, key: str) -> Any:
     return None if found is ABSENT else found
 
 
+def cells(rows: list[Any], key: str) -> list[Any]:
+    if key.isidentifier():
+        checkpoint()
+        return [row.get(key) if type(row) is dict else None for row in rows]
+    return [cell(row, key) for row in rows]
+
+
+def counterparts(rows: Any, as_sent: Any) -> list[Any]:
+    """For each row the agent's own, or None where a draft has added one."""
+    count, sent = len(rows_of(rows)), rows_of(as_sent)
+    return sent[:count] + [None] * (count - len(sent))
+
+
 def is_yes(value: Any) -> bool:
     return bool(value) and str(value).lower() not in ("false", "no")
 
@@ -39,10 +53,13 @@ def shown(ui: Ui, value: Any, how: dict[str, Any]) -> str:
 
 def _format(ui: Ui, value: Any, how: dict[str, Any]) -> str:
     kind, decimals, number = how.get("type"), how.get("decimals"), to_number(value)
-    if value in (None, ""):
-        return ""
+    # An empty cell counts like a full one here, since a draft may be what fills it.
     if kind == "date":
         return str(ui.call("formatDate", value=value, format=how.get("format") or "d MMM y"))
+    if kind in NUMERIC and number is None:
+        ui.reading.selectable_chars += NUMBER_CHARS
+    if value in (None, ""):
+        return ""
     if kind == "boolean":
         return ui.say("yes" if is_yes(value) else "no")
     if kind not in NUMERIC or number is None:

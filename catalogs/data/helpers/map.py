@@ -58,11 +58,12 @@ class View:
                 yield column % across, row, column * TILE - left, row * TILE - top
 
 
-def pins(ui: Ui, rows: Any, latitude: str, longitude: str) -> list[Pin]:
-    """A row with no position yet is left out."""
+def pins(ui: Ui, rows: Any, as_sent: Any, latitude: str, longitude: str) -> list[Pin]:
+    """Positions go by the rows `as_sent`. A row with none yet is left out."""
     formats, found = ui.helpers.formats, []
-    for index, row in enumerate(formats.rows_of(rows)):
-        north, east = (to_number(formats.cell(row, key)) for key in (latitude, longitude))
+    pairs = zip(formats.rows_of(rows), formats.counterparts(rows, as_sent), strict=True)
+    for index, (row, sent) in enumerate(pairs):
+        north, east = (to_number(formats.cell(sent, key)) for key in (latitude, longitude))
         if north is not None and east is not None and abs(north) <= 90 and abs(east) <= 360:
             slope = math.tan(math.radians(min(max(north, -_POLE), _POLE)))
             found.append(

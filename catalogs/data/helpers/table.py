@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from a2ui_htmx.catalog.dates import parse_moment
+from a2ui_htmx.checkpoints import checkpoint
 from a2ui_htmx.protocol.values import to_number, to_text
 from a2ui_htmx.render.ui import Ui
 
@@ -36,12 +37,16 @@ class Page:
         return self.order if key == self.key else ""
 
 
-def page(ui: Ui, rows: Any, columns: list[Any], size: float, choice: str) -> Page:
+def page(ui: Ui, rows: Any, as_sent: Any, columns: list[Any], size: float, choice: str) -> Page:
+    """The order goes by the rows `as_sent`, so that none moves while it is being edited."""
+    formats = ui.helpers.formats
     wanted, order, key = [*choice.split("|", 2), "", ""][:3]
-    indexed = list(enumerate(ui.helpers.formats.rows_of(rows)))
+    indexed = list(enumerate(formats.rows_of(rows)))
     column = next((one for one in columns if key and one.get("key") == key), None)
     if column and order in ("ascending", "descending"):
-        indexed = _sorted(ui, indexed, column, descending=order == "descending")
+        cells = formats.cells(formats.counterparts(rows, as_sent), column["key"])
+        ranks = [_rank(ui, cell, column.get("type")) for cell in cells]
+        indexed = _sorted(indexed, ranks, descending=order == "descending")
     else:
         order = ""
     size = min(max(int(size), 1), LARGEST_PAGE)
@@ -51,16 +56,15 @@ def page(ui: Ui, rows: Any, columns: list[Any], size: float, choice: str) -> Pag
     return Page(indexed[start : start + size], number, count, start + 1, len(indexed), order, key)
 
 
-def _sorted(ui: Ui, rows: list[tuple[int, Any]], column: Any, descending: bool) -> list[Any]:
+def _sorted(rows: list[tuple[int, Any]], ranks: list[Any], descending: bool) -> list[Any]:
     """Empty cells come last either way."""
-    cell, key, kind = ui.helpers.formats.cell, column["key"], column.get("type")
-    ranks = [_rank(ui, cell(row, key), kind) for _, row in rows]
     filled = [index for index, rank in enumerate(ranks) if rank is not None]
     filled.sort(key=ranks.__getitem__, reverse=descending)
     return [*(rows[index] for index in filled), *(row for row in rows if ranks[row[0]] is None)]
 
 
 def _rank(ui: Ui, value: Any, kind: str | None) -> Any:
+    checkpoint()
     if value in (None, ""):
         return None
     if kind == "date" and (moment := parse_moment(value, ui.reading.locale.zone)):

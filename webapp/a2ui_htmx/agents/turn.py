@@ -125,7 +125,7 @@ class Turn:
     async def say(self, text: str) -> None:
         """Add Markdown to what the agent is saying. Call it with each piece as it streams."""
         self._unsaid += text
-        if len(self._unsaid) > self._terms.limits.text_chars:
+        if len(self._unsaid) > self.limits.text_chars:
             await self.flush()  # It is refused, which ends the turn.
         if self._timer is None:
             self._timer = asyncio.create_task(self._flush_soon())

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 
-from ..protocol.faults import Fault, Place, invalid, quote, suggest
-from ..protocol.limits import Limits
+from ..protocol.faults import Place, invalid, quote, suggest
 from ..protocol.values import Json, to_text
 from .compiler import Compiler, Function, Mix, Unrenderable, unknown_catalog
 from .composition import Composition
@@ -36,12 +35,12 @@ class Catalog:
             return _placeholder(raw, error, compiler)
         return definition
 
-    def read_theme(self, raw: Json, limits: Limits, faults: list[Fault]) -> dict[str, Json]:
+    def read_theme(self, raw: Json, compiler: Compiler) -> dict[str, Json]:
         """The usable part of a theme."""
         try:
-            fields = self.theme.compile_fields(raw, ("theme",), Compiler({}, limits, faults))
+            fields = self.theme.compile_fields(raw, ("theme",), compiler)
         except Unrenderable as error:
-            faults.append(invalid(error.place, error.message))
+            compiler.faults.append(invalid(error.place, error.message))
             return {}
         return {name: value.value for name, value in fields.items() if type(value) is Constant}
 

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
 
+import msgspec
+
 from ..checkpoints import checkpoint
 from ..protocol.faults import Fault, Place, deviation, quote, suggest
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json, to_text
-from .agent_calls import INDEX, AgentCall, Index
 from .expressions import (
     FIELD_WEIGHT,
+    AgentCall,
     Binding,
     BoundTemplate,
     Call,
@@ -22,9 +24,12 @@ from .expressions import (
     Joined,
     Repeat,
     Scope,
+    WithoutDrafts,
 )
-from .functions import Implementation, kind_of_function
+from .functions import ARGUMENTS_WITHOUT_DRAFTS, Implementation, kind_of_function
+from .index import INDEX, Index
 from .interpolation import parse_template
+from .matching import Matcher
 
 FORMAT_STRING = "formatString"
 
@@ -70,10 +75,13 @@ class Compiler:
 
     functions: Mapping[str, Function]
     limits: Limits
+    matcher: Matcher
     faults: list[Fault]
     references: list[str | Repeat] = field(default_factory=list)
     depth: int = 0
     within_data: bool = False
+    is_input: bool = False
+    """Whether the component takes checks. Even its literal properties may follow a draft."""
     defaults_weight: int = 0
     """Of the defaults that were filled in, which the agent's text does not show."""
     arguments: int = 0
@@ -125,6 +133,8 @@ class Compiler:
             return self._format_string(arguments, (*place, "args", "value"))
         if function.run is None:
             raise Unrenderable((*place, "call"), f"This renderer cannot run {quote(name)}.")
+        if isinstance(arguments, DictOf) and (key := ARGUMENTS_WITHOUT_DRAFTS.get(function.run)):
+            arguments.fields[key] = WithoutDrafts(arguments.fields[key])
         return Call(function.run, arguments, kind_of_function(function.run, function.returns))
 
     def template(self, text: str, place: Place) -> Expression:
@@ -180,7 +190,9 @@ class Compiler:
             raise Unrenderable((*place, "args"), "Expected an object of arguments.")
         function = function or Function(self.mix.any_arguments, "any", None)
         arguments = self.arguments_of(function, written, place)
-        return Index(arguments) if name == INDEX else AgentCall(name, catalog_id, arguments)
+        if name == INDEX:
+            return Index(arguments)
+        return AgentCall(name, catalog_id, arguments, msgspec.json.encode(raw, order="sorted"))
 
     def count_default(self) -> None:
         self.defaults_weight += FIELD_WEIGHT
@@ -206,7 +218,9 @@ class Compiler:
         if self.within_data:
             # A template in the data that expanded templates in the data might never end.
             return Fitted(source, to_text)
-        return BoundTemplate(source, partial(_compile_data, self.functions, self.limits))
+        return BoundTemplate(
+            source, partial(_compile_data, self.functions, self.limits, self.matcher)
+        )
 
 
 def unknown_catalog(catalog_id: str) -> str:
@@ -216,10 +230,10 @@ def unknown_catalog(catalog_id: str) -> str:
 
 
 def _compile_data(
-    functions: Mapping[str, Function], limits: Limits, template: str, scope: Scope
+    functions: Mapping[str, Function], limits: Limits, matcher: Matcher, template: str, scope: Scope
 ) -> Expression:
     try:
-        return Compiler(functions, limits, [], within_data=True).template(template, ())
+        return Compiler(functions, limits, matcher, [], within_data=True).template(template, ())
     except Unrenderable as error:
         scope.report(Fault("FUNCTION_FAILED", error.message, harmless=True))
         return Constant(template)

@@ -104,7 +104,7 @@ class Composition:
     def _define_part(self, raw: Json, place: Place, compiler: Compiler) -> Definition:
         try:
             functions = {**compiler.functions, **self._functions}
-            inner = Compiler(functions, compiler.limits, [], mix=compiler.mix)
+            inner = Compiler(functions, compiler.limits, compiler.matcher, [], mix=compiler.mix)
             return replace(define(self._built_in[raw["component"]], raw, (), inner), raw=None)
         except Unrenderable as error:
             raise Unrenderable(place, error.message) from error

@@ -49,6 +49,7 @@ def define(shape: Record, raw: Json, place: Place, compiler: Compiler) -> Defini
     """Raises `Unrenderable`."""
     envelope = _IDENTITY_IN_A_MIX if compiler.mix else IDENTITY
     written = {key: value for key, value in raw.items() if key not in envelope}
+    compiler.is_input = "checks" in shape.fields
     fields = shape.compile_fields(written, place, compiler)
     shape.enforce_rules(raw, place, compiler)
     name = to_text(raw["component"])

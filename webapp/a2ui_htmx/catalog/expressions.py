@@ -20,6 +20,8 @@ FunctionKind: TypeAlias = Literal["logic", "test", "formatter", "other"]
 class Scope(Protocol):
     """What an expression is evaluated against: one rendered place in a surface."""
 
+    sees_drafts: bool
+    selectable_chars: int
     hides_secrets: bool
     is_checking: bool
     is_nested: bool
@@ -38,6 +40,8 @@ class Scope(Protocol):
 
     def reads_typing(self, expression: "Expression") -> bool: ...
 
+    def without_drafts(self, expression: "Expression") -> Any: ...
+
     def check(self, condition: "Expression") -> Json: ...
 
     def matches(self, pattern: str, text: str) -> bool: ...
@@ -50,7 +54,7 @@ class Scope(Protocol):
 
     def evaluate_and_discard(self, expression: "Expression") -> None: ...
 
-    def ask(self, name: str, catalog_id: str, arguments: "Expression") -> Json: ...
+    def ask(self, asked: "AgentCall") -> Json: ...
 
     def count_unanswered(self) -> int: ...
 
@@ -96,6 +100,19 @@ class Fitted:
         if self.fields > _FEW_FIELDS:
             scope.spend(FIELD_WEIGHT * self.fields * _count_items(value))
         return self.fit(value)
+
+
+@dataclass(slots=True)
+class WithoutDrafts:
+    """A value that follows the agent's data alone, since it decides how much work is done.
+
+    If it followed a draft, the agent could make a right guess costly, and time it.
+    """
+
+    source: Expression
+
+    def evaluate(self, scope: Scope) -> Any:
+        return scope.without_drafts(self.source)
 
 
 def _count_items(value: Json) -> int:
@@ -243,6 +260,9 @@ class Rows:
     def __len__(self) -> int:
         return self.count
 
+    def scope_of(self, index: int) -> Path:
+        return (*self.path, self.keys[index] if self.keys else str(index))
+
 
 @dataclass(slots=True)
 class Event:
@@ -259,3 +279,20 @@ class Event:
 @dataclass(slots=True)
 class Navigation:
     url: str
+
+
+@dataclass(slots=True)
+class AgentCall:
+    """A call to a function that the agent runs, in v1.0. It is null until it is answered."""
+
+    name: str
+    catalog_id: str
+    arguments: Expression
+    source: bytes
+    """As the agent wrote it."""
+
+    def evaluate(self, scope: Scope) -> Json:
+        return scope.ask(self)
+
+    def as_action(self) -> Event:
+        return Event(self.name, self.arguments, self.source, catalog_id=self.catalog_id)

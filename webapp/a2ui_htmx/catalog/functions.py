@@ -16,6 +16,9 @@ from .numbers import MOST_DECIMALS, number_format, plural_category
 Arguments: TypeAlias = dict[str, Json]
 Implementation: TypeAlias = Callable[[Scope, Arguments], Any]
 
+NUMBER_CHARS = 2
+"""The selectable characters that formatting a number counts as."""
+
 _EMAIL = re.compile(r"[^\s@]+@(?:[^\s@.]+\.)+[^\s@.]{2,}")
 # Four times what mail allows. Matching takes a hundred times the memory of the text.
 _LONGEST_EMAIL = 1000
@@ -122,6 +125,10 @@ BASIC_FUNCTIONS: Mapping[str, Implementation] = {
 }
 
 
+ARGUMENTS_WITHOUT_DRAFTS: Mapping[Implementation, str] = {regex: "pattern", format_date: "format"}
+"""These are compiled and cached, and an agent could time both."""
+
+
 def kind_of_function(run: Implementation, returns: str) -> FunctionKind:
     if run in (all_of, any_of, negate):
         return "logic"
@@ -143,6 +150,7 @@ def _within(number: float, args: Arguments) -> bool:
 def _format(scope: Scope, args: Arguments, currency: str | None) -> str:
     value = args["value"]
     number = to_number(value)
+    scope.selectable_chars += NUMBER_CHARS
     if number is None:
         if value not in (None, ""):
             _complain(scope, f"{quote(value)} is not a number, so it is shown unformatted.")
@@ -150,7 +158,9 @@ def _format(scope: Scope, args: Arguments, currency: str | None) -> str:
     wanted = to_number(args.get("decimals"))
     decimals = None if wanted is None else min(max(int(wanted), 0), MOST_DECIMALS)
     grouping = args.get("grouping") is not False
-    return number_format(scope.locale.language, currency, decimals, grouping)(number)
+    # What a draft left in the cache, the agent could find by timing its own numbers.
+    make_format = number_format.__wrapped__ if scope.sees_drafts else number_format
+    return make_format(scope.locale.language, currency, decimals, grouping)(number)
 
 
 def _complain(scope: Scope, message: str) -> None:

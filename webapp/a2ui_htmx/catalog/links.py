@@ -6,9 +6,9 @@ import msgspec
 
 from ..protocol.faults import Place
 from ..protocol.values import Json, kind_of
-from .agent_calls import AgentCall
 from .compiler import Compiler, Unfit, Unrenderable
 from .expressions import (
+    AgentCall,
     Binding,
     Checks,
     Children,
@@ -64,7 +64,7 @@ class Action(Shape):
             case {"functionCall": dict(call)}:
                 compiler.warn_of_extras(raw, ("functionCall",), place)
                 called = compiler.call(call, (*place, "functionCall"), "void")
-                return Constant(called.as_action(call)) if type(called) is AgentCall else called
+                return Constant(called.as_action()) if type(called) is AgentCall else called
             case {"name": str()}:
                 compiler.warn(place, "Put 'name' and 'context' inside 'event'.")
                 return _event(raw, place, compiler)

@@ -16,6 +16,7 @@ from .composition import Composition
 from .definition import IDENTITY
 from .functions import Implementation
 from .links import CheckList
+from .matching import Matcher
 from .schema import SchemaError, SchemaReader, check_schema
 from .shapes import ANYTHING, Choice, Record, Shape
 
@@ -68,12 +69,13 @@ def build_on(
 def compose(catalog: Catalog, base: Catalog, compositions: Mapping[str, Json]) -> Catalog:
     # The parts may call the base's functions even if the agent may not.
     functions = {**catalog.functions, **base.functions}
-    built = {}
+    built, limits = {}, Limits()
+    matcher = Matcher(limits)
     for name, parts in compositions.items():
         if name not in catalog.components:
             hint = suggest(name, catalog.components)
             raise SchemaError(to_pointer([name]), f"The catalog has no such component.{hint}")
-        compiler = Compiler(functions, Limits(), [])
+        compiler = Compiler(functions, limits, matcher, [])
         built[name] = Composition(name, catalog.components[name], parts, base.components, compiler)
     return replace(catalog, compositions=built)
 

@@ -1,5 +1,8 @@
 """Runs regular expressions within a budget of processor time."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from time import thread_time
 
@@ -29,8 +32,22 @@ class Matcher:
 
     def __init__(self, limits: Limits) -> None:
         self._longest = limits.regex_ms / 1000
-        self._left = limits.regex_total_ms / 1000
+        self._left = self._total = limits.regex_total_ms / 1000
         self._too_slow: set[str] = set()
+
+    def renew(self) -> None:
+        """Start on another request."""
+        self._left = self._total
+        self._too_slow.clear()
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Meanwhile every match times out at once, and none of the budget is used."""
+        left, self._left = self._left, -math.inf
+        try:
+            yield
+        finally:
+            self._left = left
 
     def matches(self, pattern: str, text: str) -> bool:
         """Raises `ValueError` for a bad pattern, and `TimeoutError`."""

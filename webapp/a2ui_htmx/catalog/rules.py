@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import jsonschema_rs
 
 from ..protocol.faults import quote
-from ..protocol.limits import Limits
 from ..protocol.values import Json
 from ..protocol.weight import weight_of
 from .matching import Matcher
@@ -19,7 +18,7 @@ _PATTERN_SYNTAX = jsonschema_rs.Draft202012Validator({"format": "regex"}, valida
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    keywords: dict[str, Json]
+    _pattern: str | None
     _validator: jsonschema_rs.Validator
     _weight: int
 
@@ -29,13 +28,13 @@ class Rules:
         others = {name: value for name, value in keywords.items() if name != "pattern"}
         _PATTERN_SYNTAX.validate(keywords.get("pattern"))
         validator = jsonschema_rs.Draft202012Validator(others, validate_formats=True, offline=True)
-        return cls(keywords, validator, weight_of(others))
+        return cls(keywords.get("pattern"), validator, weight_of(others))
 
-    def problem_with(self, value: Json, limits: Limits) -> str | None:
+    def problem_with(self, value: Json, matcher: Matcher) -> str | None:
         """Why a value breaks the rules, if it does. What is too costly to judge passes."""
-        if isinstance(value, str) and (pattern := self.keywords.get("pattern")):
+        if isinstance(value, str) and (pattern := self._pattern):
             with suppress(TimeoutError, ValueError):
-                if not Matcher(limits).matches(pattern, value):
+                if not matcher.matches(pattern, value):
                     return f"{quote(value)} does not match {quote(pattern)}."
         if self._weight > _LIGHT_RULES and self._weight * weight_of(value) > _LARGEST_PRODUCT:
             return None

@@ -12,7 +12,7 @@ from ..checkpoints import checkpoint
 from ..protocol.faults import Place, quote, suggest
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
 from .compiler import Compiler, Unfit
-from .expressions import Constant, Expression, Fitted, dict_of, list_of
+from .expressions import Constant, Expression, Fitted, WithoutDrafts, dict_of, list_of
 from .rules import Rules
 
 LITERAL_EXPECTED = "The catalog expects a literal value here."
@@ -65,8 +65,11 @@ class Shape:
         if not self.bindable:
             compiler.warn(place, LITERAL_EXPECTED)
         expression = compiler.dynamic(raw, place, self.kind)
-        # Functions judge the data as it is: `length` counts an array's items.
-        return expression if compiler.depth else Fitted(expression, self.fit, self.count_fields())
+        if compiler.depth:
+            # Functions judge the data as it is: `length` counts an array's items.
+            return expression
+        fitted = Fitted(expression, self.fit, self.count_fields())
+        return fitted if self.bindable or compiler.is_input else WithoutDrafts(fitted)
 
     def compile_written(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         """Compile a value that is written out, though it may hold bindings."""
@@ -91,7 +94,7 @@ class Shape:
     def enforce_rules(self, raw: Json, place: Place, compiler: Compiler) -> None:
         if self.rules is None or kind_of(raw) != self.kind:
             return
-        if problem := self.rules.problem_with(raw, compiler.limits):
+        if problem := self.rules.problem_with(raw, compiler.matcher):
             if not (self.works_despite_rules() or compiler.depth):
                 raise Unfit(place, problem)
             compiler.warn(place, problem)

@@ -17,6 +17,8 @@ _MESSAGE_START = re.compile(
     rb'\s*\{\s*(?:"version"\s*:\s*"[^"]*"\s*,\s*)?"(?:%b)"' % "|".join(KINDS).encode()
 )
 _BATCH_START = re.compile(rb'\s*(?:\[|\{.*?"messages"\s*:)', re.DOTALL)
+# With any blank lines after it.
+_LINE_ENDS = re.compile(rb"\n(?:\s*\n)?")
 # Far more than are reported. A fault takes a hundred times the memory of a short line.
 _MOST_UNREADABLE = 1000
 
@@ -46,13 +48,15 @@ class MessageReader:
         return len(self._line) + len(self._document)
 
     def feed(self, chunk: bytes) -> Iterator[Json | Fault]:
-        *ended, rest = chunk.split(b"\n")
-        for piece in ended:
+        start = 0
+        for ending in _LINE_ENDS.finditer(chunk):
             checkpoint()
-            if not self._extend(piece):
+            if not self._extend(chunk[start : ending.start()]):
                 break
             yield from self._end_line()
-        if not self._extend(rest):
+            self._line_number += ending[0].count(b"\n") - 1
+            start = ending.end()
+        if not self._extend(chunk[start:]):
             yield LimitPassed(self._limits, "message_bytes", "The message is too large").fault
 
     def close(self) -> Iterator[Json | Fault]:

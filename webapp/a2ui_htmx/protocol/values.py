@@ -29,14 +29,13 @@ def to_text(value: Json) -> str:
 
 def to_number(value: Json) -> int | float | None:
     """The finite number that a value is or spells, if any."""
-    if isinstance(value, str):
-        if not NUMBER.fullmatch(value := value.strip()):
+    kind = type(value)
+    if kind is not int and kind is not float:
+        if not (isinstance(value, str) and NUMBER.fullmatch(value := value.strip())):
             return None
         value = float(value)
         if value.is_integer() and abs(value) <= 2**53:
             return int(value)
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
     return value if abs(value) <= _LARGEST_DOUBLE else None
 
 

@@ -64,7 +64,7 @@ class Forms:
     ) -> DrawnField:
         drawn = self._field(name, NumberInput() if numeric else TextInput(multiline), obscured)
         if pattern:
-            drawn.live = drawn.checked = self._reading.has_checks = True
+            drawn.live = drawn.checked = True
             text = to_text(self._value_of(self._last_field()))
             if text and not self._reading.matches(pattern, text):
                 self._fail(drawn, self._ui.say("wrong_format"))

@@ -1,12 +1,11 @@
 """Icons as inline SVG, from the Lucide set, so that no font has to load."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from zipfile import ZipFile
 
 import msgspec
-from lucide.jinja import lucide
 from markupsafe import Markup
 
 from ..catalog.catalog import BUILT_IN
@@ -18,21 +17,24 @@ def words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[-_]", " ", name).lower()
 
 
-@lru_cache(maxsize=4096)
 def icon_shapes(name: str) -> Markup | None:
     """The inside of a 24 by 24 `<svg>`, for one of A2UI's names or one of Lucide's own."""
-    lucide_name = _lucide_names().get(loosely(name), words(name).replace(" ", "-"))
-    # Asking the library would read its whole archive's index for each unknown name.
-    if f"{lucide_name}.svg" not in _lucide_files():
-        return None
-    svg = str(lucide(lucide_name))
-    return Markup(re.sub(r"\n\s*", "", svg[svg.index(">") + 1 : svg.rindex("</svg>")]))
+    shapes = _lucide_shapes()
+    name = _lucide_names().get(name) or _lucide_names().get(loosely(name), name)
+    return shapes.get(name) or shapes.get(words(name).replace(" ", "-"))
 
 
 @cache
-def _lucide_files() -> frozenset[str]:
+def _lucide_shapes() -> dict[str, Markup]:
+    """All at once: the library takes 10 ms for each, and an agent could time which were used."""
     with (files("lucide") / "lucide.zip").open("rb") as file, ZipFile(file) as archive:
-        return frozenset(archive.namelist())
+        svgs = {name: archive.read(name).decode() for name in archive.namelist()}
+    return {
+        name.removesuffix(".svg"): Markup(
+            re.sub(r"\n\s*", "", svg[svg.index(">") + 1 : svg.rindex("</svg>")])
+        )
+        for name, svg in svgs.items()
+    }
 
 
 @cache

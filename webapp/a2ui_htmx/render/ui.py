@@ -9,7 +9,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from ..catalog.definition import Definition
-from ..catalog.expressions import Binding, Children, Fitted, Rows
+from ..catalog.expressions import Binding, Children, Fitted, Rows, WithoutDrafts
 from ..catalog.functions import BASIC_FUNCTIONS
 from ..protocol.faults import Fault, quote
 from ..protocol.limits import LimitPassed
@@ -174,9 +174,18 @@ class Ui:
 
     def bound_path(self, name: str) -> Path | None:
         expression = self.definition.expressions.get(name)
+        if isinstance(expression, WithoutDrafts):
+            expression = expression.source
         if isinstance(expression, Fitted) and isinstance(expression.source, Binding):
             return self.reading.locate(expression.source)
         return None
+
+    def as_sent(self, name: str) -> Any:
+        """A property with no drafts laid over it, for whatever decides how much is drawn."""
+        expression = self.definition.expressions.get(name)
+        if expression is None or not self.reading.sees_drafts:
+            return self.props.get(name)
+        return self.reading.without_drafts(expression)
 
     def call(self, function: str, **arguments: Json) -> Json:
         """One of the basic catalog's functions."""

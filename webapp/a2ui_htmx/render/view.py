@@ -11,7 +11,7 @@ from ..protocol.limits import Limits
 from ..protocol.weight import CHARACTER
 from ..surface.draft_layer import DraftLayer
 from ..surface.layer import INSTANCE_WEIGHT
-from ..surface.stage import Instance, Shell, Stage
+from ..surface.stage import Instance, Shell, Stage, html_weight
 from ..surface.state import Surface
 from ..surface.tree import Tree
 from .history import History
@@ -64,7 +64,8 @@ class View:
 
     @property
     def weight(self) -> int:
-        drawn = self.stage.weight + self.stage.shown_weight + self._history.weight
+        stage = self.stage
+        drawn = max(stage.weight, stage.expected_weight) + stage.shown_weight + self._history.weight
         closed = (layer.surface for layer in self._closed_layers)
         return drawn + self.remarks_weight + sum(one.weight + one.drafts.weight for one in closed)
 
@@ -133,17 +134,17 @@ class View:
         self.stage.replaced = {}
         self._is_exact = not self.has_undrawn_drafts
 
-    def draw_drafts(self, *, is_for_post: bool = True) -> None:
+    def draw_drafts(self) -> None:
         """Bring up to date what drafts bear on. Never do this in an agent's request."""
-        self.stage.begin_request()
+        self.stage.matcher.renew()
         while self._closed_layers:
             self._closed_layers.pop().close()
         for tree in self.trees.values():
-            tree.draft_layer.refresh(is_for_post=is_for_post)
+            tree.draft_layer.refresh()
 
     def settle(self) -> None:
         """Draw the drafts as a part of the present revision. Nothing may be uncommitted."""
-        self.draw_drafts(is_for_post=False)
+        self.draw_drafts()
         if self.stage.replaced:
             self._history.amend(self.stage.replaced)
             self.stage.replaced = {}
@@ -183,7 +184,7 @@ class View:
         blank = Instance(dom_id, dom_id, None, (), "", CONTAINER, 0)
         instance = stage.instances.setdefault(dom_id, blank)
         stage.set_shell(instance, shell)
-        weight = INSTANCE_WEIGHT + shell.weight
+        weight = INSTANCE_WEIGHT + html_weight(shell.parts)
         stage.weight += weight - instance.weight
         instance.weight = weight
 

@@ -154,7 +154,7 @@ def _run(session: Session, call: CallFunction) -> Json:
         raise _Failed("INVALID_FUNCTION_CALL", problem)
     limits, stage = session.terms.limits, session.view.stage
     # A surface of its own, with the agent's data but none of the viewer's typing.
-    surface = Surface(CreateSurface("", call.version, "", {}, False), 0, kit.catalog, limits, [])
+    surface = Surface(CreateSurface("", call.version, "", {}, False), 0, kit.catalog, stage, [])
     if call.surface_id is not None:
         if call.surface_id not in session.view.trees:
             raise _Failed("INVALID_FUNCTION_CALL", f"There is no surface {quote(call.surface_id)}.")
@@ -162,7 +162,7 @@ def _run(session: Session, call: CallFunction) -> Json:
     reading = Reading(surface, stage, Wiring(), ())
     stage.begin(enforce_limits=True)
     try:
-        compiler = Compiler(kit.catalog.functions, limits, [])
+        compiler = Compiler(kit.catalog.functions, limits, stage.matcher, [])
         arguments = compiler.arguments_of(function, call.call.get("args", {}), ())
     except Unrenderable as error:
         raise _Failed("INVALID_FUNCTION_CALL", error.message) from error

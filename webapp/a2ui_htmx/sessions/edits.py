@@ -6,10 +6,10 @@ from ..catalog.draft_matching import match_drafts
 from ..checkpoints import checkpoint
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.paths import Path
-from ..protocol.values import Json
+from ..protocol.values import Json, to_text
 from ..surface.controls import Button, Field, Unmatched
 from ..surface.drafts import Draft, Match, private_path
-from ..surface.inputs import Moment
+from ..surface.inputs import Choices, Moment, OneOf
 from ..surface.tree import Tree
 from .outcomes import STALE, Outcome, refused_by_limit
 from .records import Edit, Touch
@@ -67,7 +67,10 @@ def _draft(tree: Tree, control: Field, texts: list[str], earlier: dict[Path, Dra
         # A date input and a time input on one path each change their own half of it.
         now = reading.as_shown(path, control.seed)
         kind, texts = kind.completed(texts, earlier[path].value if path in earlier else now)
-    return Draft(kind.parse(texts, control.seed), secret=bool(reading.secrets_at(path)))
+    options = kind.options if isinstance(kind, Choices | OneOf) else []
+    longest = max((len(to_text(option)) for option in options), default=0)
+    value, is_secret = kind.parse(texts, control.seed), bool(reading.secrets_at(path))
+    return Draft(value, is_secret, longest * max(len(texts), 1))
 
 
 def touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None:

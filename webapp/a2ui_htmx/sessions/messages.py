@@ -62,7 +62,7 @@ def receive(
     They are from the `connected` agent, or one that calls the API. `quiet` adds no event.
     """
     report, refused = Report(), 0
-    session.view.stage.begin_request()
+    session.view.stage.matcher.renew()
     for envelope in envelopes:
         checkpoint()
         faults: list[Fault] = []

@@ -61,10 +61,8 @@ class Policy:
         self, request: ActionRequest, terms: Terms, tenant: TenantSettings
     ) -> Decision:
         by_rules = partial(_by_rules, request, terms, tenant)
-        if len(terms.actions or ()) + len(tenant.actions) <= _MOST_GLOBS_ON_THE_LOOP:
-            decision = by_rules()
-        else:
-            decision = await self._scheduler.run(request.tenant, by_rules)
+        is_large = len(terms.actions or ()) + len(tenant.actions) > _MOST_GLOBS_ON_THE_LOOP
+        decision = await self._scheduler.run_if_large(request.tenant, by_rules, is_large)
         if not decision.allowed:
             return decision
         checks: dict[str, Callable[[ActionRequest], Awaitable[bool]]] = {}

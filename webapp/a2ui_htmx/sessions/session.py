@@ -106,7 +106,7 @@ class Session:
             )
         )
         for record in snapshot.surfaces:
-            self.view.add(Surface.restore(record, self.catalog, limits, []), self.kits)
+            self.view.add(Surface.restore(record, self.catalog, self.view.stage, []), self.kits)
         for remark in snapshot.remarks:
             self.view.show_remark(remark)
         self.memory = snapshot.memory
@@ -145,7 +145,7 @@ class Session:
             damage = Damage()
             if tree := self._mutate(change, Undo(), [], damage):
                 tree.invalidate(damage)
-        self.view.stage.begin_request()
+        self.view.stage.matcher.renew()
         self._redraw_all()
 
     def catch_up(self, entries: list[list[Change]], revision: int | None) -> None:

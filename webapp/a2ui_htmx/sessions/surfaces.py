@@ -143,7 +143,8 @@ def _create(session: Session, creation: CreateSurface, undo: Undo, faults: list[
         raise LimitPassed(limits, "surfaces", "The session has too many surfaces")
     undo.later(setattr, session, "last_serial", session.last_serial)
     session.last_serial += 1
-    surface = Surface(creation, session.last_serial, session.catalog(creation.kit), limits, faults)
+    catalog, stage = session.catalog(creation.kit), session.view.stage
+    surface = Surface(creation, session.last_serial, catalog, stage, faults)
     surface.require_room(undo)
     tree = session.view.add(surface, session.kits)
     undo.later(session.view.remove, surface.id)
@@ -155,7 +156,7 @@ def _begin_again(
 ) -> Tree:
     """v0.8 names a surface's root and catalog after its components, and may name them anew."""
     record = msgspec.structs.replace(old.record(), creation=creation)
-    surface = Surface.restore(record, session.catalog, session.terms.limits, faults)
+    surface = Surface.restore(record, session.catalog, session.view.stage, faults)
     surface.check_whole_graph()
     _take_down(session, old, undo)
     surface.require_room(undo)

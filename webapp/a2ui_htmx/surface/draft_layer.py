@@ -21,7 +21,7 @@ from .draft_reading import DraftReading, FieldOnlyReading
 from .layer import INSTANCE_WEIGHT, Drawing, Layer, Outlet, Painter
 from .padding import pad
 from .reading import Reading
-from .stage import UNDRAWN, Instance, Shell, Slot, Stage
+from .stage import UNDRAWN, Instance, Shell, Slot, Stage, html_weight
 from .state import Damage, Surface
 from .wiring import Wiring
 
@@ -69,27 +69,21 @@ class DraftLayer(Layer):
     def note_everything(self) -> None:
         self._notes = _MOST_NOTES
 
-    def refresh(self, *, is_for_post: bool) -> None:
-        """Redraw what is stale.
-
-        The agent can time this, so a component in which a value decides the work is padded. A
-        viewer's post, which the agent cannot repeat, pads checks only beside a secret.
-        """
+    def refresh(self) -> None:
+        """Redraw what is stale. The agent can time this, so each instance's drawing is padded."""
         if self.is_stale:
             stage = self._stage
             stage.begin(enforce_limits=True)
             self._mark_noted()
-            pads_checks = not is_for_post or bool(self.reading(()).secrets_at(()))
             for instance in self._stale_instances():
                 if not self._has_place(instance):
                     self._remove(instance)
                     continue
                 base, started = stage.instances.get(instance.id), thread_time()
-                self._redraw(instance, base)
-                known = base or instance
-                is_padded = known.has_branches or (pads_checks and known.has_checks)
-                if is_padded and not stage.is_overdue:
-                    pad(started, partial(self._draw_without_drafts, known))
+                reading = self._redraw(instance, base)
+                if not stage.is_overdue:
+                    draw_plain = partial(self._draw_without_drafts, base or instance)
+                    pad(started, draw_plain, reading.option_chars)
         self._damage, self._changed_ids, self._notes = Damage(), [], 0
 
     def close(self) -> None:
@@ -185,7 +179,7 @@ class DraftLayer(Layer):
             self._painter.draw(instance, reading)
         return reading
 
-    def _redraw(self, instance: Instance, base: Instance | None) -> None:
+    def _redraw(self, instance: Instance, base: Instance | None) -> DraftReading:
         stage = self._stage
         if base:
             instance.scope = base.scope  # A v0.8 row keeps its id when its key changes.
@@ -198,13 +192,14 @@ class DraftLayer(Layer):
             shell, drawing.controls = base.shell, _controls_of(base, drawing)
             self._hide(instance, set(), watch=True)
         self._set_shell(instance, shell)
-        stage.shown_weight += self._connect(instance, shell, drawing, reading)
+        stage.shown_weight += self._connect(instance, drawing, reading)
         self._unmatched.pop(instance.id, None)
         for one in reading.pending:
             if isinstance(one, Question):
                 one.component_id = owner_of(instance.component_id or "")
             else:
                 self._unmatched.setdefault(instance.id, []).append(one)
+        return reading
 
     def _draw_within_limits(
         self, instance: Instance, base: Instance | None
@@ -278,7 +273,7 @@ def _urls(loads: tuple[str, ...]) -> list[str]:
 
 def _weight_of(drawing: Drawing) -> int:
     rows = sum(len(outlet) for outlet, _ in drawing.outlets if isinstance(outlet, Rows))
-    return Shell(drawing.parts).weight + rows * INSTANCE_WEIGHT
+    return html_weight(drawing.parts) + rows * INSTANCE_WEIGHT
 
 
 def _controls_of(base: Instance, drawing: Drawing) -> list[Field | Button]:

@@ -1,8 +1,10 @@
 """Evaluation as the viewer sees it: the agent's data, with drafts laid over it."""
 
+from typing import Any
+
 from ..catalog.expressions import Expression
 from ..protocol.paths import Path
-from ..protocol.values import ABSENT, Json
+from ..protocol.values import ABSENT, Json, identical
 from ..protocol.weight import CHARACTER
 from .controls import Unmatched
 from .data import lookup
@@ -16,7 +18,16 @@ from .wiring import Wiring
 class DraftReading(Reading):
     """Nothing that it finds may reach the agent, except by a press."""
 
-    __slots__ = ("_assumed", "_base", "_has_read_draft", "_keys", "_layer_wiring", "_place")
+    __slots__ = (
+        "_assumed",
+        "_base",
+        "_has_read_draft",
+        "_keys",
+        "_layer_wiring",
+        "_place",
+        "option_chars",
+        "sees_drafts",
+    )
 
     def __init__(
         self,
@@ -31,6 +42,9 @@ class DraftReading(Reading):
         self._layer_wiring = wirings[1]
         self._place = place
         self._base: Instance | None = stage.instances.get(place)
+        self.sees_drafts = True
+        self.option_chars = 0
+        """How long the chosen options that it read could have been."""
         self._has_read_draft = False
         self._keys: dict[tuple[str, str], str] = {}
         self._assumed = 0
@@ -46,6 +60,15 @@ class DraftReading(Reading):
         value = drafts.lay_over(value, path, drafted)
         return None if value is ABSENT else value
 
+    def without_drafts(self, expression: Expression) -> Any:
+        before = self.sees_drafts, self._has_read_draft, self._large
+        # The same large value may be read both ways, and is held only once.
+        self.sees_drafts, self._has_read_draft, self._large = False, False, None
+        try:
+            return expression.evaluate(self)
+        finally:
+            self.sees_drafts, self._has_read_draft, self._large = before
+
     def is_drafted(self, path: Path) -> bool:
         return path in self.surface.drafts.values
 
@@ -53,7 +76,7 @@ class DraftReading(Reading):
         return path in self.surface.drafts.touched
 
     def reads_typing(self, expression: Expression) -> bool:
-        return any(map(self.surface.drafts.at, self.paths_of(expression)))
+        return self.sees_drafts and any(map(self.surface.drafts.at, self.paths_of(expression)))
 
     def is_watched(self, path: Path, field_id: str) -> bool:
         if self._base is None or super().is_watched(path, field_id):
@@ -108,7 +131,18 @@ class DraftReading(Reading):
     def count_unanswered(self) -> int:
         return len(self.pending) - self._assumed
 
+    def _drafted_values(self, paths: list[Path]) -> list[Json]:
+        if not (self.sees_drafts and any(map(self.surface.drafts.at, paths))):
+            return []
+        own = [None if (one := lookup(self.surface.data, p)) is ABSENT else one for p in paths]
+        shown = list(map(self.as_shown, paths, own))
+        return [] if identical(shown, own) else shown
+
     def _as_read(self, path: Path, value: Json) -> Json:
+        if not self.sees_drafts:
+            return value
+        drafts = self.surface.drafts
+        self.option_chars += sum(drafts.values[one].option_chars for one in drafts.at(path))
         return self.as_shown(path, value)
 
     def _array_at(self, path: Path) -> Json:

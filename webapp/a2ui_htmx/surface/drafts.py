@@ -35,6 +35,8 @@ class Draft(Struct, frozen=True):
 
     value: Json
     secret: bool = False
+    option_chars: int = 0
+    """For a choice, its length if the longest options had been chosen."""
 
     @property
     def is_file(self) -> bool:

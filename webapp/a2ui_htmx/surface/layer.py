@@ -14,7 +14,7 @@ from ..protocol.weight import CHARACTER
 from .controls import Button, Field, Question
 from .pathmap import path_weight
 from .reading import Reading
-from .stage import Instance, RowIds, Shell, Slot, Stage, id_stem
+from .stage import Instance, RowIds, Slot, Stage, html_weight, id_stem
 from .state import Damage, Surface
 from .wiring import Wiring
 
@@ -41,6 +41,17 @@ class Painter(Protocol):
     def draw(self, instance: Instance, reading: Reading) -> Drawing: ...
 
     def draw_unavailable(self, instance: Instance, reading: Reading) -> Drawing: ...
+
+
+def weight_of_instance(drawing: Drawing, reading: Reading) -> int:
+    """The memory that an instance takes once it is drawn and indexed."""
+    weight = INSTANCE_WEIGHT + html_weight(drawing.parts) + _CONTROL_WEIGHT * len(drawing.controls)
+    for path in reading.paths + drawing.sent:
+        weight += path_weight(path)
+    for one in reading.pending:
+        weight += _CONTROL_WEIGHT
+        weight += len(one.call) if isinstance(one, Question) else CHARACTER * len(one.text)
+    return weight
 
 
 class Layer:
@@ -100,20 +111,13 @@ class Layer:
         for path in obscured:
             self._mark(self.wiring.readers(path))
 
-    def _connect(self, instance: Instance, shell: Shell, drawing: Drawing, reading: Reading) -> int:
+    def _connect(self, instance: Instance, drawing: Drawing, reading: Reading) -> int:
         """Record what an instance read and offers. Returns how much heavier it has become."""
         instance.localized, instance.loads = reading.localized, reading.loads
-        instance.has_checks = reading.has_checks
-        instance.has_branches = reading.selectable_chars > 0
         instance.inspects_children = drawing.inspects_children
         paths, sent, controls = tuple(reading.paths), tuple(drawing.sent), tuple(drawing.controls)
         self.wiring.connect(instance, paths, sent, controls)
-        weight = INSTANCE_WEIGHT + shell.weight + _CONTROL_WEIGHT * len(controls)
-        for path in paths + sent:
-            weight += path_weight(path)
-        for one in reading.pending:
-            weight += _CONTROL_WEIGHT
-            weight += len(one.call) if isinstance(one, Question) else CHARACTER * len(one.text)
+        weight = weight_of_instance(drawing, reading)
         gained, instance.weight = weight - instance.weight, weight
         return gained
 
@@ -140,10 +144,10 @@ class Layer:
         return RowIds(f"{stem}{parent.id[len(parent.stem) :]}-", rows.count)
 
     def _add_rows(self, parent: Instance, rows: Rows, within: str, ids: RowIds, start: int) -> None:
-        child, keys, depth = rows.repeat.component_id, rows.keys, parent.depth + 1
+        child, depth = rows.repeat.component_id, parent.depth + 1
         stem = ids.prefix.partition("-")[0]
         for index, dom_id in enumerate(ids.between(start, rows.count), start):
-            scope = (*rows.path, keys[index] if keys else str(index))
+            scope = rows.scope_of(index)
             self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, is_row=True))
 
     def _add(self, instance: Instance) -> None:

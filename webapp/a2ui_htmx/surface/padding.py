@@ -17,12 +17,16 @@ _MOST_SECONDS = 6
 _random = SystemRandom()
 
 
-def pad(started: float, draw_without_drafts: Callable[[], Reading]) -> None:
-    """Use the processor until work that began at `started` has taken as long as it could have."""
+def pad(started: float, draw_without_drafts: Callable[[], Reading], option_chars: int) -> None:
+    """Use the processor until work that began at `started` has taken as long as it could have.
+
+    `option_chars` is how long the chosen options that it read could have been.
+    """
     ended = thread_time()
     reading = draw_without_drafts()
     plain_seconds = thread_time() - ended
-    longest = _FACTOR * plain_seconds + _SECONDS_PER_CHARACTER * reading.selectable_chars
+    chars = reading.selectable_chars + option_chars
+    longest = _FACTOR * plain_seconds + _SECONDS_PER_CHARACTER * chars
     # The random part covers what follows and is not padded: sending a larger or smaller patch.
     deadline = started + plain_seconds + min(longest, _MOST_SECONDS) * _random.uniform(1, 1.25)
     # Sleeping would free the processor, which other requests would notice.

@@ -1,10 +1,11 @@
 """The scope that an instance's expressions are evaluated in. It records what they read."""
 
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
-from ..catalog.expressions import Binding, Expression
+from ..catalog.expressions import AgentCall, Binding, Expression
 from ..catalog.locales import Locale
 from ..checkpoints import checkpoint
 from ..protocol import v0_8
@@ -30,11 +31,12 @@ _SHORT_TEXT = 1000
 class Reading:
     """Sees the agent's data alone. `DraftReading` also sees what the viewer has entered."""
 
+    sees_drafts = False
+
     __slots__ = (
         "_large",
         "_spent",
         "faults",
-        "has_checks",
         "hides_secrets",
         "is_checking",
         "is_nested",
@@ -60,7 +62,7 @@ class Reading:
         self.pending: list[Pending] = []
         self.loads: tuple[str, ...] = ()
         self.hides_secrets = True
-        self.is_checking = self.is_nested = self.has_checks = False
+        self.is_checking = self.is_nested = False
         self.localized = False
         self.selectable: tuple[str, ...] = ()
         self.selectable_chars = 0
@@ -108,23 +110,29 @@ class Reading:
 
     def check(self, condition: Expression) -> Json:
         """Evaluate a check's condition, the one place where a test sees a secret."""
-        self.is_checking = self.has_checks = True
+        self.is_checking = True
         try:
             return condition.evaluate(self)
         finally:
             self.is_checking = False
 
-    def ask(self, name: str, catalog_id: str, arguments: Expression) -> Json:
+    def ask(self, asked: AgentCall) -> Json:
         """The agent's answer to a call, or None until it comes. Equal calls share one."""
-        surface, waiting = self.surface, len(self.pending)
+        surface, name = self.surface, asked.name
+        waiting, earlier_paths = len(self.pending), len(self.paths)
         self.allow_name(name)
-        call = {"@call": name, "catalogId": catalog_id, "args": arguments.evaluate(self)}
+        arguments = asked.arguments.evaluate(self)
+        call = {"@call": name, "catalogId": asked.catalog_id, "args": arguments}
         if len(self.pending) > waiting:
             return None  # Its arguments wait for answers of their own.
         encoded = msgspec.json.encode(call)
         self.allow_text(len(encoded))
         self.spend(len(encoded))
-        call_id = self.stage.digest(surface.serial, call)
+        if drafted := self._drafted_values(self.paths[earlier_paths:]):
+            # Were it to share an answer, the agent could put a costly one where its guess is right.
+            call_id = self.stage.digest(surface.serial, call, asked.source, drafted)
+        else:
+            call_id = self.stage.digest(surface.serial, call)
         self.paths.append(private_path(call_id))
         if answer := surface.answers.get(call_id):
             if answer.error is not None:
@@ -199,6 +207,10 @@ class Reading:
         """What stands at a path where the agent put `value`."""
         return value
 
+    def without_drafts(self, expression: Expression) -> Any:
+        """Evaluate on the agent's data alone."""
+        return expression.evaluate(self)
+
     def is_drafted(self, path: Path) -> bool:
         return False
 
@@ -223,6 +235,10 @@ class Reading:
         """
         self.loads += (url,)
         return url
+
+    def _drafted_values(self, paths: list[Path]) -> list[Json]:
+        """The values at all these paths, if a draft has changed any."""
+        return []
 
     def _as_read(self, path: Path, value: Json) -> Json:
         return value

@@ -58,6 +58,15 @@ def named_children(slots: tuple[Slot, ...]) -> set[str]:
     return {dom_id for slot in slots if isinstance(slot, tuple) for dom_id in slot}
 
 
+def html_weight(parts: tuple[str, ...]) -> int:
+    """The memory of these pieces of HTML, and of the two copies that it takes to send them."""
+    weight = 0
+    for part in parts:
+        # An event stream starts each line with "data: ".
+        weight += part.__sizeof__() + 2 * (len(part.encode()) + 6 * part.count("\n"))
+    return weight
+
+
 class Shell(Struct, frozen=True, gc=False):
     """An instance's own HTML, cut where its children go."""
 
@@ -66,15 +75,6 @@ class Shell(Struct, frozen=True, gc=False):
     """The DOM ids of the children between each part and the next."""
     styles: tuple[str, ...] = ()
     """CSS rules that the HTML needs, since the page's policy forbids style attributes."""
-
-    @property
-    def weight(self) -> int:
-        """Its own memory, and that of the two copies that it takes to send it."""
-        weight = 0
-        for part in self.parts:
-            # An event stream starts each line with "data: ".
-            weight += part.__sizeof__() + 2 * (len(part.encode()) + 6 * part.count("\n"))
-        return weight
 
     def children(self) -> Iterator[str]:
         return chain.from_iterable(self.slots)
@@ -104,8 +104,6 @@ class Instance(Struct, eq=False, gc=False):
     controls: tuple[Field | Button, ...] = ()
     loads: tuple[str, ...] = ()
     """For each of its media in turn, the URL if its host is not listed by name, or else empty."""
-    has_checks: bool = False
-    has_branches: bool = False
     localized: bool = False
     inspects_children: bool = False
     weight: int = 0
@@ -140,6 +138,8 @@ class Stage:
     weight: int = 0
     weight_before: int = 0
     """Before this change. A page that is past its limit may change if it does not grow."""
+    expected_weight: int = 0
+    """While a large change is drawn, about what the page will weigh after it."""
     shown_weight: int = 0
     """Of the instances that drafts bear on."""
     tile_credit: str | None = None
@@ -151,7 +151,7 @@ class Stage:
 
     def __post_init__(self) -> None:
         self.shown = Shown(self.instances)
-        self.begin_request()
+        self.matcher = Matcher(self.limits)
 
     @property
     def tile_key(self) -> str:
@@ -162,9 +162,6 @@ class Stage:
         """Whether this change has used up `draw_seconds`. Time spent paused does not count."""
         (wall, processor), most = self._started, self.limits.draw_seconds
         return monotonic() - wall > most and thread_time() - processor > most
-
-    def begin_request(self) -> None:
-        self.matcher = Matcher(self.limits)
 
     def begin(self, *, enforce_limits: bool) -> None:
         """Start on one change. State that was accepted once is redrawn without limits."""

@@ -13,7 +13,7 @@ from ..catalog.definition import PART_MARK, Definition
 from ..checkpoints import checkpoint
 from ..protocol import v0_8, v1_0
 from ..protocol.faults import Fault, Place, deviation, invalid, quote
-from ..protocol.limits import LimitPassed, Limits
+from ..protocol.limits import LimitPassed
 from ..protocol.messages import Answer, CreateSurface
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
@@ -22,6 +22,7 @@ from .data import keyed_write, lookup, weight_gained, write
 from .difference import Difference
 from .drafts import Draft, Drafts, Match
 from .graph import check_graph
+from .stage import Stage
 from .undo import Undo
 
 K = TypeVar("K")
@@ -66,7 +67,7 @@ class Surface:
         creation: CreateSurface,
         serial: int,
         catalog: Catalog,
-        limits: Limits,
+        stage: Stage,
         faults: list[Fault],
     ) -> None:
         self.creation = creation
@@ -74,12 +75,13 @@ class Surface:
         self.serial = serial
         """Tells this surface from an earlier one with the same id."""
         self.catalog = catalog
-        self.limits = limits
-        self.theme = catalog.read_theme(creation.theme, limits, faults)
+        self.limits, self._matcher = stage.limits, stage.matcher
+        compiler = Compiler({}, self.limits, self._matcher, faults)
+        self.theme = catalog.read_theme(creation.theme, compiler)
         self.definitions: dict[str, Definition] = {}
         self.data: Json = {}
         """The model as the agent wrote it."""
-        self.drafts = Drafts(limits)
+        self.drafts = Drafts(self.limits)
         self.states: dict[Path, str] = {}
         """What components' own buttons have set, such as a table's page."""
         self.generations: dict[Path, int] = {}
@@ -211,12 +213,12 @@ class Surface:
         cls,
         record: SurfaceRecord,
         catalog_of: Callable[[str], Catalog],
-        limits: Limits,
+        stage: Stage,
         faults: list[Fault],
     ) -> "Surface":
         """`catalog_of` takes a version."""
         surface = cls(
-            record.creation, record.serial, catalog_of(record.creation.kit), limits, faults
+            record.creation, record.serial, catalog_of(record.creation.kit), stage, faults
         )
         surface.mix_in(record.kits, catalog_of, Undo())
         for index, raw in enumerate(record.components):
@@ -281,7 +283,8 @@ class Surface:
         self._grow(weight - (old.weight if old else 0), undo)
         functions = self.catalog.functions if creation.catalog_id else {}
         # Until a v0.8 surface begins, its catalog is only a guess.
-        compiler = Compiler(functions, self.limits, [] if creation.root is None else faults)
+        found = [] if creation.root is None else faults
+        compiler = Compiler(functions, self.limits, self._matcher, found)
         if creation.version in v1_0.VERSIONS:
             new = define_in_mix(self.catalogs, creation.catalog_id, raw, place, compiler)
         else:

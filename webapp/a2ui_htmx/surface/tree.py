@@ -5,6 +5,7 @@ Reports, limits and calls to the agent all come from here, so none of them can d
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from time import monotonic
 
 from ..catalog.definition import owner_of
 from ..catalog.expressions import Children, Rows
@@ -15,6 +16,7 @@ from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from .controls import Pending, Question
 from .draft_layer import DraftLayer
+from .forecast import FEWEST_INSTANCES, Sampler
 from .graph import least_size
 from .layer import Layer, Outlet, Painter
 from .reading import Reading
@@ -24,6 +26,13 @@ from .wiring import Wiring
 
 # Far more than are reported. Each row of a long list may have the same one.
 _MOST_FAULTS = 10_000
+_FIRST_FORECAST_SECONDS = 0.05
+_PAST_LIMIT = {
+    "instances": "The page would have too many parts",
+    "html_chars": "The page would be too large",
+    "page_bytes": "The page would take too much memory",
+    "draw_seconds": "The change takes too long to draw",
+}
 
 
 class Tree(Layer):
@@ -48,8 +57,14 @@ class Tree(Layer):
     def refresh(self, faults: list[Fault]) -> None:
         """Redraw what is stale. After `LimitPassed` the rest stays stale, and the tree sound."""
         self._sizes.clear()
-        for instance in self._stale_instances():
-            self._redraw(instance, faults)
+        stage, started, delay = self._stage, monotonic(), _FIRST_FORECAST_SECONDS
+        try:
+            for instance in self._stale_instances():
+                if monotonic() - started > delay and self._forecast(instance.depth):
+                    delay = 2 * (monotonic() - started)
+                self._redraw(instance, faults)
+        finally:
+            stage.expected_weight = 0
 
     def missing_components(self) -> list[str]:
         """The ids that are waited for on the page."""
@@ -82,7 +97,7 @@ class Tree(Layer):
         shell = Shell(drawing.parts, slots, tuple(drawing.styles))
         if shell != instance.shell:
             stage.set_shell(instance, shell)
-        stage.weight += self._connect(instance, shell, drawing, reading)
+        stage.weight += self._connect(instance, drawing, reading)
         self.draft_layer.note_instance(instance.id)
         if reading.pending:
             self._open_questions(instance, reading.pending)
@@ -96,11 +111,26 @@ class Tree(Layer):
         stage, limits = self._stage, self._stage.limits
         self._allow_instances(len(stage.instances))
         if stage.html_chars > limits.html_chars:
-            raise LimitPassed(limits, "html_chars", "The page would be too large")
+            raise self._past("html_chars")
         if stage.weight > max(limits.page_bytes, stage.weight_before):
-            raise LimitPassed(limits, "page_bytes", "The page would take too much memory")
+            raise self._past("page_bytes")
         if stage.is_overdue:
-            raise LimitPassed(limits, "draw_seconds", "The change takes too long to draw")
+            raise self._past("draw_seconds")
+
+    def _forecast(self, depth: int) -> bool:
+        """Refuse early what is sure to pass a limit. Returns False if too little waits to tell."""
+        stage, waiting = self._stage, self._stale[depth]
+        if len(waiting) < FEWEST_INSTANCES or not stage.enforces_limits:
+            return False
+        forecast = Sampler(self.surface, stage, self.wiring, self._painter).forecast(list(waiting))
+        # A page that was stored past its limit may be drawn again.
+        if forecast.passed_limit and stage.weight_before <= stage.limits.page_bytes:
+            raise self._past(forecast.passed_limit)
+        stage.expected_weight = min(stage.weight + forecast.weight, stage.limits.page_bytes)
+        return True
+
+    def _past(self, limit: str) -> LimitPassed:
+        return LimitPassed(self._stage.limits, limit, _PAST_LIMIT[limit])
 
     def _open_questions(self, instance: Instance, questions: list[Pending]) -> None:
         for question in questions:
@@ -145,14 +175,14 @@ class Tree(Layer):
         kept = before.pop(slot.prefix, 0)
         self._remove_all(slot.between(rows.count, kept))
         if kept and self.surface.creation.version == v0_8.VERSION:
-            kept = self._keep_rows_in_place(slot, min(kept, rows.count), rows.keys)
+            kept = self._keep_rows_in_place(slot, min(kept, rows.count), rows)
         self._add_rows(parent, rows, within, slot, kept)
         return slot
 
-    def _keep_rows_in_place(self, slot: RowIds, count: int, keys: list[str] | None) -> int:
+    def _keep_rows_in_place(self, slot: RowIds, count: int, rows: Rows) -> int:
         """Remove the rows from the first that now stands for another key. Returns how many stay."""
         for index, dom_id in enumerate(slot.between(0, count)):
-            if self._instances[dom_id].scope[-1] != (keys[index] if keys else str(index)):
+            if self._instances[dom_id].scope[-1] != rows.scope_of(index)[-1]:
                 self._remove_all(slot.between(index, count))
                 return index
         return count
@@ -166,7 +196,7 @@ class Tree(Layer):
 
     def _allow_instances(self, count: int) -> None:
         if count > self._stage.limits.instances:
-            raise LimitPassed(self._stage.limits, "instances", "The page would have too many parts")
+            raise self._past("instances")
 
     def _remove_all(self, dom_ids: Iterable[str]) -> None:
         for dom_id in dom_ids:

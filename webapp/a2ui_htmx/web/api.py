@@ -117,8 +117,10 @@ async def send_messages(
     async def batches(intake: Intake) -> AsyncGenerator[list[Any]]:
         while not intake.reader.overflowed:
             # An agent may think for minutes, but not while much of a message is waiting here.
-            is_light = intake.reader.unfinished_bytes < _LIGHT_BYTES
-            chunk = await body.next_chunk(_THINKING_SECONDS if is_light else None)
+            if (held := intake.reader.unfinished_bytes) < _LIGHT_BYTES:
+                chunk = await body.next_chunk(0, _THINKING_SECONDS)
+            else:
+                chunk = await body.next_chunk(held)
             if batch := await (intake.feed(chunk) if chunk else intake.close()):
                 await caller.require()
                 yield batch

@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..sessions.memory import MemoryBudget, TooMany
+from .headers import DefaultHeaders
 from .responses import too_many
 
 _CHUNK_BYTES = 64 * 1024
@@ -104,7 +105,7 @@ class _Exchange:
                 self.reservations.enter_context(reservation).resize(length)
             except TooMany as refusal:
                 self._is_refused = True
-                await too_many(refusal)(self._scope, self._receive, self._send)
+                await DefaultHeaders(too_many(refusal))(self._scope, self._receive, self._send)
                 return
         await self._send(message)
 

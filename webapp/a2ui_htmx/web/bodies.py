@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from time import monotonic
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
@@ -14,6 +15,7 @@ from .services import services_of
 _MOST_SETTINGS_BYTES = 1024 * 1024
 # The body, and the copies that parsing makes.
 _COPIES = 3
+_SLOWEST_GROWTH = 64
 
 M = TypeVar("M", bound=Model)
 
@@ -23,20 +25,31 @@ class Body:
         self._request = request
         self._chunks = request.stream()
         self._read = bytearray()
+        self._stall_seconds = services_of(request).settings.stall_seconds
+        self._waited, self._brought = 0.0, 0
+        """Seconds and bytes, since it last counted as making progress."""
 
-    async def next_chunk(self, seconds: float | None = None) -> bytes:
-        """Empty at the end. By default, waits for as long as the setting `stall_seconds`."""
+    async def next_chunk(self, held: int, seconds: float | None = None) -> bytes:
+        """Empty at the end.
+
+        Within each `stall_seconds` of waiting, or `seconds`, it must bring a share of the `held`
+        bytes that wait for it here. Else a byte now and then would keep their memory for ever.
+        """
+        if self._brought * _SLOWEST_GROWTH >= held:
+            self._waited, self._brought = 0, 0
+        started = monotonic()
         try:
-            async with asyncio.timeout(
-                seconds or services_of(self._request).settings.stall_seconds
-            ):
-                return await anext(self._chunks, b"")
+            async with asyncio.timeout((seconds or self._stall_seconds) - self._waited):
+                chunk = await anext(self._chunks, b"")
         except TimeoutError:
             raise HTTPException(408, "The rest of the body did not come in time.") from None
+        self._waited += monotonic() - started
+        self._brought += len(chunk)
+        return chunk
 
     async def head(self, length: int) -> bytes:
         """Its first bytes, which stay a part of the `whole`."""
-        while len(self._read) < length and (chunk := await self.next_chunk()):
+        while len(self._read) < length and (chunk := await self.next_chunk(len(self._read))):
             self._read += chunk
         return bytes(self._read[:length])
 
@@ -47,7 +60,7 @@ class Body:
         declared = self._request.headers.get("content-length", "")
         with memory.for_transfer(*owner_of(self._request)) as reservation:
             length = int(declared) if declared.isdecimal() else len(self._read)
-            while length <= limit and (chunk := await self.next_chunk()):
+            while length <= limit and (chunk := await self.next_chunk(len(self._read))):
                 self._read += chunk
                 length = max(length, len(self._read))
                 reservation.resize(_COPIES * len(self._read))

@@ -7,10 +7,11 @@ only edits, with `was:` left empty.
 
 import re
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from io import BytesIO
+from typing import TypeVar
 from urllib.parse import unquote_to_bytes
 
 import msgspec
@@ -34,6 +35,7 @@ _QUICK_FIELDS = 500
 _PASS = re.compile(rb'(?:(?:^|&)pass=|name="pass"\r\n(?:.{1,200}\r\n){0,3}\r\n)([\w.-]+)')
 _QUOTED_PIECE = re.compile(rb"(?s).{1,4096}[^%]*")
 
+T = TypeVar("T")
 Form = dict[str, list[str]]
 
 
@@ -59,10 +61,7 @@ async def read_form(
             parse = partial(_parse_multipart, text, request.headers["content-type"], fields)
         else:
             parse = partial(_parse_urlencoded, text, fields)
-        if len(text) <= _QUICK_BYTES:
-            parse()
-        else:
-            await services_of(request).sessions.keeper.scheduler.run(owner_of(request)[0], parse)
+        await _run(request, parse, is_large=len(text) > _QUICK_BYTES)
         text.clear()
         yield fields.form, fields.files
 
@@ -147,10 +146,12 @@ def first(form: Form, name: str) -> str:
 
 
 async def to_post(request: Request, form: Form, user: User | None) -> Post:
-    if len(form) <= _QUICK_FIELDS:
-        return _to_post(form, user)
+    return await _run(request, partial(_to_post, form, user), is_large=len(form) > _QUICK_FIELDS)
+
+
+async def _run(request: Request, work: Callable[[], T], *, is_large: bool) -> T:
     scheduler = services_of(request).sessions.keeper.scheduler
-    return await scheduler.run(owner_of(request)[0], partial(_to_post, form, user))
+    return await scheduler.run_if_large(owner_of(request)[0], work, is_large)
 
 
 def _to_post(form: Form, user: User | None) -> Post:

@@ -60,6 +60,5 @@ class Intake:
     async def _read(
         self, read: Callable[[], Iterable[Json | Fault]], length: int
     ) -> list[Json | Fault]:
-        if length + self.reader.unfinished_bytes <= _QUICK_BYTES:
-            return list(read())
-        return await self._scheduler.run(self._tenant, lambda: list(read()))
+        is_large = length + self.reader.unfinished_bytes > _QUICK_BYTES
+        return await self._scheduler.run_if_large(self._tenant, lambda: list(read()), is_large)

@@ -1,13 +1,11 @@
-"""What only v1.0 can call: `@index`, and the functions that the agent itself runs."""
+"""v1.0's `@index`: the position of the row that a template is drawn for."""
 
 from dataclasses import dataclass
-
-import msgspec
 
 from ..protocol.faults import Fault
 from ..protocol.paths import array_index
 from ..protocol.values import Json, to_number
-from .expressions import Binding, Event, Expression, Scope
+from .expressions import Binding, Expression, Scope
 
 INDEX = "@index"
 
@@ -24,19 +22,3 @@ class Index:
             scope.report(Fault("FUNCTION_FAILED", f"{INDEX} works only inside a template."))
             return None
         return index + (to_number(self.arguments.evaluate(scope).get("offset")) or 0)
-
-
-@dataclass(slots=True)
-class AgentCall:
-    """Its value is null until the agent has answered."""
-
-    name: str
-    catalog_id: str
-    arguments: Expression
-
-    def evaluate(self, scope: Scope) -> Json:
-        return scope.ask(self.name, self.catalog_id, self.arguments)
-
-    def as_action(self, raw: Json) -> Event:
-        source = msgspec.json.encode(raw, order="sorted")
-        return Event(self.name, self.arguments, source, catalog_id=self.catalog_id)
