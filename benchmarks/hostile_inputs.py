@@ -249,6 +249,8 @@ INPUTS = {
     "2,000 charts of 30,000 points": scaled(costly.charts_in_rows, 2000),
     "2,000 rows of 2,000 options": scaled(costly.options_in_rows, 2000),
     "5,000 rows of 1,900 bindings": scaled(costly.bindings_in_rows, 5000),
+    "A Table of 10,000 columns": scaled(costly.wide_table, 10_000),
+    "20,000 unknown properties": scaled(costly.unknown_properties, 20_000),
     "15 MB of blank lines": blank_lines,
     "Two messages of 10 and 15 MB": largest_messages,
     "Two events of 15 MB": largest_events,

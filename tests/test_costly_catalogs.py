@@ -8,7 +8,7 @@ from a2ui_htmx.studio.layout import pretty
 from a2ui_htmx.studio.samples import gallery
 
 from .support.a2ui import bind, component, components, create, data, text
-from .support.catalogs import CUSTOM, catalog, local_with, schema
+from .support.catalogs import CUSTOM, catalog, local_with, prop, schema
 
 WIDE = {"type": "object", "properties": {f"f{n}": {"default": n} for n in range(500)}}
 
@@ -22,7 +22,7 @@ def send(local, value):
     return local.send(components(component("root", "X", v=value)))
 
 
-def test_a_schemas_pattern_is_enforced_unless_it_is_too_slow():
+def test_a_schemas_pattern_is_warned_of_unless_it_is_too_slow():
     local = with_property({"type": "string", "pattern": "^(a|aa)+$"})
     assert send(local, "aaa").warnings == []
     assert "does not match" in str(send(local, "b").warnings)
@@ -36,6 +36,16 @@ def test_a_schemas_patterns_share_the_requests_budget():
     assert send(local, ["a" * 100 + "!"] * 500).accepted == 1
     # With a budget for each, this would be ten seconds of the processor's.
     assert time.thread_time() - started < 3
+
+
+def test_a_session_replays_as_it_ran_whatever_time_its_patterns_took():
+    parts = {"X": [text("root", prop("v"))]}
+    shape = schema(["v"], v={"type": "string", "pattern": "^(a|aa)+$"})
+    bundle = {"catalog": catalog(X=shape), "compositions": parts}
+    local = local_with(bundle, create(catalog=CUSTOM), limits=Limits(regex_total_ms=20))
+    local.send(components(component("slow", "X", v="a" * 100 + "!")))
+    send(local, "b")
+    assert [one.html for one in local.fresh_renders()] == [local.view.render().html] * 2
 
 
 def test_large_rules_are_not_tried_on_a_large_value():

@@ -236,6 +236,18 @@ def test_a_large_body_must_keep_coming_at_a_rate_for_its_size(impatient, piece, 
         assert line.recv(12) == b"HTTP/1.1 " + status
 
 
+def test_an_agents_long_pause_is_not_held_against_it_once_its_message_is_large(impatient):
+    session = impatient.open(create())
+    body, cut = json.dumps(data("/v", "x" * 300_000)).encode(), 256 * 1024 - 10
+    headers = {**bearer(session.token), "Content-Length": len(body)}
+    path = f"{session.path}/messages"
+    with costly.start_request(impatient.url, "POST", path, headers, body[:cut]) as line:
+        for pause, piece in ((1.5, body[cut : cut + 20]), (0.1, body[cut + 20 :])):
+            time.sleep(pause)
+            line.sendall(piece)
+        assert line.recv(12) == b"HTTP/1.1 200"
+
+
 @pytest.mark.parametrize("what", ["stream", "page"])
 def test_a_reader_that_stalls_is_dropped_and_its_memory_freed(impatient, what):
     texts = [text(f"t{n}", f"{n} " + "x" * 150_000) for n in range(100)]
@@ -302,6 +314,20 @@ def test_a_burst_of_streams_is_held_to_the_limit(server):
         for line in [stack.enter_context(start()) for _ in range(50)]:
             line.recv(12)
         eventually(lambda: seats[session.id].streams == 3)
+
+
+def test_many_unknown_properties_cost_no_more_than_their_number():
+    started = time.thread_time()
+    local = Local(costly.unknown_properties(50_000))
+    assert local.page.text == "shown"
+    # Were each compared with the others, this would be a minute of the processor's.
+    assert time.thread_time() - started < 5
+
+
+def test_a_table_with_too_many_cells_is_refused_before_any_is_drawn():
+    with taking_at_most(16 * MIB):
+        local = Local(costly.wide_table(10_000))
+    assert "'state_bytes'" in local.report.errors[0]["error"]["message"]
 
 
 def test_a_context_cannot_repeat_a_value_past_its_limit():

@@ -268,39 +268,54 @@ def padded_chars(monkeypatch):
     counts = []
 
     def record(started, draw_without_drafts, option_chars):
-        counts.append(draw_without_drafts().selectable_chars + option_chars)
+        counts.append(padding._chars(draw_without_drafts(), option_chars))
 
     monkeypatch.setattr(draft_layer, "pad", record)
     return counts
 
 
+LONG = "a:" * 500
+
+
 @pytest.mark.parametrize(
     ("shown", "chars"),
     [
-        (call("pluralize", value=bind("/v"), one="*costly*", other="cheap"), 13),
+        (call("pluralize", value=bind("/v"), one=LONG, other="cheap"), len(LONG)),
+        (template("${pluralize(value: ${/v}, one: '*', other: 'x')}" + LONG), len(LONG)),
         (call("formatDate", value=bind("/v"), format="d MMM"), 5),
         (call("formatNumber", value=bind("/v")), 2),
         (template("[${/v}]: https://x.example\n\n[1]"), 8),
-        (template("Hello, ${/v}"), 0),
     ],
 )
 def test_drawing_is_padded_for_all_the_text_that_a_draft_could_select(padded_chars, shown, chars):
     Local(screen(field("f", "/v"), text("t", shown))).type("2")
-    assert max(padded_chars) == chars
+    assert chars <= max(padded_chars) < chars + 20
 
 
-@pytest.mark.parametrize("chosen", ["a", "*long* " * 100])
+def test_a_long_text_that_only_shows_a_draft_is_not_padded_by_its_length(padded_chars):
+    Local(screen(field("f", "/v"), text("t", template("${/v}" + LONG)))).type("2")
+    assert set(padded_chars) == {0}
+
+
+@pytest.mark.parametrize("chosen", [["a"], [LONG], ["a"] * 50])
 def test_a_chosen_option_is_padded_like_the_longest(padded_chars, chosen):
-    options = [{"label": "L", "value": value} for value in ("a", "*long* " * 100)]
+    options = [{"label": "L", "value": value} for value in ("a", LONG)]
     picker = component("c", "ChoicePicker", label="C", options=options, value=bind("/c"))
-    Local(screen(picker, text("t", bind("/c")))).type(chosen)
-    assert set(padded_chars) == {700}
+    Local(screen(picker | {"variant": "multipleSelection"}, text("t", bind("/c")))).type(chosen)
+    assert max(padded_chars) == len(LONG) + 1
 
 
 def test_padding_uses_the_processor_for_as_long_as_the_slowest_case_would():
-    started = time.thread_time()
-    padding.pad(started, lambda: SimpleNamespace(selectable_chars=500), 500)
+    started, plain = time.thread_time(), SimpleNamespace(selectable_chars=1000, markdown_chars=0)
+    padding.pad(started, lambda: plain, 0)
     assert time.thread_time() - started >= 0.03
+
+
+def test_no_draft_decides_whether_a_field_is_obscured():
+    variant = call("pluralize", value=bind("/n"), one="obscured", other="shortText")
+    local = Local(screen(field("n", "/n"), field("f", "/v", variant=variant)))
+    local.type("1")
+    assert local.page.all("[type=password]") == []
 
 
 def test_a_literal_property_follows_the_agents_data_but_no_draft():
@@ -313,7 +328,7 @@ def test_a_literal_property_follows_the_agents_data_but_no_draft():
     assert len(local.page.all("td")) == 5
 
 
-def test_an_inputs_literal_property_still_follows_a_draft():
+def test_an_inputs_literal_number_still_follows_a_draft():
     slider = component("s", "Slider", label="S", value=bind("/s"), max=bind("/most"))
     local = Local(screen(field("most", "/most"), slider))
     local.type("7")

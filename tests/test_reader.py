@@ -49,7 +49,9 @@ def test_a_line_cut_anywhere_costs_only_itself():
         assert "line 2" in fault.message
 
 
-@pytest.mark.parametrize("bad", ["hello", '{"a": NaN}', '{"a": "\udcff"}', '"\\ud800"', "1e999"])
+@pytest.mark.parametrize(
+    "bad", ["hello", '{"a": NaN}', '{"a": "\udcff"}', '"\\ud800"', "1e999", "9" * 310]
+)
 def test_what_is_not_json_is_a_fault(bad):
     fault, message = read(f"{bad}\n{LINES[0]}")
     assert (type(fault), message) == (Fault, MESSAGES[0])
@@ -59,6 +61,11 @@ def test_what_is_not_json_is_a_fault(bad):
 def test_blank_lines_count_towards_a_faults_line_number(chunk):
     _, fault = read(f"\n \r\n{LINES[0]}\n\n\t\n\n  oops\n\n", chunk)
     assert "line 7" in fault.message
+
+
+def test_a_long_run_of_digits_may_be_text_or_a_fraction():
+    digits = "1" * 400
+    assert read(f'{{"a": "n: {digits}", "b": 0.{digits}}}') == [{"a": f"n: {digits}", "b": 1 / 9}]
 
 
 def test_endless_nesting_names_its_limit():

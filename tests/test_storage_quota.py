@@ -1,6 +1,7 @@
 """All that a tenant's sessions store is held to its quota `storageBytes`."""
 
 import random
+from functools import partial
 
 import pytest
 
@@ -55,6 +56,16 @@ def test_a_full_tenant_can_still_be_read_and_delete_surfaces(tenant):
     assert session.send(delete())["accepted"] == 1
 
 
+def test_a_post_with_a_key_leaves_nothing_in_a_full_tenant_and_can_be_sent_again(tenant):
+    session, full = tenant.open(create()), tenant.open(create(), data("/v", "x" * 2 * QUOTA))
+    post = partial(tenant.http.post, f"{session.path}/messages", headers={"Idempotency-Key": "k"})
+    refused = post(json=data("/v", 1))
+    assert refused.status_code == 429
+    assert "'storageBytes'" in refused.text
+    tenant.http.delete(full.path).raise_for_status()
+    assert post(json=data("/v", 1)).json()["accepted"] == 1
+
+
 def test_what_is_written_over_is_not_counted_for_good(tenant):
     session = tenant.open(create())
     for number in range(60):
@@ -70,6 +81,7 @@ def test_drafts_and_files_each_have_a_quota_that_the_agent_does_not_feel(tenant)
     answers = [type_in(tenant.open(form), "x" * 150_000) for _ in range(16)]
     assert answers[0].status_code == 204
     assert "storageBytes" in answers[-1].text
+    assert type_in(tenant.open(form), "short").status_code == 204
     assert session.send(data("/v", 1))["accepted"] == 1
 
 
@@ -87,3 +99,15 @@ def test_what_counts_against_the_agent_does_not_depend_on_drafts(seed):
         return seen
 
     assert sizes("") == sizes("x" * 30_000)
+
+
+def test_a_session_that_is_loaded_again_counts_the_same(server):
+    session = server.open(screen(field("f", "/f"), button("go", {"f": bind("/f")})))
+    name = f"a:{session.page().field()}"
+    session.post({f"was:{name}": "", name: "typed", "press": session.page().button("go")})
+    seats = server.services.sessions.keeper.seats
+    live = seats[session.id].session
+    seats[session.id].is_suspect = True
+    session.page()
+    assert seats[session.id].session is not live
+    assert seats[session.id].session.stored_bytes == live.stored_bytes

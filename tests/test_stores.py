@@ -153,11 +153,23 @@ async def test_a_tenants_usage_is_its_sessions_sizes_and_its_audit_trail(one, tw
     assert await two.usage("t") == Usage(sent=10, drafts=2)
 
 
-async def test_much_is_deleted_whole(one):
-    for revision in range(1, 4):
+@pytest.mark.parametrize("connect", ["sqlite"], indirect=True)
+async def test_a_large_session_ends_at_once_and_is_removed_in_steps_that_can_be_resumed(one, two):
+    for revision in range(1, 9):
         await one.commit(commit(revision, events=(b"e" * 1_500_000,) * 2, audit=(b"a",) * 900))
-    await one.delete("s")
-    await one.delete_audit("t")
+    deleting = asyncio.create_task(one.delete("s"))
+    while await two.load("s", 8):  # noqa: ASYNC110
+        await asyncio.sleep(0)
+    deleting.cancel()
+    assert await two.events("s", Page(0, 9, 99)) != []
+    assert await two.owner("s") is None
+    with pytest.raises(Conflict):
+        await two.commit(commit(9))
+    assert await two.sessions_of("t", idle_since=1) == ["s"]
+
+    await two.delete("s")
+    await two.delete_audit("t")
+    assert await one.sessions_of("t") == []
     assert await one.events("s", Page(0, 9, 99)) == []
     assert await one.audit("t", None, Page(0, 9, 99)) == []
 

@@ -77,6 +77,16 @@ def bindings_in_rows(count):
     return repeated_in_rows(text("t", template("".join(f"${{v{n}}}" for n in range(1900)))), count)
 
 
+def wide_table(count):
+    columns = [{"label": "", "key": "a"}] * count
+    table = component("t", "Table", rows=[{}] * 200, columns=columns, pageSize=200)
+    return screen(table, catalog="data")
+
+
+def unknown_properties(count):
+    return screen(text("t", "shown", **{f"key{n}": 1 for n in range(count)}))
+
+
 def call_in_rows(name, count=500):
     """In v1.0, a function that the catalog lacks is called on the agent, once for each row."""
     cell = text("t", {"@call": name, "args": {"n": {"@path": "n"}}})

@@ -12,7 +12,7 @@ from a2ui_htmx.surface.data import lookup
 
 NUMERIC = ("number", "currency", "percent")
 
-_CELL_WEIGHT = 200
+CELL_WEIGHT = 200
 
 
 def rows_of(value: Any) -> list[Any]:
@@ -47,7 +47,7 @@ def shown(ui: Ui, value: Any, how: dict[str, Any]) -> str:
     """`how` has a `type`, and may have `currency`, `decimals` and `format`."""
     text = _format(ui, value, how)
     # A few columns and rows can repeat one long value a great many times.
-    ui.reading.spend(_CELL_WEIGHT + text_weight(text.encode()))
+    ui.reading.spend(CELL_WEIGHT + text_weight(text.encode()))
     return text
 
 

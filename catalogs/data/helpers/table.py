@@ -50,6 +50,7 @@ def page(ui: Ui, rows: Any, as_sent: Any, columns: list[Any], size: float, choic
     else:
         order = ""
     size = min(max(int(size), 1), LARGEST_PAGE)
+    ui.reading.allow_weight(min(size, len(indexed)) * len(columns) * formats.CELL_WEIGHT)
     count = max(-(-len(indexed) // size), 1)
     number = min(max(int(to_number(wanted) or 0), 0), count - 1)
     start = number * size

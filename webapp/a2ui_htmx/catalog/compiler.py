@@ -81,7 +81,7 @@ class Compiler:
     depth: int = 0
     within_data: bool = False
     is_input: bool = False
-    """Whether the component takes checks. Even its literal properties may follow a draft."""
+    """Whether the component takes checks. Its literal numbers, such as `max`, follow drafts."""
     defaults_weight: int = 0
     """Of the defaults that were filled in, which the agent's text does not show."""
     arguments: int = 0

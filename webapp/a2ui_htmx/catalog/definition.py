@@ -7,7 +7,7 @@ from ..protocol.faults import Place
 from ..protocol.values import Json, to_text
 from .compiler import Compiler
 from .expressions import Constant, Expression, Repeat
-from .links import Action
+from .links import Action, takes_checks
 from .shapes import Record
 
 ROOT = "root"
@@ -49,7 +49,7 @@ def define(shape: Record, raw: Json, place: Place, compiler: Compiler) -> Defini
     """Raises `Unrenderable`."""
     envelope = _IDENTITY_IN_A_MIX if compiler.mix else IDENTITY
     written = {key: value for key, value in raw.items() if key not in envelope}
-    compiler.is_input = "checks" in shape.fields
+    compiler.is_input = takes_checks(shape)
     fields = shape.compile_fields(written, place, compiler)
     shape.enforce_rules(raw, place, compiler)
     name = to_text(raw["component"])

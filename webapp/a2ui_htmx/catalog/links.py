@@ -19,7 +19,7 @@ from .expressions import (
     Repeat,
     dict_of,
 )
-from .shapes import DynamicValue, Scalar, Shape
+from .shapes import DynamicValue, Record, Scalar, Shape
 
 _CONDITION = Scalar(kind="boolean", bindable=True)
 _MESSAGE = Scalar(kind="string")
@@ -87,6 +87,10 @@ class CheckList(Shape):
             return Checks([_check(rule, (*place, i), compiler) for i, rule in enumerate(raw)])
         except Unfit as error:
             raise Unrenderable(error.place, error.message) from error
+
+
+def takes_checks(component: Record) -> bool:
+    return isinstance(component.fields.get("checks"), CheckList)
 
 
 def _reference(raw: Json, place: Place, compiler: Compiler) -> str:

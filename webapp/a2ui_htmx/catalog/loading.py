@@ -15,7 +15,7 @@ from .compiler import Compiler, Function
 from .composition import Composition
 from .definition import IDENTITY
 from .functions import Implementation
-from .links import CheckList
+from .links import takes_checks
 from .matching import Matcher
 from .schema import SchemaError, SchemaReader, check_schema
 from .shapes import ANYTHING, Choice, Record, Shape
@@ -127,7 +127,7 @@ def _component(reader: SchemaReader, name: str, schema: Json) -> Record:
     shape = reader.shape(schema, pointer)
     if not isinstance(shape, Record):
         raise SchemaError(pointer, "A component's schema must describe an object.")
-    is_input = isinstance(shape.fields.get("checks"), CheckList)
+    is_input = takes_checks(shape)
     return replace(
         shape,
         title=name,

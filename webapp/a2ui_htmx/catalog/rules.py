@@ -30,12 +30,16 @@ class Rules:
         validator = jsonschema_rs.Draft202012Validator(others, validate_formats=True, offline=True)
         return cls(keywords.get("pattern"), validator, weight_of(others))
 
-    def problem_with(self, value: Json, matcher: Matcher) -> str | None:
-        """Why a value breaks the rules, if it does. What is too costly to judge passes."""
-        if isinstance(value, str) and (pattern := self._pattern):
+    def pattern_problem(self, value: Json, matcher: Matcher) -> str | None:
+        """Why a value does not match the pattern, if there is time to find out."""
+        if isinstance(value, str) and self._pattern:
             with suppress(TimeoutError, ValueError):
-                if not matcher.matches(pattern, value):
-                    return f"{quote(value)} does not match {quote(pattern)}."
+                if not matcher.matches(self._pattern, value):
+                    return f"{quote(value)} does not match {quote(self._pattern)}."
+        return None
+
+    def problem_with(self, value: Json) -> str | None:
+        """Why a value breaks the other rules, if it does. What is too costly to judge passes."""
         if self._weight > _LIGHT_RULES and self._weight * weight_of(value) > _LARGEST_PRODUCT:
             return None
         if self._validator.is_valid(value):

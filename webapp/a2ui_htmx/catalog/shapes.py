@@ -17,6 +17,9 @@ from .rules import Rules
 
 LITERAL_EXPECTED = "The catalog expects a literal value here."
 
+# Finding a near miss is slow, and no more than this are reported.
+_MOST_HINTS = 200
+
 # What other toolkits call the same choices.
 _SYNONYMS = {
     "flexstart": "start",
@@ -69,7 +72,8 @@ class Shape:
             # Functions judge the data as it is: `length` counts an array's items.
             return expression
         fitted = Fitted(expression, self.fit, self.count_fields())
-        return fitted if self.bindable or compiler.is_input else WithoutDrafts(fitted)
+        is_bound_of_input = compiler.is_input and self.kind == "number"
+        return fitted if self.bindable or is_bound_of_input else WithoutDrafts(fitted)
 
     def compile_written(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         """Compile a value that is written out, though it may hold bindings."""
@@ -94,7 +98,10 @@ class Shape:
     def enforce_rules(self, raw: Json, place: Place, compiler: Compiler) -> None:
         if self.rules is None or kind_of(raw) != self.kind:
             return
-        if problem := self.rules.problem_with(raw, compiler.matcher):
+        # Only a warning: a verdict that depends on time must not decide what a replay builds.
+        if problem := self.rules.pattern_problem(raw, compiler.matcher):
+            compiler.warn(place, problem)
+        if problem := self.rules.problem_with(raw):
             if not (self.works_despite_rules() or compiler.depth):
                 raise Unfit(place, problem)
             compiler.warn(place, problem)
@@ -233,7 +240,8 @@ class Record(Shape):
         for name, value in raw.items():
             shape = self.fields.get(name, self.others)
             if shape is None:
-                hint = suggest(name, self.fields.keys() - raw.keys())
+                unused = (one for one in self.fields if one not in raw)
+                hint = suggest(name, unused) if len(compiler.faults) < _MOST_HINTS else ""
                 compiler.warn((*place, name), f"{self.title} has no property {quote(name)}.{hint}")
                 continue
             if shape.is_of_1_0 and not compiler.mix:

@@ -20,7 +20,6 @@ _BLOCK_START = re.compile(r"\s*(?:(?:#{1,6}|[-+>]|[0-9]{1,9}[.)])\s+\S|---)")
 # "+", "*" or "1." by itself is a label, not an empty list.
 _BARE_MARKER = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*")
 _HEADING_MARKS = re.compile(r"\A\s*#{1,6}\s+")
-_CODE_OR_TABLE = re.compile("[`~|]")
 _LINK_CHARS = 4
 _TOKEN_WEIGHT = 500
 
@@ -42,13 +41,8 @@ def render_inline(text: str, check_link: LinkCheck, limits: Limits) -> Markup:
     return Markup(_parser.renderInline(text.strip(), _env(text, check_link, limits)))
 
 
-def selectable_chars(text: str, options: Sequence[str]) -> int:
-    """How many characters' worth of parsing depends on the values that were put into a text.
-
-    One of the `options` could open or close code or a table, and a value could name a link.
-    """
-    if options and any(map(_CODE_OR_TABLE.search, (text, *options))):
-        return len(text)
+def link_chars(text: str) -> int:
+    """How many characters' worth of parsing a value could add, by naming a link's definition."""
     return _LINK_CHARS * text.count("[") if "]:" in text else 0
 
 

@@ -24,7 +24,7 @@ from .colors import HEX_COLOR, accent_properties
 from .forms import Forms
 from .icons import icon_shapes
 from .kit import BASIC, Kit
-from .markdown import render_blocks, render_inline, selectable_chars
+from .markdown import link_chars, render_blocks, render_inline
 from .strings import Strings
 from .urls import MediaHosts, UnsafeUrl, Url, check_link, check_media
 
@@ -210,7 +210,8 @@ class Ui:
 
     def markdown(self, text: str, *, inline: bool = False) -> Markup:
         self.reading.allow_text(len(text))
-        self.reading.selectable_chars += selectable_chars(text, self.reading.selectable)
+        self.reading.selectable_chars += link_chars(text)
+        self.reading.markdown_chars += len(text) + 1
         is_label, stage = self.within == "label", self.reading.stage
         render = render_inline if inline or is_label else render_blocks
         try:

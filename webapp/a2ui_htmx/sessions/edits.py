@@ -67,10 +67,10 @@ def _draft(tree: Tree, control: Field, texts: list[str], earlier: dict[Path, Dra
         # A date input and a time input on one path each change their own half of it.
         now = reading.as_shown(path, control.seed)
         kind, texts = kind.completed(texts, earlier[path].value if path in earlier else now)
+    value, is_secret = kind.parse(texts, control.seed), bool(reading.secrets_at(path))
     options = kind.options if isinstance(kind, Choices | OneOf) else []
     longest = max((len(to_text(option)) for option in options), default=0)
-    value, is_secret = kind.parse(texts, control.seed), bool(reading.secrets_at(path))
-    return Draft(value, is_secret, longest * max(len(texts), 1))
+    return Draft(value, is_secret, option_chars=longest * max(len(set(texts)), 1))
 
 
 def touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None:

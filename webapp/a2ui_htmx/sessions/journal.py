@@ -32,7 +32,7 @@ class Tally(Struct):
         self.earlier, self.recent = state_weight + self.recent, 0
 
 
-class Journal(Struct):
+class JournalSize(Struct):
     sent: Tally = field(default_factory=Tally)
     drafts: Tally = field(default_factory=Tally)
 
@@ -40,11 +40,12 @@ class Journal(Struct):
     def is_light(self) -> bool:
         return max(self.sent.recent, self.drafts.recent) <= _LIGHTEST_COMPACTED
 
-    def compact(self, sent_weight: int, drafts_weight: int) -> bool:
-        """Returns whether a snapshot with these weights is due, and if so counts it as stored."""
+    def is_due(self, sent_weight: int, drafts_weight: int) -> bool:
+        """Whether a snapshot with these weights is to replace the journal."""
+        sent, drafts = self.sent, self.drafts
+        return sent.outweighs(sent_weight) or drafts.outweighs(sent_weight + drafts_weight)
+
+    def count_snapshot(self, sent_weight: int, drafts_weight: int) -> None:
         if self.sent.outweighs(sent_weight):
             self.sent.compact(sent_weight)
-        elif not self.drafts.outweighs(sent_weight + drafts_weight):
-            return False
         self.drafts.compact(drafts_weight)
-        return True

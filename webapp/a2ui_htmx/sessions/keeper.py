@@ -1,5 +1,6 @@
 """Keeps live sessions in step with the store: nothing is seen until it is committed."""
 
+import math
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +19,7 @@ from ..tenants.directory import Directory
 from ..tenants.models import NotFound
 from ..tenants.tenant import Tenant
 from .grants import ChatGrants, media_grant, terms_in_force
-from .journal import Journal, Tally
+from .journal import JournalSize, Tally
 from .memory import MemoryBudget, Reservation, TooMany
 from .records import Change, Snapshot, Terms, kits_named
 from .seats import Seat, Seats
@@ -66,7 +67,7 @@ class Keeper:
             locale,
             tenant_media_hosts=tenant.settings.media_hosts,
             agent_origins=tenant.agent_origins,
-            journal=Journal(sent=Tally(weight_of(terms))),
+            journal=JournalSize(sent=Tally(weight_of(terms))),
         )
 
     async def create(self, session_id: str, terms: Terms) -> bool:
@@ -88,12 +89,13 @@ class Keeper:
         raise TooMany(f"The tenant's quota 'sessions' is {most:,}; delete one first.")
 
     async def delete(self, session_id: str) -> None:
+        await self.store.delete(session_id)
+        self.storage.forget_all()
         with self.seats.hold(session_id) as seat:
-            async with seat.lock:
-                await self.store.delete(session_id)
-                self.storage.forget_all()
+            seat.heard = math.inf  # Work that is under way may put its copy back.
+            if not seat.lock.locked():
                 self.seats.take(seat)
-                seat.announce()
+            seat.announce()
 
     async def delete_tenant(self, name: str) -> None:
         for session_id in set(await self.tenants.delete(name)) & self.seats.keys():
@@ -158,13 +160,17 @@ class Keeper:
                 if session is None or ask or seat.heard > session.view.revision:
                     session = await self._refresh(session_id, seat, session)
                 tenant = await self.tenants.get(session.terms.tenant)
+                if tenant.record.is_being_deleted:
+                    raise NotFound
             except NotFound:
                 self.seats.take(seat)
                 raise NoSuchSession from None
-            session.offered = tenant.kits
+            if session.offered is tenant.kits:
+                return session  # The tenant has not changed since its grants were checked.
             in_force = terms_in_force(session.terms, self.chat_grants)
             grant = media_grant(session.terms, in_force, tenant)
             if grant == session.media_grant:
+                session.offered = tenant.kits
                 return session
             try:
                 await self._change(session, seat, partial(Session.apply, change=grant, faults=[]))
@@ -211,6 +217,8 @@ class Keeper:
             versions = set(kits_named(records))
             kits = {one: await self.tenants.versions.kit(tenant, one) for one in versions}
             if snapshot:
+                # Formats before 3 did not count it.
+                snapshot.journal.sent.earlier = snapshot.journal.sent.earlier or weight
                 limits = snapshot.terms.limits.with_room_of(today)
                 snapshot.terms = msgspec.structs.replace(snapshot.terms, limits=limits)
                 session = await run(partial(Session, session_id, snapshot, kits, self.strings))
@@ -218,8 +226,7 @@ class Keeper:
             session.kits |= kits
             catch_up = partial(session.catch_up, entries, stored.revision if snapshot else None)
             await run(catch_up, partial(_reserve, reservation, session))
-        for changes, (_, weight) in zip(entries, journal, strict=True):
-            session.count_in_journal(changes, weight)
+            await run(partial(session.count_entries, entries, [text for text, _ in journal]))
         return session
 
     async def _change(self, session: Session, seat: Seat, work: Callable[[Session], T]) -> T:

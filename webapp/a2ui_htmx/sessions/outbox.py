@@ -32,7 +32,7 @@ def add_audit_entry(session: Session, entry: AuditEntry) -> None:
 
 
 def add_to_trace(session: Session, direction: str, message: Json, **notes: Json) -> None:
-    if session.terms.traced:
+    if session.terms.traced and not session.storage.is_full:
         encoded = msgspec.json.encode(message)
         kept = msgspec.Raw(encoded) if len(encoded) <= LARGEST_MESSAGE_BYTES else None
         entry = {"time": timestamp(datetime.now(UTC)), "direction": direction, "message": kept}

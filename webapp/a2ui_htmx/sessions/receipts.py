@@ -11,7 +11,9 @@ import msgspec
 
 from ..checkpoints import checkpoint
 from ..protocol.faults import Fault
+from ..protocol.limits import QuotaReached
 from ..protocol.values import Json
+from .memory import TooMany
 from .messages import Report, receive
 from .records import Receipt
 from .session import Session
@@ -33,8 +35,11 @@ class Progress:
 
 def receive_once(
     session: Session, envelopes: Sequence[Json | Fault], progress: Progress
-) -> tuple[Report, Progress] | KeyReused:
-    """The report includes what an earlier attempt was told, once this one has caught up with it."""
+) -> tuple[Report, Progress] | KeyReused | TooMany:
+    """The report includes what an earlier attempt was told, once this one has caught up with it.
+
+    A refusal is returned, since an exception would cost the worker its copy of the session.
+    """
     receipt = session.receipts.get(progress.key) or Receipt(progress.key)
     count, digest, report, fresh = progress.count, progress.digest, Report(), []
     for envelope in envelopes:
@@ -51,6 +56,10 @@ def receive_once(
                 return KeyReused()
             report.add(Report(receipt.accepted, receipt.errors, receipt.warnings))
     if fresh:
+        try:
+            session.storage.require()
+        except QuotaReached as reached:
+            return TooMany(str(reached))  # A receipt would take room, and outlast the refusal.
         report.add(new := receive(session, fresh))
         total = Report(receipt.accepted, receipt.errors, receipt.warnings)
         total.add(new)

@@ -17,7 +17,7 @@ from ..protocol.values import Json
 from ..render.transcript import Remark
 from ..surface.drafts import Draft, Match
 from ..surface.state import SurfaceRecord
-from .journal import Journal
+from .journal import JournalSize
 
 
 class User(Struct, frozen=True):
@@ -203,7 +203,7 @@ class Snapshot(Struct):
     agent_origins: tuple[str, ...] = ()
     withdrawn_media_hosts: tuple[str, ...] = ()
     events_bytes: int = 0
-    journal: Journal = field(default_factory=Journal)
+    journal: JournalSize = field(default_factory=JournalSize)
 
 
 class AuditEntry(Struct, rename="camel"):

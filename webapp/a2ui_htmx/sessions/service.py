@@ -106,7 +106,7 @@ class Sessions:
                 answer = await keeper.use(
                     session_id, partial(receive_once, envelopes=batch, progress=progress)
                 )
-                if isinstance(answer, KeyReused):
+                if isinstance(answer, Exception):
                     raise answer
                 report.add(answer[0])
                 progress = answer[1]

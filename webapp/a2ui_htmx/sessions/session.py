@@ -1,6 +1,6 @@
 """One session's state. Every change, live or replayed from the journal, goes through `apply`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
@@ -53,6 +53,7 @@ _EMPTY_SESSION_WEIGHT = 16 * 1024
 _OF_DRAFTS = (Edit, Touch, Matched)
 
 _decode_entry = msgspec.json.Decoder(list[Change]).decode
+_split_entry = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _decode_change = msgspec.json.Decoder(Change).decode
 
 
@@ -158,9 +159,11 @@ class Session:
             self.replay(change for entry in entries for change in entry)
             self.view.start_at(revision)
 
-    def count_in_journal(self, changes: Sequence[Change], weight: int) -> None:
-        has_drafts = any(isinstance(change, _OF_DRAFTS) for change in changes)
-        (self._journal.drafts if has_drafts else self._journal.sent).recent += weight
+    def count_entries(self, entries: list[list[Change]], texts: list[bytes]) -> None:
+        """Count stored journal entries just as their changes were counted when they were made."""
+        for changes, text in zip(entries, texts, strict=True):
+            for change, encoded in zip(changes, _split_entry(text), strict=True):
+                self._count(change, text_weight(bytes(encoded)))
 
     def compact(self) -> Snapshot | None:
         """A snapshot to store in place of the journal, if that has grown heavy enough."""
@@ -168,7 +171,10 @@ class Session:
             return None
         sent = self._state_weight + self._own_weight + self.view.remarks_weight
         sent += self.deliveries_weight + CHARACTER * len(self.memory) + self.trace.weight
-        return self.snapshot() if self._journal.compact(sent, self._drafts_weight) else None
+        if not self._journal.is_due(sent, self._drafts_weight):
+            return None
+        self._journal.count_snapshot(sent, self._drafts_weight)
+        return self.snapshot()
 
     def snapshot(self) -> Snapshot:
         stage = self.view.stage
@@ -199,7 +205,7 @@ class Session:
         checkpoint()
         stored = _decode_change(encoded)
         checkpoint()
-        undo, damage, tree = Undo(self._room_for(change)), Damage(), None
+        undo, damage, tree = Undo(self._room_for(change, weight)), Damage(), None
         try:
             tree = self._mutate(stored, undo, faults, damage)
             if faults and self.terms.strict:
@@ -217,13 +223,17 @@ class Session:
             self._redraw_all()
             raise
         self.uncommitted.changes.append(encoded)
-        self.count_in_journal([change], weight)
+        self._count(change, weight)
 
     def catalog(self, version: str) -> Catalog:
         return self.kits[version].catalog
 
-    def _room_for(self, change: Change) -> int:
-        """The weight that a change may add. Drafts have a limit of their own."""
+    def _count(self, change: Change, weight: int) -> None:
+        tally = self._journal.drafts if isinstance(change, _OF_DRAFTS) else self._journal.sent
+        tally.recent += weight
+
+    def _room_for(self, change: Change, weight: int) -> int:
+        """The weight that a change of this `weight` may add. Drafts have a limit of their own."""
         limits, stage = self.terms.limits, self.view.stage
         if isinstance(change, Say):
             self.storage.require()
@@ -232,7 +242,7 @@ class Session:
             if stage.weight > limits.page_bytes:
                 raise LimitPassed(limits, "page_bytes", "The conversation is too long")
         if isinstance(change, Edit):
-            self.storage.require_for_drafts()
+            self.storage.require_for_drafts(self._journal.drafts.size + weight // CHARACTER)
             return limits.draft_bytes - self._drafts_weight
         return limits.state_bytes - self._state_weight
 

@@ -4,6 +4,7 @@ Drafts and files each have a quota of that size to themselves. If they shared on
 agent sends, it could tell from its refusals how much has been typed.
 """
 
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,22 +22,29 @@ _STEP_BYTES = 16 * 1024
 class StorageRoom:
     """How a tenant stands with its quota. The default has room for anything."""
 
-    quota: int | None = None
+    quota: int = sys.maxsize
     usage: Usage = field(default_factory=Usage)
+
+    @property
+    def is_full(self) -> bool:
+        return self.usage.sent + self.usage.audit >= self.quota
 
     def require(self) -> None:
         """Raises `QuotaReached` unless more may be sent, by an agent or to one."""
-        self._require(self.usage.sent + self.usage.audit)
+        if self.is_full:
+            raise self._reached()
 
-    def require_for_drafts(self) -> None:
-        self._require(self.usage.drafts)
+    def require_for_drafts(self, session_total: int) -> None:
+        """A session whose drafts are too small to count is never refused."""
+        if self.usage.drafts >= self.quota and session_total >= _STEP_BYTES:
+            raise self._reached()
 
     def require_for_files(self) -> None:
-        self._require(self.usage.files)
+        if self.usage.files >= self.quota:
+            raise self._reached()
 
-    def _require(self, used: int) -> None:
-        if self.quota is not None and used >= self.quota:
-            raise QuotaReached("storageBytes", self.quota, "The tenant has stored too much")
+    def _reached(self) -> QuotaReached:
+        return QuotaReached("storageBytes", self.quota, "The tenant has stored too much")
 
 
 class StorageQuota:
@@ -57,7 +65,7 @@ class StorageQuota:
     ) -> None:
         """Record that a part of a session has changed its size."""
         if before // _STEP_BYTES != after // _STEP_BYTES:
-            # The change itself is stored, so this must not fail it. The next makes up for it.
+            # The change itself is stored, so this must not fail it. A later step makes up for it.
             with suppress(StoreUnavailable):
                 await self._store.set_size(tenant, session_id, part, after - after % _STEP_BYTES)
             self._usage.pop(tenant, None)

@@ -27,6 +27,10 @@ _LARGE_BYTES = 256 * 1024
 _DELETED_ROWS, _DELETED_BYTES = 1000, 2 * 1024 * 1024
 _ENDINGS_KEPT_NS = 60 * 10**9
 
+_ENDED = -1
+"""The revision of a session that has been deleted, while its rows are being removed."""
+_SESSION = f"sessions WHERE id = ? AND revision != {_ENDED}"
+
 # Other workers follow the journal and the endings by a position that only ever grows.
 _LAST_POSITION = """max(coalesce((SELECT max(position) FROM journal), 0),
                         coalesce((SELECT max(position) FROM endings), 0))"""
@@ -63,11 +67,11 @@ class SqliteStore:
         return await self._db.write(insert)
 
     async def owner(self, session_id: str) -> str | None:
-        rows = self._db.rows("SELECT tenant FROM sessions WHERE id = ?", session_id)
+        rows = self._db.rows(f"SELECT tenant FROM {_SESSION}", session_id)
         return rows[0][0] if rows else None
 
     async def load(self, session_id: str, have: int | None = None) -> Stored | None:
-        head = "SELECT revision FROM sessions WHERE id = ?"
+        head = f"SELECT revision FROM {_SESSION}"
         if have is not None and self._db.rows(head, session_id) == [(have,)]:
             return Stored(have, None, [])
         with self._db.reading():
@@ -115,11 +119,19 @@ class SqliteStore:
             now = time.time_ns()
             db.execute(f"INSERT INTO endings VALUES ({_NEXT_POSITION}, ?)", (now, session_id))
             db.execute("DELETE FROM endings WHERE position < ?", (now - _ENDINGS_KEPT_NS,))
+            # If this worker dies now, the session is the first that `sessions_of` lists as idle.
+            mark = f"UPDATE sessions SET revision = {_ENDED}, changed = 0 WHERE id = ?"
+            db.execute(mark, (session_id,))
+            db.execute("DELETE FROM waiting WHERE session = ?", (session_id,))
+
+        def delete_rest(db: Connection) -> None:
             db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
 
+        # On the other connection, so that this worker's `moves` tells of it too.
+        await self._db.write(end, is_large=True)
         await self._delete_most("events", "event", "session", session_id)
         await self._delete_most("files", "content", "session", session_id)
-        await self._db.write(end, is_large=True)
+        await self._db.write(delete_rest, is_large=True)
 
     async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
         query = (
@@ -167,7 +179,7 @@ class SqliteStore:
             total = int(db.execute(others, (session_id, file_id)).fetchone()[0]) + len(content)
             if total > most:
                 return None
-            query = "REPLACE INTO files SELECT id, ?, ? FROM sessions WHERE id = ?"
+            query = f"REPLACE INTO files SELECT id, ?, ? FROM {_SESSION}"
             return total if db.execute(query, (file_id, content, session_id)).rowcount else None
 
         return await self._db.write(put, is_large=len(content) > _LARGE_BYTES)

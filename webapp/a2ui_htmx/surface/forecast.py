@@ -50,8 +50,7 @@ class Sampler:
             return self._test(waiting)
 
     def _test(self, waiting: list[Instance]) -> Forecast:
-        # Seeded, so that the same message always gets the same answer.
-        rng, gains = Random(len(waiting)), []
+        rng, gains = Random(), []
         evidence = dict.fromkeys(product(_LIMITS, _STAKES), 1.0)
         for _ in range(min(_MOST_TRIALS, len(waiting) // 2)):
             chosen = rng.choice(waiting)

@@ -11,6 +11,8 @@ from .reading import Reading
 _FACTOR = 3
 # More than the slowest Markdown or date format takes.
 _SECONDS_PER_CHARACTER = 0.00003
+# Of that, what a character takes that is only compared or escaped.
+_ESCAPING_SHARE = 0.01
 # As long as a text of the default `text_chars` could take.
 _MOST_SECONDS = 6
 
@@ -25,10 +27,18 @@ def pad(started: float, draw_without_drafts: Callable[[], Reading], option_chars
     ended = thread_time()
     reading = draw_without_drafts()
     plain_seconds = thread_time() - ended
-    chars = reading.selectable_chars + option_chars
-    longest = _FACTOR * plain_seconds + _SECONDS_PER_CHARACTER * chars
+    longest = _FACTOR * plain_seconds + _SECONDS_PER_CHARACTER * _chars(reading, option_chars)
     # The random part covers what follows and is not padded: sending a larger or smaller patch.
     deadline = started + plain_seconds + min(longest, _MOST_SECONDS) * _random.uniform(1, 1.25)
     # Sleeping would free the processor, which other requests would notice.
     while thread_time() < deadline:
         checkpoint()
+
+
+def _chars(plain: Reading, option_chars: int) -> float:
+    """How many more characters a draft could have made it format or parse."""
+    if not plain.markdown_chars:
+        return plain.selectable_chars + option_chars * _ESCAPING_SHARE
+    # One selected character can change how all the Markdown around it is parsed.
+    around = plain.markdown_chars if plain.has_selection or option_chars else 0
+    return plain.selectable_chars + option_chars + around

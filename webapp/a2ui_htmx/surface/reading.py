@@ -37,15 +37,16 @@ class Reading:
         "_large",
         "_spent",
         "faults",
+        "has_selection",
         "hides_secrets",
         "is_checking",
         "is_nested",
         "loads",
         "localized",
+        "markdown_chars",
         "paths",
         "pending",
         "scope",
-        "selectable",
         "selectable_chars",
         "stage",
         "surface",
@@ -64,7 +65,9 @@ class Reading:
         self.hides_secrets = True
         self.is_checking = self.is_nested = False
         self.localized = False
-        self.selectable: tuple[str, ...] = ()
+        self.has_selection = False
+        """Whether a value has selected among texts of the agent's."""
+        self.markdown_chars = 0
         self.selectable_chars = 0
         """How much more text other values could have made it format or parse."""
         self._spent = 0
@@ -176,7 +179,7 @@ class Reading:
 
     def note_selectable(self, text: str) -> None:
         """A value decides whether this text of the agent's is formatted or parsed."""
-        self.selectable += (text,)
+        self.has_selection = True
         self.selectable_chars += len(text)
 
     def evaluate_and_discard(self, expression: Expression) -> None:
@@ -195,7 +198,12 @@ class Reading:
         """Count memory that drawing will take, so that too much is refused before it is taken."""
         self._spent += weight
         checkpoint(self._spent)
-        if self._spent > self.stage.limits.state_bytes and self.stage.enforces_limits:
+        if self._spent > self.stage.limits.state_bytes:
+            self.allow_weight(0)
+
+    def allow_weight(self, more: int) -> None:
+        """Refuse now if spending this much more would be refused."""
+        if self._spent + more > self.stage.limits.state_bytes and self.stage.enforces_limits:
             raise LimitPassed(self.stage.limits, "state_bytes", "A component reads too much data")
 
     def report(self, fault: Fault) -> None:

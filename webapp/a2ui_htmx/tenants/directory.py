@@ -88,6 +88,8 @@ class Directory:
         """Replace a tenant's settings. Returns its first API key, if it has had none."""
 
         def replace(record: TenantRecord) -> str | None:
+            if record.is_being_deleted:
+                raise NotAllowed(f"{quote(name)} is being deleted; delete it again to finish.")
             if record.from_folder:
                 raise NotAllowed(f"The settings of {quote(name)} come from its tenant.json.")
             record.settings = settings.as_json()
@@ -147,8 +149,13 @@ class Directory:
         """Remove a tenant and all that it has. Returns the ids of its sessions."""
         if name == DEFAULT_TENANT:
             raise NotAllowed("The default tenant cannot be deleted.")
+
+        def end_access(record: TenantRecord) -> None:
+            record.keep_only([])
+            record.is_being_deleted = True
+
         # Its keys go first and its record last, so that a crash leaves nothing to a namesake.
-        await self.change(name, lambda record: record.keep_only([]))
+        await self.change(name, end_access)
         sessions = await self._store.sessions_of(name)
         for session_id in sessions:
             await self._store.delete(session_id)

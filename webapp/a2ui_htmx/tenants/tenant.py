@@ -51,6 +51,8 @@ class TenantRecord(Struct):
     versions: dict[str, StoredVersion] = {}
     lists_all_versions: bool = False
     """False until those that format 1 stored have been added to `versions`."""
+    is_being_deleted: bool = False
+    """Its sessions count as ended, though removing them all may take minutes."""
 
     @property
     def retired_versions(self) -> set[str]:

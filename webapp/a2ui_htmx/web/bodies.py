@@ -32,8 +32,9 @@ class Body:
     async def next_chunk(self, held: int, seconds: float | None = None) -> bytes:
         """Empty at the end.
 
-        Within each `stall_seconds` of waiting, or `seconds`, it must bring a share of the `held`
-        bytes that wait for it here. Else a byte now and then would keep their memory for ever.
+        Within each `stall_seconds` of waiting, it must bring a share of the `held` bytes that wait
+        for it here; else a byte now and then would keep their memory for ever. `seconds` allows one
+        longer pause instead.
         """
         if self._brought * _SLOWEST_GROWTH >= held:
             self._waited, self._brought = 0, 0
@@ -43,7 +44,8 @@ class Body:
                 chunk = await anext(self._chunks, b"")
         except TimeoutError:
             raise HTTPException(408, "The rest of the body did not come in time.") from None
-        self._waited += monotonic() - started
+        if seconds is None:
+            self._waited += monotonic() - started
         self._brought += len(chunk)
         return chunk
 

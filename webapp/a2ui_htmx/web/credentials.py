@@ -117,13 +117,13 @@ class Credential:
         hashes, own_key = [key.hash for key in tenant.record.keys], self.services.settings.api_key
         if own_key and tenant.name == DEFAULT_TENANT:
             hashes.append(hash_key(own_key.get_secret_value()))
-        return self.fingerprint in map(self.services.tokens.fingerprint, hashes)
+        return self.fingerprint in map(self.services.tokens.key_fingerprint, hashes)
 
 
 def agent_token(request: HTTPConnection, tenant: Tenant, session_id: str) -> str:
     """A token that works for as long as the API key that this request was made with."""
     tokens = services_of(request).tokens
-    origin = f"{tenant.name}.{tokens.fingerprint(hash_key(_token_of(request)))}"
+    origin = f"{tenant.name}.{tokens.key_fingerprint(hash_key(_token_of(request)))}"
     return tokens.issue("agent", session_id, origin=origin)
 
 
@@ -131,7 +131,7 @@ async def _caller(request: HTTPConnection, token: str) -> Credential:
     services, session_id = services_of(request), request.path_params["session_id"]
     if (claim := services.tokens.read(token, "agent", session_id)) is None:
         name = (await _host_of_session(request, token)).name
-        return Credential(services, name, services.tokens.fingerprint(hash_key(token)), True)
+        return Credential(services, name, services.tokens.key_fingerprint(hash_key(token)), True)
     services.throttle.admit("agent", session_id)
     tenant, _, fingerprint = claim.origin.partition(".")
     tenant = tenant or (await services.sessions.terms(session_id)).tenant

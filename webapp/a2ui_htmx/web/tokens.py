@@ -36,6 +36,8 @@ class Tokens:
         self._fingerprint_key = derive_key(secret_key, "fingerprints")
         # The same token comes with each message.
         self._claim_of = lru_cache(maxsize=20_000)(self._verify)
+        self.key_fingerprint = lru_cache(maxsize=1000)(self.fingerprint)
+        """The fingerprint of an API key's hash, which is checked for each batch."""
 
     def issue(
         self, purpose: Purpose, session_id: str, seconds: int | None = None, origin: str = ""
