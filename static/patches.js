@@ -14,6 +14,7 @@ const addSheet = () => document.adoptedStyleSheets[document.adoptedStyleSheets.p
 function place(patch, put) {
   const elements = [...patch.content.children];
   elements.forEach((element) => element.querySelectorAll('[name^="was:"]').forEach((m) => markers.add(m.id)));
+  htmx.trigger(document, "a2ui:placing", { patch });
   put();
   elements.forEach((element) => prepare(byId(element.id)));
 }

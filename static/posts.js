@@ -74,13 +74,13 @@ form.addEventListener("htmx:after:request", (event) => {
 form.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const status = ctx.response?.status ?? 503;
   const { name, code } = JSON.parse(ctx.response?.headers.get("A2UI-Outcome") ?? "{}");
-  htmx.trigger(form, "a2ui:status", { status, name, code, control: queue[0].button?.value });
+  const revision = status === 413 ? null : ctx.response?.headers.get("A2UI-Revision");
+  htmx.trigger(form, "a2ui:status", { status, name, code, revision, control: queue[0].button?.value });
   if (status >= 500 || status === 429) {
     return setTimeout(postNext, Math.min(250 * 2 ** failures++, 4000));
   }
   failures = 0;
   const post = queue.shift();
-  const revision = status === 413 ? null : ctx.response.headers.get("A2UI-Revision");
   // What is too large stays in its field. After any refused edit, the presses behind it are off.
   for (const edit of post.edits) Object.assign(edit, revision ? { revision: +revision } : { sent: false });
   const editRefused = !post.button && status >= 400;

@@ -135,7 +135,7 @@ def test_a_page_has_a_strict_policy_that_mirrors_its_media_hosts(server):
     assert (headers["referrer-policy"], headers["cache-control"]) == ("no-referrer", "no-store")
 
 
-def test_all_of_a_pages_scripts_fit_in_22_kb(server):
+def test_all_of_a_pages_scripts_fit_in_23_kb(server):
     session = server.tenant(agent="http://127.0.0.1:1").open()
     nodes = Page(server.http.get(session.embed_url).text).all("script, [rel=modulepreload]")
     urls = [node.attributes.get("src") or node.attributes["href"] for node in nodes]
@@ -144,4 +144,4 @@ def test_all_of_a_pages_scripts_fit_in_22_kb(server):
         for url in urls
     ]
     assert {answer.headers["content-encoding"] for answer in answers} == {"br"}
-    assert sum(answer.num_bytes_downloaded for answer in answers) <= 22_000
+    assert sum(answer.num_bytes_downloaded for answer in answers) <= 23_000

@@ -13,6 +13,7 @@ from a2ui_htmx.catalog.draft_matching import match_drafts
 from a2ui_htmx.catalog.matching import Matcher
 from a2ui_htmx.catalog.numbers import number_format
 from a2ui_htmx.protocol.limits import Limits
+from a2ui_htmx.sessions import edits
 from a2ui_htmx.sessions.calls import make_calls, next_calls
 from a2ui_htmx.sessions.policy import Decision
 from a2ui_htmx.sessions.records import GrantMedia
@@ -30,12 +31,13 @@ from .support.a2ui import (
     create,
     data,
     field,
+    rows,
     screen,
     template,
     text,
 )
 from .support.costly import SLOW_PATTERN, SLOW_TEXT
-from .support.local import Local
+from .support.local import Local, Page
 from .support.server import running
 
 AGENT = "https://agent.example"
@@ -280,7 +282,8 @@ LONG = "a:" * 500
 @pytest.mark.parametrize(
     ("shown", "chars"),
     [
-        (call("pluralize", value=bind("/v"), one=LONG, other="cheap"), len(LONG)),
+        (call("pluralize", value=bind("/v"), one=f"*{LONG}", other="cheap"), len(LONG)),
+        (call("pluralize", value=bind("/v"), one=LONG, other="cheap"), len(LONG) / 10),
         (template("${pluralize(value: ${/v}, one: '*', other: 'x')}" + LONG), len(LONG)),
         (call("formatDate", value=bind("/v"), format="d MMM"), 5),
         (call("formatNumber", value=bind("/v")), 2),
@@ -302,13 +305,72 @@ def test_a_chosen_option_is_padded_like_the_longest(padded_chars, chosen):
     options = [{"label": "L", "value": value} for value in ("a", LONG)]
     picker = component("c", "ChoicePicker", label="C", options=options, value=bind("/c"))
     Local(screen(picker | {"variant": "multipleSelection"}, text("t", bind("/c")))).type(chosen)
-    assert max(padded_chars) == len(LONG) + 1
+    assert max(padded_chars) == len(LONG)
 
 
 def test_padding_uses_the_processor_for_as_long_as_the_slowest_case_would():
-    started, plain = time.thread_time(), SimpleNamespace(selectable_chars=1000, markdown_chars=0)
+    plain = SimpleNamespace(selectable_chars=1000, selectable_texts=[])
+    started = time.thread_time()
     padding.pad(started, lambda: plain, 0)
     assert time.thread_time() - started >= 0.03
+
+
+@pytest.mark.parametrize("shown", ["1234", template("${numeric(value: ${/v}, max: 5000)}")])
+def test_the_patch_that_follows_a_guess_has_the_same_parts_whether_it_is_right(shown):
+    def parts(typed):
+        before = bind("/v") if shown == "1234" else template("${numeric(value: ${/v}, max: 9999)}")
+        tabs = component("tabs", "Tabs", tabs=[{"title": before, "child": "t"}])
+        local = Local(screen(field("f", "/v"), tabs), components(text("t", "inside")))
+        local.type(typed)
+        local.send(components(tabs | {"tabs": [{"title": shown, "child": "t"}]}))
+        return [one.id for one in Page(local.patch).all("[id]")]
+
+    assert parts("1234") == parts("9876") != []
+
+
+def test_a_draft_past_a_limit_takes_nothing_large_off_the_page():
+    title = template("x" * 95 + "${/v}")
+    tabs = component("tabs", "Tabs", tabs=[{"title": title, "child": "t"}])
+    local = Local(
+        screen(field("f", "/v"), tabs),
+        components(text("t", "inside")),
+        limits=Limits(text_chars=100),
+    )
+    local.type("too long")
+    assert "inside" in local.page.text
+
+
+def test_rows_that_match_the_same_draft_share_one_run_but_equal_texts_do_not(monkeypatch):
+    runs, match = [], edits.match_drafts
+    monkeypatch.setattr(
+        edits, "match_drafts", lambda *given: runs.extend(given[0]) or match(*given)
+    )
+    shared = button("b", checks=[check("regex", "/v", "No", pattern="a")])
+    own = button("c", checks=[check("regex", "v", "No", pattern="b")])
+    form = [field("f", "/v"), rows("l", "/rows", shared, field("g", "v"), own)]
+    local = Local(screen(*form, model={"rows": [{}] * 3}))
+    local.post({local.page.field(index): ["same"] for index in range(4)})
+    assert sorted(runs) == [("a", "same"), *[("b", "same")] * 3]
+
+
+def test_a_patch_says_when_the_page_shows_a_draft_that_no_press_has_followed():
+    form = [
+        field("f", "/v"),
+        field("g", "/w"),
+        text("t", bind("/v")),
+        button("go", {"w": bind("/w")}),
+    ]
+    local = Local(screen(*form), media_hosts=("*",))
+    local.type("only in its field", index=1)
+    assert "<hx-unsent>" not in local.patch
+    local.type("shown")
+    local.send(data("/other", 1))
+    assert "<hx-unsent>" in local.patch
+    local.press("go")
+    assert "<hx-unsent>" not in local.patch
+    assert not any(one.view.trees["s"].draft_layer.shows_unsent for one in local.fresh_copies())
+    local.type("edited")
+    assert "<hx-unsent>" in local.patch
 
 
 def test_no_draft_decides_whether_a_field_is_obscured():
@@ -350,9 +412,9 @@ def test_no_pattern_or_date_format_is_made_from_a_draft():
 def test_an_edit_moves_no_row_of_a_sorted_table():
     columns = [{"label": "N", "key": "n"}, {"label": "Edit", "child": "edit"}]
     table = component("t", "Table", rows=bind("/rows"), columns=columns, pageSize=2)
-    rows = [{"n": one} for one in "cab"]
+    items = [{"n": one} for one in "cab"]
     local = Local(
-        screen(table, model={"rows": rows}, catalog="data"), components(field("edit", "n"))
+        screen(table, model={"rows": items}, catalog="data"), components(field("edit", "n"))
     )
     local.press("N")
     local.type("z", index=0)

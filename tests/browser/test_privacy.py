@@ -1,15 +1,28 @@
 """What a real page sends out, and stops receiving."""
 
 import asyncio
+import threading
 from typing import Annotated
 
 import pytest
 from fastapi import Cookie, FastAPI, HTTPException
 from playwright.sync_api import expect
+from starlette.responses import Response
 
 from a2ui_htmx import Settings, mount
 
-from ..support.a2ui import bind, component, components, field, screen, template, text
+from ..support.a2ui import (
+    bind,
+    button,
+    check,
+    component,
+    components,
+    data,
+    field,
+    screen,
+    template,
+    text,
+)
 from ..support.server import serving
 from .helpers import until
 
@@ -26,6 +39,83 @@ def test_typing_makes_no_request_to_the_agents_origin(server, agent, visit):
         page.get_by_label("card").fill(typed)
         expect(page.locator(".a2-surface .a2-text")).to_have_text(typed)
     assert [url for url in requested if url.startswith(agent.url)] == [f"{agent.url}/px?v="]
+
+
+@pytest.fixture
+def pictures():
+    """A host of pictures, and the paths that it was asked for. It never answers /slow."""
+    asked, done = [], threading.Event()
+
+    async def host(scope, receive, send):
+        if scope["type"] != "http":
+            return
+        asked.append(scope["path"])
+        while scope["path"] == "/slow" and not done.is_set():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+        await Response(svg, 200, {"Cache-Control": "no-store"}, "image/svg+xml")(
+            scope, receive, send
+        )
+
+    with serving(host) as url:
+        yield url, asked
+        done.set()
+
+
+def pin_form(url):
+    checks = [check("numeric", "/pin", "Too high", max=bind("/guess"))]
+    pin = field("pin", "/pin", variant="obscured", checks=checks)
+    logo = component("logo", "Image", url=f"{url}/logo", description=bind("/n"))
+    clock = component("clock", "Image", url=template(f"{url}/${{/n}}"))
+    return screen(logo, clock, pin, button("go"), model={"n": 0, "guess": 0})
+
+
+def test_the_agents_media_waits_while_a_check_shows_unsent_typing(server, visit, pictures):
+    url, asked = pictures
+    session = server.tenant(agent={"url": url, "transport": "agui"}).open(pin_form(url), chat=False)
+    page = visit(session.url)
+    until(page, lambda: sorted(asked) == ["/0", "/logo"])
+    page.get_by_label("pin").fill("1234")
+    expect(page.get_by_text("Too high")).to_be_visible()
+    expect(page.locator("#held-media")).to_be_hidden()
+
+    session.send(data("/n", 1), data("/guess", 5000))
+    expect(page.locator("#held-media")).to_be_visible()
+    # Taking the check away does not end it, and what had loaded stays.
+    session.send(components(field("pin", "/pin", variant="obscured")), data("/n", 2))
+    expect(page.get_by_alt_text("2")).to_have_attribute("src", f"{url}/logo")
+    assert len(asked) == 2
+
+    page.get_by_role("button", name="Load now").click()
+    until(page, lambda: asked[2:] == ["/2"])
+    session.send(data("/n", 3))
+    expect(page.locator("#held-media")).to_be_visible()
+    page.get_by_role("button", name="go").click()
+    until(page, lambda: asked[2:] == ["/2", "/3"])
+    session.send(data("/n", 4))
+    until(page, lambda: asked[2:] == ["/2", "/3", "/4"])
+    expect(page.locator("#held-media")).to_be_hidden()
+
+
+def test_typing_gives_up_a_request_that_is_still_open(server, visit, pictures):
+    url, asked = pictures
+    session = server.tenant(agent={"url": url, "transport": "agui"}).open(pin_form(url), chat=False)
+    page = visit(session.url)
+    session.send(data("/n", "slow"))
+    until(page, lambda: "/slow" in asked)
+    page.get_by_label("pin").fill("1234")
+    expect(page.locator("#held-media")).to_be_visible()
+    expect(page.locator("img[src]")).to_have_count(1)
+
+
+def test_media_on_a_host_that_is_listed_by_name_never_waits(server, visit, pictures):
+    url, asked = pictures
+    session = server.open(pin_form(url), mediaHosts=["127.0.0.1", "*"])
+    page = visit(session.url)
+    page.get_by_label("pin").fill("1234")
+    expect(page.get_by_text("Too high")).to_be_visible()
+    session.send(data("/n", 1))
+    until(page, lambda: "/1" in asked)
 
 
 async def counting(turn):

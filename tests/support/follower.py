@@ -18,7 +18,7 @@ def patched(html, patch):
         if verb == "remove":
             for dom_id in content.split():
                 dom.css_first(f"#{dom_id}").decompose()
-        elif verb != "style":
+        elif verb in ("morph", "insert"):
             nodes = list(LexborHTMLParser(content).body.iter())
             if verb == "morph":
                 dom.css_first(f"#{nodes[0].id}").replace_with(nodes[0])

@@ -11,6 +11,7 @@ import msgspec
 
 from ..checkpoints import checkpoint
 from ..protocol import v0_9
+from ..protocol.decoding import decode
 from ..protocol.values import Json, to_text
 from ..tenants.settings import AgentSettings
 from .agui_history import added, without_open_calls
@@ -264,7 +265,7 @@ def _decoded(value: Json) -> Json:
     """A result may be JSON in a string, and some frameworks encode that once more."""
     with suppress(msgspec.DecodeError, RecursionError):
         while isinstance(value, str):
-            value = msgspec.json.decode(value)
+            value = decode(value.encode())
     return None if isinstance(value, str) else value
 
 

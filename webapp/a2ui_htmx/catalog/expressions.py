@@ -22,6 +22,7 @@ class Scope(Protocol):
 
     sees_drafts: bool
     selectable_chars: int
+    selectable_texts: list[str]
     hides_secrets: bool
     is_checking: bool
     is_nested: bool
@@ -49,8 +50,6 @@ class Scope(Protocol):
     def spend(self, weight: int) -> None: ...
 
     def allow_text(self, length: int) -> None: ...
-
-    def note_selectable(self, text: str) -> None: ...
 
     def evaluate_and_discard(self, expression: "Expression") -> None: ...
 

@@ -69,7 +69,8 @@ def format_currency(scope: Scope, args: Arguments) -> str:
 
 def format_date(scope: Scope, args: Arguments) -> str:
     value, pattern = args["value"], to_text(args["format"])
-    scope.note_selectable(pattern)
+    scope.selectable_chars += len(pattern)
+    scope.selectable_texts.append(pattern)
     if value in (None, ""):
         return ""
     moment = parse_moment(value, scope.locale.zone)
@@ -85,7 +86,7 @@ def format_date(scope: Scope, args: Arguments) -> str:
 
 def pluralize(scope: Scope, args: Arguments) -> str:
     number = to_number(args["value"])
-    scope.note_selectable("".join(to_text(args[name]) for name in args if name != "value"))
+    scope.selectable_texts += (to_text(args[name]) for name in args if name != "value")
     text = args.get(_EXACT_FORMS.get(number, ""))
     if text is None and number is not None:
         text = args.get(plural_category(scope.locale.cldr, number))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from .decoding import decode
 from .faults import Fault, invalid
 from .values import Json
 
@@ -107,7 +108,7 @@ class Document:
     def _decode(self, start: int, stop: int) -> Json:
         encoded = self.text[start:stop].encode()
         try:
-            return msgspec.json.decode(encoded)
+            return decode(encoded)
         except msgspec.DecodeError as error:
             problem, _, byte = str(error).removesuffix(")").partition(" (byte ")
             at = start + len(encoded[: int(byte or 0)].decode(errors="ignore"))

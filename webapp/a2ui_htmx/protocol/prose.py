@@ -11,6 +11,7 @@ import msgspec
 import regex
 
 from ..checkpoints import checkpoint
+from .decoding import decode
 from .faults import Fault, invalid
 from .values import Json
 from .versions import KINDS
@@ -191,7 +192,7 @@ class Splitter:
     def _end_message(self) -> Json | Fault:
         text, self._pieces, self._depth, self._after_message = self.unfinished, [], 0, True
         try:
-            return msgspec.json.decode(text)
+            return decode(text.encode())
         except (msgspec.DecodeError, RecursionError, UnicodeEncodeError) as error:
             start = " ".join(text[:80].split())
             return invalid((), f"The message that starts {start} cannot be read ({error}).")

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import msgspec
 
+from .decoding import decode
 from .envelopes import Grammar
 from .faults import Fault, Place, Refusal, invalid
 from .messages import (
@@ -97,7 +98,7 @@ def _decoded(text: str) -> Json:
     """v0.8 has no arrays, so agents write one as JSON in a string, and renderers read it."""
     if text.startswith(("[", "{")):
         with suppress(msgspec.DecodeError, RecursionError):
-            return msgspec.json.decode(text)
+            return decode(text.encode())
     return text
 
 

@@ -65,6 +65,7 @@ class Forms:
         drawn = self._field(name, NumberInput() if numeric else TextInput(multiline), obscured)
         if pattern:
             drawn.live = drawn.checked = True
+            self._reading.note_checked(drawn.path)
             text = to_text(self._value_of(self._last_field()))
             if text and not self._reading.matches(pattern, text):
                 self._fail(drawn, self._ui.say("wrong_format"))
@@ -93,7 +94,9 @@ class Forms:
         moment = Moment(date or not time, time or not date, self._reading.locale.zone)
         drawn = self._field(name, moment)
         drawn.low, drawn.high = moment.show(low)[0], moment.show_latest(high)
-        drawn.checked |= bool(drawn.low or drawn.high)
+        if drawn.low or drawn.high:
+            drawn.checked = True
+            self._reading.note_checked(drawn.path)
         if drawn.text and drawn.text < drawn.low:
             self._fail(drawn, self._ui.say("too_early", bound=drawn.low.replace("T", " ")))
         if drawn.high and drawn.text > drawn.high:

@@ -1,6 +1,7 @@
 """Writes instances out as HTML: whole, or as the least that brings an older page up to date.
 
-static/patches.js applies the four kinds of patch: morph, insert, remove and style.
+static/patches.js applies the four kinds of patch: morph, insert, remove and style. A fifth, unsent,
+only tells static/media.js that the page shows something that the viewer has yet to send.
 """
 
 from collections.abc import Iterable, Mapping
@@ -49,10 +50,12 @@ class Patch(Writer):
         changed = filter(None, map(self._find, seen))
         for instance in sorted(changed, key=lambda instance: instance.depth):
             old, new = seen[instance.id], instance.shell
-            if old == new or self._is_sent(instance):
+            # Whether it is sent must not depend on a draft, since the agent can time that.
+            shows_draft = old.shows_draft or new.shows_draft
+            if (old == new and not shows_draft) or self._is_sent(instance):
                 continue
             slots = list(zip(old.slots, new.slots, strict=False))
-            if old.parts == new.parts and _can_splice_all(old.slots, new.slots):
+            if not shows_draft and old.parts == new.parts and _can_splice_all(old.slots, new.slots):
                 for before, after in slots:
                     self._splice(before, after)
             else:
@@ -61,7 +64,9 @@ class Patch(Writer):
     def morph(self, dom_id: str) -> None:
         self._send("morph", "", [dom_id])
 
-    def finish(self) -> bytes:
+    def finish(self, *, shows_unsent: bool) -> bytes:
+        if shows_unsent:
+            self.pieces.insert(0, "<hx-unsent></hx-unsent>")
         self.pieces[:0] = [f"<hx-style>{escape(css)}</hx-style>" for css in sorted(self.styles)]
         return _break_lines(self.encoded())
 

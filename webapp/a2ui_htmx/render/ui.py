@@ -211,7 +211,7 @@ class Ui:
     def markdown(self, text: str, *, inline: bool = False) -> Markup:
         self.reading.allow_text(len(text))
         self.reading.selectable_chars += link_chars(text)
-        self.reading.markdown_chars += len(text) + 1
+        self.reading.markdown_texts.append(text)
         is_label, stage = self.within == "label", self.reading.stage
         render = render_inline if inline or is_label else render_blocks
         try:

@@ -107,6 +107,10 @@ class MediaHosts:
         self._named = [_Grant.parse(entry) for entry in listed if entry != ANY_PUBLIC_HOST]
         self._agents = list(map(_Grant.parse, agent_origins))
 
+    @property
+    def has_unnamed(self) -> bool:
+        return self._any_public or bool(self._agents)
+
     def names(self, url: Url) -> bool:
         """Whether a person listed its host, which may then be sent what the viewer typed."""
         return url.scheme == "data" or any(grant.covers(url) for grant in self._named)

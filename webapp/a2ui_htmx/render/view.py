@@ -170,7 +170,9 @@ class View:
             patch.catch_up(self._history.seen(self.revision - revision))
         else:
             patch.morph(CONTAINER)
-        return patch.finish()
+        layers = (tree.draft_layer for tree in self.trees.values())
+        shows_unsent = self.media_hosts.has_unnamed and any(one.shows_unsent for one in layers)
+        return patch.finish(shows_unsent=shows_unsent)
 
     def _say(self, key: str) -> str:
         return self._strings.say(self.stage.locale.language, key)

@@ -83,9 +83,15 @@ def run_patterns(
     unmatched: dict[str, list[Unmatched]], limits: Limits
 ) -> dict[str, dict[str, Match]]:
     """Run patterns on drafts. The session must not be locked, or its agent could time them."""
-    pairs = [(one.pattern, one.text) for some in unmatched.values() for one in some]
-    results = iter(match_drafts(pairs, limits))
+    # Rows that match the same data share one run.
+    runs = dict.fromkeys(
+        (one.source, one.pattern, one.text) for some in unmatched.values() for one in some
+    )
+    found = match_drafts([(pattern, text) for _, pattern, text in runs], limits)
+    results = dict(zip(runs, found, strict=True))
     return {
-        surface_id: {one.key: Match(one.digest, next(results)) for one in some}
+        surface_id: {
+            one.key: Match(one.digest, results[one.source, one.pattern, one.text]) for one in some
+        }
         for surface_id, some in unmatched.items()
     }

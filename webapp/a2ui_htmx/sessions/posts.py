@@ -118,7 +118,7 @@ def conclude(session: Session, attempt: Attempt, decision: Decision, now: dateti
         # A dialog's trigger did what the viewer wanted: the dialog opened.
         is_quiet = button.opens_dialog
         return Outcome() if is_quiet else Outcome(decision.notice, request.name)
-    session.apply(Pressed(post.token), [])
+    session.apply(Pressed(post.token, tree.surface.id), [])
     message, masked = action_messages(tree, button, payload, now)
     event = Event(message, msgspec.Raw(payload.metadata), request.user, None, connected)
     notes = {"sent": payload.secrets} if payload.secrets else {}

@@ -129,6 +129,8 @@ class Pressed(Struct, tag="pressed"):
     """A press was acted on. Remembering its token makes a retried post harmless."""
 
     token: str
+    surface_id: str | None = None
+    """Of the button, if it was not the chat's."""
 
 
 class Asked(Struct, tag="asked"):

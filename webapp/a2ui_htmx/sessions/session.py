@@ -267,7 +267,9 @@ class Session:
                 self.trace.add(entry)
             case Counted(size):
                 self.events_bytes += size
-            case Pressed(token):
+            case Pressed(token, surface_id):
+                if surface_id is not None:
+                    self.view.trees[surface_id].surface.drafts.are_sent = True
                 self.presses[token] = None
                 if len(self.presses) > _PRESSES_REMEMBERED:
                     del self.presses[next(iter(self.presses))]

@@ -34,6 +34,8 @@ class Unmatched:
     digest: str
     pattern: str
     text: str
+    source: int
+    """The same for rows that match the same data. Unlike the text, it says nothing of a draft."""
 
 
 Pending: TypeAlias = Question | Unmatched

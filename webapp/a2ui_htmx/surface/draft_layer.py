@@ -12,6 +12,8 @@ from functools import partial
 from itertools import chain
 from time import thread_time
 
+import msgspec
+
 from ..catalog.definition import owner_of
 from ..catalog.expressions import Rows
 from ..protocol.limits import LimitPassed
@@ -27,6 +29,7 @@ from .wiring import Wiring
 
 # Past this many notes, everything here is drawn again instead.
 _MOST_NOTES = 2000
+_HEAVIEST_REPLACED = 16 * 1024
 
 
 class DraftLayer(Layer):
@@ -39,11 +42,17 @@ class DraftLayer(Layer):
         self._hiding: dict[Instance, set[str]] = {}
         """The instances that have fewer children than the tree's, with the ids that they hide."""
         self._children: dict[str, set[str]] = {}
+        self._showing_drafts: set[str] = set()
         self._unmatched: dict[str, list[Unmatched]] = {}
 
     @property
     def is_stale(self) -> bool:
         return bool(self._notes and (self._by_component or self.surface.drafts))
+
+    @property
+    def shows_unsent(self) -> bool:
+        """Whether a check or another component shows a draft that no press has followed."""
+        return bool(self._showing_drafts) and not self.surface.drafts.are_sent
 
     @property
     def unmatched(self) -> Iterator[Unmatched]:
@@ -187,11 +196,10 @@ class DraftLayer(Layer):
         shell = Shell(drawing.parts, self._place(instance, drawing.outlets), tuple(drawing.styles))
         hidden = set(base.shell.children()).difference(shell.children()) if base else set()
         self._hide(instance, hidden)
-        if base and (_urls(reading.loads) != _urls(base.loads) or any(map(self._loads, hidden))):
-            # The requests that the page did not make would tell the agent of the draft.
+        if base and self._would_tell(base, reading, hidden):
             shell, drawing.controls = base.shell, _controls_of(base, drawing)
             self._hide(instance, set(), watch=True)
-        self._set_shell(instance, shell)
+        self._set_shell(instance, msgspec.structs.replace(shell, shows_draft=reading.shows_draft))
         stage.shown_weight += self._connect(instance, drawing, reading)
         self._unmatched.pop(instance.id, None)
         for one in reading.pending:
@@ -218,6 +226,7 @@ class DraftLayer(Layer):
                     if _weight_of(drawing) <= room:
                         return drawing, reading
         reading = self.reading(instance.scope, instance.id)
+        reading.is_past_limit = True
         drawing = self._painter.draw_unavailable(instance, reading)
         if base:
             # It is tried again when anything changes that the tree's instance read.
@@ -236,6 +245,14 @@ class DraftLayer(Layer):
                 slots.append(self._place_named(parent, outlet, within, seen))
         return tuple(slots)
 
+    def _would_tell(self, base: Instance, reading: DraftReading, hidden: set[str]) -> bool:
+        """Whether showing this drawing in place of the tree's would tell the agent of a draft."""
+        # A placeholder is far quicker to send than what a draft just within the limit gives.
+        if reading.is_past_limit and (base.shell.slots or base.weight > _HEAVIEST_REPLACED):
+            return True
+        # So would the requests that the page did not make.
+        return _urls(reading.loads) != _urls(base.loads) or any(map(self._loads, hidden))
+
     def _loads(self, dom_id: str) -> bool:
         """Whether one of the tree's instances, or any inside it, loads from an unlisted host."""
         instance = self._stage.instances[dom_id]
@@ -250,9 +267,13 @@ class DraftLayer(Layer):
     def _set_shell(self, instance: Instance, shell: Shell) -> None:
         stage = self._stage
         seen = stage.instances.get(instance.id, instance) if instance.shell is UNDRAWN else instance
-        if seen.shell is not UNDRAWN and seen.shell != shell:
+        if seen.shell is not UNDRAWN and (seen.shell != shell or shell.shows_draft):
             stage.replaced.setdefault(instance.id, seen.shell)
         instance.shell = shell
+        if shell.shows_draft:
+            self._showing_drafts.add(instance.id)
+        else:
+            self._showing_drafts.discard(instance.id)
         before = self._children.pop(instance.id, set())
         if children := set(shell.children()):
             self._children[instance.id] = children

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..catalog.expressions import Expression
+from ..catalog.expressions import Binding, Expression
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
 from ..protocol.weight import CHARACTER
@@ -21,10 +21,13 @@ class DraftReading(Reading):
     __slots__ = (
         "_assumed",
         "_base",
+        "_has_checked_draft",
         "_has_read_draft",
         "_keys",
         "_layer_wiring",
         "_place",
+        "_source",
+        "is_past_limit",
         "option_chars",
         "sees_drafts",
     )
@@ -42,13 +45,25 @@ class DraftReading(Reading):
         self._layer_wiring = wirings[1]
         self._place = place
         self._base: Instance | None = stage.instances.get(place)
+        self._source = hash(self._base.component_id if self._base else place)
         self.sees_drafts = True
+        self._has_checked_draft = self.is_past_limit = False
         self.option_chars = 0
         """How long the chosen options that it read could have been."""
         self._has_read_draft = False
         self._keys: dict[tuple[str, str], str] = {}
         self._assumed = 0
         """How many of `pending` go by their last result, and so do not hold a check up."""
+
+    @property
+    def shows_draft(self) -> bool:
+        """Whether a draft went into the drawing, other than as the value of its own field."""
+        return self._has_checked_draft or any(map(self.surface.drafts.at, self.paths))
+
+    def locate(self, binding: Binding) -> Path:
+        path = super().locate(binding)
+        self._source = hash((self._source, path))
+        return path
 
     def as_shown(self, path: Path, value: Json) -> Json:
         drafts = self.surface.drafts
@@ -68,6 +83,9 @@ class DraftReading(Reading):
             return expression.evaluate(self)
         finally:
             self.sees_drafts, self._has_read_draft, self._large = before
+
+    def note_checked(self, path: Path) -> None:
+        self._has_checked_draft |= self.is_drafted(path)
 
     def is_drafted(self, path: Path) -> bool:
         return path in self.surface.drafts.values
@@ -100,6 +118,7 @@ class DraftReading(Reading):
     def check(self, condition: Expression) -> Json:
         # Each check stands by itself, so one that reads no draft has its pattern run at once.
         earlier, self._has_read_draft = self._has_read_draft, False
+        self._source = id(condition)
         try:
             return super().check(condition)
         finally:
@@ -112,6 +131,7 @@ class DraftReading(Reading):
         """
         if self._base and not self._has_read_draft:
             return super().matches(pattern, text)
+        self._source = hash((self._source, pattern))
         if (pattern, text) not in self._keys:
             self.spend(CHARACTER * len(text))
             self._keys[pattern, text] = self.stage.digest(self._place, len(self._keys), pattern)
@@ -119,7 +139,7 @@ class DraftReading(Reading):
         self.paths.append(private_path(key))
         known = self.surface.drafts.matches.get(key)
         if known is None or known.digest != digest:
-            self.pending.append(Unmatched(key, digest, pattern, text))
+            self.pending.append(Unmatched(key, digest, pattern, text, self._source))
             self._assumed += known is not None
         return known is not None and known.result
 

@@ -58,6 +58,8 @@ class Drafts:
         """The controls whose failing checks are shown."""
         self.matches: dict[str, Match] = {}
         """The latest result of each pattern that reads a draft, by where it stands."""
+        self.are_sent = False
+        """Whether a press on the surface, which could have sent any, came after the last edit."""
         self._values_weight = 0
 
     def __bool__(self) -> bool:
@@ -84,6 +86,8 @@ class Drafts:
 
     def enter(self, drafts: list[tuple[Path, Draft]], undo: Undo) -> None:
         before = self._values_weight
+        undo.later(setattr, self, "are_sent", self.are_sent)
+        self.are_sent = False
         for path, draft in drafts:
             self.discard([one for one in self.at(path) if len(one) >= len(path)], undo)
             undo.assign(self.values, path, draft)

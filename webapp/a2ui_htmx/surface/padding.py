@@ -1,5 +1,6 @@
 """Makes the drawing of a component take a time that does not depend on its drafts."""
 
+import re
 from collections.abc import Callable
 from random import SystemRandom
 from time import thread_time
@@ -11,8 +12,9 @@ from .reading import Reading
 _FACTOR = 3
 # More than the slowest Markdown or date format takes.
 _SECONDS_PER_CHARACTER = 0.00003
-# Of that, what a character takes that is only compared or escaped.
-_ESCAPING_SHARE = 0.01
+# Of that, more than a character takes where nothing could start inline Markdown or a second line.
+_SHARE_WITHOUT_MARKUP = 0.1
+_MARKUP = re.compile(r"[\\`*_\[<&~\n\r]")
 # As long as a text of the default `text_chars` could take.
 _MOST_SECONDS = 6
 
@@ -37,8 +39,10 @@ def pad(started: float, draw_without_drafts: Callable[[], Reading], option_chars
 
 def _chars(plain: Reading, option_chars: int) -> float:
     """How many more characters a draft could have made it format or parse."""
-    if not plain.markdown_chars:
-        return plain.selectable_chars + option_chars * _ESCAPING_SHARE
+    if not (plain.selectable_texts or option_chars):
+        return plain.selectable_chars
     # One selected character can change how all the Markdown around it is parsed.
-    around = plain.markdown_chars if plain.has_selection or option_chars else 0
-    return plain.selectable_chars + option_chars + around
+    texts = plain.selectable_texts + plain.markdown_texts
+    has_markup = plain.markdown_texts and (option_chars or any(map(_MARKUP.search, texts)))
+    chars = option_chars + sum(map(len, texts))
+    return plain.selectable_chars + chars * (1 if has_markup else _SHARE_WITHOUT_MARKUP)

@@ -37,17 +37,17 @@ class Reading:
         "_large",
         "_spent",
         "faults",
-        "has_selection",
         "hides_secrets",
         "is_checking",
         "is_nested",
         "loads",
         "localized",
-        "markdown_chars",
+        "markdown_texts",
         "paths",
         "pending",
         "scope",
         "selectable_chars",
+        "selectable_texts",
         "stage",
         "surface",
         "wiring",
@@ -65,11 +65,11 @@ class Reading:
         self.hides_secrets = True
         self.is_checking = self.is_nested = False
         self.localized = False
-        self.has_selection = False
-        """Whether a value has selected among texts of the agent's."""
-        self.markdown_chars = 0
+        self.markdown_texts: list[str] = []
+        self.selectable_texts: list[str] = []
+        """The agent's texts that a value selects among."""
         self.selectable_chars = 0
-        """How much more text other values could have made it format or parse."""
+        """How much more formatting other values could have made it do, in characters."""
         self._spent = 0
         self._large: Json = None
 
@@ -177,11 +177,6 @@ class Reading:
         if length > self.stage.limits.text_chars and self.stage.enforces_limits:
             raise LimitPassed(self.stage.limits, "text_chars", "A text is too long")
 
-    def note_selectable(self, text: str) -> None:
-        """A value decides whether this text of the agent's is formatted or parsed."""
-        self.has_selection = True
-        self.selectable_chars += len(text)
-
     def evaluate_and_discard(self, expression: Expression) -> None:
         """Take the time that it takes, but make none of its calls, faults or refusals."""
         pending, faults, spent = len(self.pending), len(self.faults), self._spent
@@ -218,6 +213,9 @@ class Reading:
     def without_drafts(self, expression: Expression) -> Any:
         """Evaluate on the agent's data alone."""
         return expression.evaluate(self)
+
+    def note_checked(self, path: Path) -> None:
+        """A field tests its own value, as against a pattern."""
 
     def is_drafted(self, path: Path) -> bool:
         return False

@@ -75,6 +75,8 @@ class Shell(Struct, frozen=True, gc=False):
     """The DOM ids of the children between each part and the next."""
     styles: tuple[str, ...] = ()
     """CSS rules that the HTML needs, since the page's policy forbids style attributes."""
+    shows_draft: bool = False
+    """Whether a draft went into it, other than as the value of its own field."""
 
     def children(self) -> Iterator[str]:
         return chain.from_iterable(self.slots)

@@ -59,6 +59,7 @@ class SurfaceRecord(Struct):
     answers: dict[str, Answer | None] = {}
     states: list[tuple[Path, str]] = []
     matches: dict[str, Match] = {}
+    drafts_are_sent: bool = False
 
 
 class Surface:
@@ -206,6 +207,7 @@ class Surface:
             self.answers,
             list(self.states.items()),
             self.drafts.matches,
+            self.drafts.are_sent,
         )
 
     @classmethod
@@ -234,7 +236,7 @@ class Surface:
         surface.weight += sum(_COUNTER_WEIGHT + weight_of(one) for one in held)
         surface.drafts.enter(sorted(record.drafts, key=itemgetter(0)), Undo())
         surface.drafts.touch(record.touched, True, Undo())
-        surface.drafts.matches = record.matches
+        surface.drafts.matches, surface.drafts.are_sent = record.matches, record.drafts_are_sent
         return surface
 
     def _write(self, path: Path, value: Json, undo: Undo) -> tuple[Difference, int]:

@@ -74,6 +74,7 @@ def session_page(
             scripts=f"../../static/{assets.version()}",
             surfaces=Markup(_SURFACES),
             has_files=b'type="file"' in rendering.encoded,
+            has_unlisted_media=view.media_hosts.has_unnamed,
             has_login=services.has_login,
             is_unopened=bool(invitation),
             revision=view.revision,
