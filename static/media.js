@@ -6,32 +6,45 @@
 import { connection } from "./posts.js";
 
 const prompt = document.getElementById("held-media");
-let isHolding, showsUnsent, patchShowsUnsent, pressedAt;
+const NAMES = ["src", "poster"];
+const markOf = (name) => `data-unlisted-${name}`;
+let isHolding = false;
+// What the last patch said, and what the one being applied has said so far.
+let showsUnsent = "showsUnsent" in prompt.dataset;
+let patchShowsUnsent = false;
+// The revision of the viewer's last press, until the page has reached it.
+let pressedAt;
 
 // The server marks each such attribute. While it is held back, the mark keeps its URL.
 function eachUnlisted(root, work) {
-  for (const name of ["src", "poster"]) {
-    const mark = `data-unlisted-${name}`;
-    for (const element of root.querySelectorAll(`[${mark}]`)) work(element, name, mark);
+  for (const name of NAMES) {
+    for (const element of root.querySelectorAll(`[${markOf(name)}]`)) work(element, name);
+    if (root.hasAttribute?.(markOf(name))) work(root, name);
   }
 }
 
-function hold(element, name, mark) {
+function hold(element, name) {
   if (!element.hasAttribute(name)) return;
-  element.setAttribute(mark, element.getAttribute(name));
+  element.setAttribute(markOf(name), element.getAttribute(name));
   element.removeAttribute(name);
   if (name === "src") element.load?.();
 }
 
-function load(element, name, mark) {
-  if (!element.hasAttribute(name)) element.setAttribute(name, element.getAttribute(mark));
-  element.setAttribute(mark, "");
+function load(element, name) {
+  if (!element.hasAttribute(name)) element.setAttribute(name, element.getAttribute(markOf(name)));
+  element.setAttribute(markOf(name), "");
+}
+
+// A request that is still open could be redirected later, which would tell the same. Nothing says
+// whether a poster's is.
+function holdIfOpen(element, name) {
+  const isOpen = element.complete === false || (element.paused && element.networkState === element.NETWORK_LOADING);
+  if (isOpen || name === "poster") hold(element, name);
 }
 
 function startHolding() {
-  // A request that is still open could be redirected later, which would tell the same.
-  if (!isHolding) eachUnlisted(document, (element, ...names) => (element.complete ?? element.readyState) || hold(element, ...names));
-  isHolding = patchShowsUnsent = true;
+  if (!isHolding) eachUnlisted(document, holdIfOpen);
+  isHolding = true;
 }
 
 function update() {
@@ -41,23 +54,34 @@ function update() {
     isHolding &&= showsUnsent;
     if (!isHolding) eachUnlisted(document, load);
   }
-  prompt.hidden = !(isHolding && document.querySelector("[data-unlisted-src]:not([src]), [data-unlisted-poster]:not([poster])"));
+  prompt.hidden = !(isHolding && document.querySelector("[data-unlisted-src]:not([src])"));
 }
 
 htmx.registerExtension("a2ui-media", {
-  htmx_process_unsent: startHolding,
+  htmx_process_unsent() {
+    patchShowsUnsent = true;
+    startHolding();
+  },
   // What has loaded stays, and a player whose source is taken away lets go of it.
   htmx_before_morph_node(element, { newNode }) {
-    for (const name of isHolding ? ["src", "poster"] : []) {
-      const mark = `data-unlisted-${name}`;
-      const url = newNode.getAttribute?.(mark);
-      if (url && url === element.getAttribute(name)) load(newNode, name, mark);
-      else if (url && name === "src") hold(element, name, mark);
+    for (const name of isHolding ? NAMES : []) {
+      const url = newNode.getAttribute(markOf(name));
+      if (url && url === element.getAttribute(name)) load(newNode, name);
+      else if (url) hold(element, name);
     }
   },
 });
 
-addEventListener("a2ui:placing", ({ detail }) => isHolding && eachUnlisted(detail.patch.content, hold));
+// An element that has left the page would keep its request open.
+new MutationObserver((changes) => {
+  for (const node of changes.flatMap((change) => [...change.removedNodes])) {
+    if (node instanceof Element && !node.isConnected) eachUnlisted(node, hold);
+  }
+}).observe(document.body, { childList: true, subtree: true });
+
+addEventListener("a2ui:placing", ({ detail }) => {
+  if (isHolding) eachUnlisted(detail.patch.content, hold);
+});
 addEventListener("a2ui:patched", () => {
   [showsUnsent, patchShowsUnsent] = [patchShowsUnsent, false];
   update();
@@ -71,3 +95,6 @@ prompt.querySelector("button").addEventListener("click", () => {
   eachUnlisted(document, load);
   update();
 });
+
+if (showsUnsent) startHolding();
+update();

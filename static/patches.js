@@ -45,6 +45,7 @@ htmx.registerExtension("a2ui", {
   },
   // Morphing leaves values alone; fields.js decides whose they are.
   htmx_before_morph_node(element, { newNode }) {
+    if ("kept" in newNode.dataset) return false;
     if (element.tagName === "TEXTAREA") newNode.defaultValue = element.defaultValue;
     const isOtherRow = element.dataset.generation !== newNode.dataset.generation;
     const isOtherField = markerOf(element) && element.name !== newNode.name;

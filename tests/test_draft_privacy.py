@@ -315,10 +315,15 @@ def test_padding_uses_the_processor_for_as_long_as_the_slowest_case_would():
     assert time.thread_time() - started >= 0.03
 
 
-@pytest.mark.parametrize("shown", ["1234", template("${numeric(value: ${/v}, max: 5000)}")])
-def test_the_patch_that_follows_a_guess_has_the_same_parts_whether_it_is_right(shown):
+@pytest.mark.parametrize(
+    ("before", "shown"),
+    [
+        (bind("/v"), "1234"),
+        (call("numeric", value=bind("/v"), max=9999), call("numeric", value=bind("/v"), max=5000)),
+    ],
+)
+def test_the_patch_that_follows_a_guess_has_the_same_parts_whether_it_is_right(before, shown):
     def parts(typed):
-        before = bind("/v") if shown == "1234" else template("${numeric(value: ${/v}, max: 9999)}")
         tabs = component("tabs", "Tabs", tabs=[{"title": before, "child": "t"}])
         local = Local(screen(field("f", "/v"), tabs), components(text("t", "inside")))
         local.type(typed)
@@ -370,6 +375,12 @@ def test_a_patch_says_when_the_page_shows_a_draft_that_no_press_has_followed():
     assert "<hx-unsent>" not in local.patch
     assert not any(one.view.trees["s"].draft_layer.shows_unsent for one in local.fresh_copies())
     local.type("edited")
+    assert "<hx-unsent>" in local.patch
+
+
+def test_a_second_field_on_the_same_path_counts_as_showing_the_draft():
+    local = Local(screen(field("f", "/v"), field("g", "/v")), media_hosts=("*",))
+    local.type("typed")
     assert "<hx-unsent>" in local.patch
 
 

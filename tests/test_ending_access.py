@@ -12,6 +12,7 @@ from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
 from a2ui_htmx import Settings, mount
+from a2ui_htmx.stores.base import StoreUnavailable
 
 from .support.a2ui import bind, button, component, data, screen, text
 from .support.local import Page
@@ -195,3 +196,17 @@ def test_an_invitation_cannot_bring_a_deleted_chat_back(tmp_path):
         assert browser.post(page.url, data=form).status_code == 404
         assert browser.get(page.url).status_code == 404
         assert stored_sessions(tmp_path) == 0
+
+
+def test_a_tenant_whose_deletion_was_cut_short_serves_nothing(server, monkeypatch):
+    async def fail(session_id):
+        raise StoreUnavailable
+
+    tenant = server.tenant()
+    session, path = tenant.open(screen(text("t", "shown"))), f"/api/tenants/{tenant.name}"
+    with monkeypatch.context() as patched:
+        patched.setattr(server.services.sessions.keeper.store, "delete", fail)
+        assert server.admin.delete(path).status_code == 503
+    assert server.http.get(session.url).status_code == 404
+    assert server.admin.post(f"{path}/keys").status_code == 409
+    assert server.admin.delete(path).status_code == 204

@@ -10,7 +10,18 @@ from a2ui_htmx.render.painter import Painter
 from a2ui_htmx.sessions.records import Localize
 
 from .support import random_sessions
-from .support.a2ui import bind, button, column, components, data, field, rows, screen, text
+from .support.a2ui import (
+    bind,
+    button,
+    column,
+    component,
+    components,
+    data,
+    field,
+    rows,
+    screen,
+    text,
+)
 from .support.follower import OPERATION, patched
 from .support.local import Local, Page
 
@@ -118,6 +129,15 @@ def test_a_page_that_is_behind_gets_the_current_state_and_no_backlog(updates):
     for n in range(updates):
         local.send(data("/n", f"step {n}"))
     assert re.findall(r"step \d+", local.patch_since(1)) == [f"step {updates - 1}"]
+
+
+def test_a_container_that_shows_a_draft_is_sent_without_its_children():
+    tabs = component("tabs", "Tabs", tabs=[{"title": bind("/title"), "child": "l"}])
+    form = screen(field("f", "/title"), tabs, model={"items": [0] * 500})
+    local = Local(form, components(rows("l", "/items", text("t", "A row"))))
+    local.type("Typed")
+    assert "Typed</a>" in local.patch
+    assert "A row" not in local.patch
 
 
 def test_a_large_patch_has_no_long_line():

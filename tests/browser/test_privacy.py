@@ -43,23 +43,23 @@ def test_typing_makes_no_request_to_the_agents_origin(server, agent, visit):
 
 @pytest.fixture
 def pictures():
-    """A host of pictures, and the paths that it was asked for. It never answers /slow."""
-    asked, done = [], threading.Event()
+    """A host of pictures. It redirects /slow to /later, once `redirect` is set."""
+    asked, redirect = [], threading.Event()
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 
     async def host(scope, receive, send):
         if scope["type"] != "http":
             return
         asked.append(scope["path"])
-        while scope["path"] == "/slow" and not done.is_set():  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
-        svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
-        await Response(svg, 200, {"Cache-Control": "no-store"}, "image/svg+xml")(
-            scope, receive, send
-        )
+        answer = Response(svg, 200, {"Cache-Control": "no-store"}, "image/svg+xml")
+        if scope["path"] == "/slow":
+            await asyncio.to_thread(redirect.wait, 20)
+            answer = Response(None, 302, {"Location": "/later"})
+        await answer(scope, receive, send)
 
     with serving(host) as url:
-        yield url, asked
-        done.set()
+        yield url, asked, redirect
+        redirect.set()
 
 
 def pin_form(url):
@@ -71,7 +71,7 @@ def pin_form(url):
 
 
 def test_the_agents_media_waits_while_a_check_shows_unsent_typing(server, visit, pictures):
-    url, asked = pictures
+    url, asked, _ = pictures
     session = server.tenant(agent={"url": url, "transport": "agui"}).open(pin_form(url), chat=False)
     page = visit(session.url)
     until(page, lambda: sorted(asked) == ["/0", "/logo"])
@@ -97,19 +97,28 @@ def test_the_agents_media_waits_while_a_check_shows_unsent_typing(server, visit,
     expect(page.locator("#held-media")).to_be_hidden()
 
 
-def test_typing_gives_up_a_request_that_is_still_open(server, visit, pictures):
-    url, asked = pictures
+@pytest.mark.parametrize("kind", ["Image", "Video"])
+@pytest.mark.parametrize("way", ["kept", "removed", "reloaded"])
+def test_a_request_that_is_still_open_is_not_redirected_later(server, visit, pictures, kind, way):
+    url, asked, redirect = pictures
     session = server.tenant(agent={"url": url, "transport": "agui"}).open(pin_form(url), chat=False)
     page = visit(session.url)
-    session.send(data("/n", "slow"))
+    session.send(components(component("clock", kind, url=f"{url}/slow")))
     until(page, lambda: "/slow" in asked)
+    if way == "removed":
+        session.send(components(text("clock", "gone")))
     page.get_by_label("pin").fill("1234")
-    expect(page.locator("#held-media")).to_be_visible()
-    expect(page.locator("img[src]")).to_have_count(1)
+    expect(page.get_by_text("Too high")).to_be_visible()
+    if way == "reloaded":
+        page.reload(wait_until="domcontentloaded")
+        expect(page.locator("#held-media")).to_be_visible()
+    redirect.set()
+    page.wait_for_timeout(500)
+    assert "/later" not in asked
 
 
 def test_media_on_a_host_that_is_listed_by_name_never_waits(server, visit, pictures):
-    url, asked = pictures
+    url, asked, _ = pictures
     session = server.open(pin_form(url), mediaHosts=["127.0.0.1", "*"])
     page = visit(session.url)
     page.get_by_label("pin").fill("1234")

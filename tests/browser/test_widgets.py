@@ -201,3 +201,18 @@ def test_the_chosen_tab_and_its_typing_stay_when_a_tab_is_put_in_front(server, v
     expect(page.get_by_role("tab")).to_have_count(3)
     page.keyboard.type("fore")
     expect(page.get_by_role("textbox")).to_have_value("before")
+
+
+def test_a_field_inside_tabs_whose_title_shows_it_keeps_its_place(server, visit):
+    titles = [{"title": "One", "child": "one"}, {"title": bind("/name"), "child": "name"}]
+    tabs = component("tabs", "Tabs", tabs=titles)
+    session = server.open(screen(tabs, model={"name": "Two"}))
+    session.send(components(text("one", "First"), field("name", "/name")))
+    page = visit(session.url)
+    page.get_by_role("tab", name="Two").click()
+    box = page.get_by_role("textbox")
+    box.press("End")
+    box.press_sequentially(" more", delay=150)
+    expect(page.get_by_role("tab", name="Two more")).to_have_attribute("aria-selected", "true")
+    expect(box).to_be_focused()
+    expect(page.locator("[data-kept]")).to_have_count(0)

@@ -19,7 +19,12 @@ def patched(html, patch):
             for dom_id in content.split():
                 dom.css_first(f"#{dom_id}").decompose()
         elif verb in ("morph", "insert"):
-            nodes = list(LexborHTMLParser(content).body.iter())
+            new = LexborHTMLParser(content)
+            for stand_in in new.css("[data-kept]"):
+                kept = dom.css_first(f"#{stand_in.id}")
+                assert kept.tag == stand_in.tag
+                stand_in.replace_with(kept)
+            nodes = list(new.body.iter())
             if verb == "morph":
                 dom.css_first(f"#{nodes[0].id}").replace_with(nodes[0])
             for node in nodes if side == "before" else reversed(nodes) if side else ():

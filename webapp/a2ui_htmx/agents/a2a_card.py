@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import httpx2
 import msgspec
 
+from ..protocol.decoding import decode
 from ..protocol.values import Json
 from .http import is_same_origin, place_of, read, request
 from .turn import AgentFailed
@@ -51,7 +52,7 @@ async def find_card(http: httpx2.AsyncClient, url: str, headers: Mapping[str, st
             if not response.is_success or "json" not in response.headers.get("content-type", ""):
                 continue
             try:
-                return _read_card(msgspec.json.decode(await read(response)), given)
+                return _read_card(decode(await read(response)), given)
             except (msgspec.DecodeError, LookupError, TypeError, AttributeError):
                 continue
     if busy:

@@ -72,8 +72,8 @@ class Shape:
             # Functions judge the data as it is: `length` counts an array's items.
             return expression
         fitted = Fitted(expression, self.fit, self.count_fields())
-        is_bound_of_input = compiler.is_input and self.kind == "number"
-        return fitted if self.bindable or is_bound_of_input else WithoutDrafts(fitted)
+        is_input_number = compiler.is_input and self.kind == "number"
+        return fitted if self.bindable or is_input_number else WithoutDrafts(fitted)
 
     def compile_written(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         """Compile a value that is written out, though it may hold bindings."""

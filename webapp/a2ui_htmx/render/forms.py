@@ -65,7 +65,7 @@ class Forms:
         drawn = self._field(name, NumberInput() if numeric else TextInput(multiline), obscured)
         if pattern:
             drawn.live = drawn.checked = True
-            self._reading.note_checked(drawn.path)
+            self._reading.note_shown(drawn.path)
             text = to_text(self._value_of(self._last_field()))
             if text and not self._reading.matches(pattern, text):
                 self._fail(drawn, self._ui.say("wrong_format"))
@@ -96,7 +96,7 @@ class Forms:
         drawn.low, drawn.high = moment.show(low)[0], moment.show_latest(high)
         if drawn.low or drawn.high:
             drawn.checked = True
-            self._reading.note_checked(drawn.path)
+            self._reading.note_shown(drawn.path)
         if drawn.text and drawn.text < drawn.low:
             self._fail(drawn, self._ui.say("too_early", bound=drawn.low.replace("T", " ")))
         if drawn.high and drawn.text > drawn.high:
@@ -200,6 +200,8 @@ class Forms:
         element = f"{ui.id}-f{len(ui.controls)}"
         ui.controls.append(control)
         value = self._value_of(control)
+        if is_live := self._reading.is_watched(path, ui.id):
+            self._reading.note_shown(path)
         return DrawnField(
             id=element,
             name=f"{element}:{digest}",
@@ -209,7 +211,7 @@ class Forms:
             secret=secret,
             held=value not in (None, ""),
             drafted=self._reading.is_drafted(path) or path in surface.states,
-            live=self._reading.is_watched(path, ui.id),
+            live=is_live,
             checked=self._has_checks(),
             resets=surface.resets_of(path),
             touched=self._reading.is_touched(path),

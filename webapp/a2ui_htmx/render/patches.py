@@ -4,6 +4,7 @@ static/patches.js applies the four kinds of patch: morph, insert, remove and sty
 only tells static/media.js that the page shows something that the viewer has yet to send.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
@@ -13,6 +14,7 @@ from ..checkpoints import checkpoint
 from ..surface.stage import Instance, RowIds, Shell, Slot, Stage
 
 _LINE_LENGTH = 8_000
+_START_TAG = re.compile(r"<([a-zA-Z][^\s/>]*)")
 
 
 class Writer:
@@ -54,9 +56,12 @@ class Patch(Writer):
             shows_draft = old.shows_draft or new.shows_draft
             if (old == new and not shows_draft) or self._is_sent(instance):
                 continue
-            slots = list(zip(old.slots, new.slots, strict=False))
-            if not shows_draft and old.parts == new.parts and _can_splice_all(old.slots, new.slots):
-                for before, after in slots:
+            if shows_draft and old.slots == new.slots:
+                self._morph_around_children(new, seen)
+            elif (
+                not shows_draft and old.parts == new.parts and _can_splice_all(old.slots, new.slots)
+            ):
+                for before, after in zip(old.slots, new.slots, strict=True):
                     self._splice(before, after)
             else:
                 self.morph(instance.id)
@@ -74,6 +79,19 @@ class Patch(Writer):
         while instance is not None and instance.id not in self._sent:
             instance = self._find(instance.parent_id)
         return instance is not None
+
+    def _morph_around_children(self, shell: Shell, seen: Mapping[str, Shell]) -> None:
+        """Send an instance's own HTML, with an empty element for each child that the page keeps."""
+        self.styles.update(shell.styles)
+        self.pieces += ("<hx-morph>", shell.parts[0])
+        for slot, part in zip(shell.slots, shell.parts[1:], strict=True):
+            checkpoint()
+            for child in slot:
+                on_page = seen.get(child) or self._instances[child].shell
+                tag = _tag_of(on_page.parts[0])
+                self.pieces.append(f'<{tag} id="{child}" data-kept></{tag}>')
+            self.pieces.append(part)
+        self.pieces.append("</hx-morph>")
 
     def _splice(self, before: Slot, after: Slot) -> None:
         if before == after:
@@ -105,9 +123,16 @@ class Patch(Writer):
         self.pieces.append(f"</hx-{verb}>")
 
 
-def _can_splice_all(before: tuple[Slot, ...], after: tuple[Slot, ...]) -> bool:
+def _tag_of(html: str) -> str:
+    found = _START_TAG.search(html)
+    return found[1] if found else "div"
+
+
+def _can_splice_all(old: Shell, new: Shell) -> bool:
+    if old.parts != new.parts:
+        return False
     # A child that moves from one slot to another would be on the page twice for a moment.
-    changed = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
+    changed = [pair for pair in zip(old.slots, new.slots, strict=True) if pair[0] != pair[1]]
     return len(changed) <= 1 and all(_can_splice(*pair) for pair in changed)
 
 

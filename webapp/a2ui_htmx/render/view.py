@@ -74,6 +74,12 @@ class View:
         trees = self.trees.values()
         return bool(self._closed_layers) or any(tree.draft_layer.is_stale for tree in trees)
 
+    @property
+    def shows_unsent(self) -> bool:
+        """Whether the page must hold back media, since it shows a draft that is not yet sent."""
+        layers = (tree.draft_layer for tree in self.trees.values())
+        return self.media_hosts.has_unnamed and any(layer.shows_unsent for layer in layers)
+
     def add(self, surface: Surface, kits: Mapping[str, Kit]) -> Tree:
         painter = Painter(kits, self.media_hosts, self._strings)
         self.trees[surface.id] = tree = Tree(surface, self.stage, painter, CONTAINER)
@@ -170,9 +176,7 @@ class View:
             patch.catch_up(self._history.seen(self.revision - revision))
         else:
             patch.morph(CONTAINER)
-        layers = (tree.draft_layer for tree in self.trees.values())
-        shows_unsent = self.media_hosts.has_unnamed and any(one.shows_unsent for one in layers)
-        return patch.finish(shows_unsent=shows_unsent)
+        return patch.finish(shows_unsent=self.shows_unsent)
 
     def _say(self, key: str) -> str:
         return self._strings.say(self.stage.locale.language, key)

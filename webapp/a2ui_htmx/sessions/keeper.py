@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -83,6 +84,7 @@ class Keeper:
             await self.storage.record(
                 tenant.name, session_id, "sent", 0, snapshot.journal.sent.size
             )
+            await self._require_tenant(session_id, tenant.name)
             return True
         if await self.store.owner(session_id):
             return False
@@ -153,6 +155,14 @@ class Keeper:
                     except Conflict:
                         continue
 
+    async def _require_tenant(self, session_id: str, name: str) -> None:
+        """Take a new session back if its tenant's deletion may have passed it by."""
+        with suppress(NotFound):
+            if not (await self.tenants.get(name, fresh=True)).record.is_being_deleted:
+                return
+        await self.store.delete(session_id)
+        raise NotFound(f"There is no tenant {name!r}.")
+
     async def _current(self, session_id: str, seat: Seat, *, ask: bool) -> Session:
         while True:
             session = None if seat.is_suspect else seat.session
@@ -165,12 +175,10 @@ class Keeper:
             except NotFound:
                 self.seats.take(seat)
                 raise NoSuchSession from None
-            if session.offered is tenant.kits:
-                return session  # The tenant has not changed since its grants were checked.
+            session.offered = tenant.kits
             in_force = terms_in_force(session.terms, self.chat_grants)
             grant = media_grant(session.terms, in_force, tenant)
             if grant == session.media_grant:
-                session.offered = tenant.kits
                 return session
             try:
                 await self._change(session, seat, partial(Session.apply, change=grant, faults=[]))

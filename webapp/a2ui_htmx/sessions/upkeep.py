@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 
 from ..stores.base import StoreUnavailable
 from ..tenants.catalog_cleanup import clean_up_catalogs
-from ..tenants.models import NotFound
+from ..tenants.models import NotAllowed, NotFound
 from .keeper import Keeper
 
 _RECONNECT_SECONDS = 0.25
@@ -74,7 +74,7 @@ async def _clear_out_tenant(keeper: Keeper, tenant: str, unchanged_since: float)
             await keeper.delete(session_id)
             await asyncio.sleep(0)
         await clean_up_catalogs(keeper.tenants, tenant)
-    except (StoreUnavailable, NotFound):
+    except (StoreUnavailable, NotFound, NotAllowed):
         pass
     except Exception:
         logger.exception("Clearing out the tenant %r failed", tenant)

@@ -29,6 +29,7 @@ from .wiring import Wiring
 
 # Past this many notes, everything here is drawn again instead.
 _MOST_NOTES = 2000
+# Of a component that a placeholder may stand in for.
 _HEAVIEST_REPLACED = 16 * 1024
 
 
@@ -250,7 +251,7 @@ class DraftLayer(Layer):
         # A placeholder is far quicker to send than what a draft just within the limit gives.
         if reading.is_past_limit and (base.shell.slots or base.weight > _HEAVIEST_REPLACED):
             return True
-        # So would the requests that the page did not make.
+        # A request that the page did not make would say something too.
         return _urls(reading.loads) != _urls(base.loads) or any(map(self._loads, hidden))
 
     def _loads(self, dom_id: str) -> bool:

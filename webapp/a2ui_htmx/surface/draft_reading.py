@@ -21,11 +21,11 @@ class DraftReading(Reading):
     __slots__ = (
         "_assumed",
         "_base",
-        "_has_checked_draft",
         "_has_read_draft",
         "_keys",
         "_layer_wiring",
         "_place",
+        "_shows_own_draft",
         "_source",
         "is_past_limit",
         "option_chars",
@@ -46,8 +46,9 @@ class DraftReading(Reading):
         self._place = place
         self._base: Instance | None = stage.instances.get(place)
         self._source = hash(self._base.component_id if self._base else place)
+        """A hash of the check or component, and the paths and patterns since. See `Unmatched`."""
         self.sees_drafts = True
-        self._has_checked_draft = self.is_past_limit = False
+        self._shows_own_draft = self.is_past_limit = False
         self.option_chars = 0
         """How long the chosen options that it read could have been."""
         self._has_read_draft = False
@@ -57,8 +58,8 @@ class DraftReading(Reading):
 
     @property
     def shows_draft(self) -> bool:
-        """Whether a draft went into the drawing, other than as the value of its own field."""
-        return self._has_checked_draft or any(map(self.surface.drafts.at, self.paths))
+        """Whether a draft went into the drawing, other than as the value of its only field."""
+        return self._shows_own_draft or any(map(self.surface.drafts.at, self.paths))
 
     def locate(self, binding: Binding) -> Path:
         path = super().locate(binding)
@@ -84,8 +85,8 @@ class DraftReading(Reading):
         finally:
             self.sees_drafts, self._has_read_draft, self._large = before
 
-    def note_checked(self, path: Path) -> None:
-        self._has_checked_draft |= self.is_drafted(path)
+    def note_shown(self, path: Path) -> None:
+        self._shows_own_draft |= bool(self.surface.drafts.at(path))
 
     def is_drafted(self, path: Path) -> bool:
         return path in self.surface.drafts.values

@@ -193,11 +193,10 @@ class Reading:
         """Count memory that drawing will take, so that too much is refused before it is taken."""
         self._spent += weight
         checkpoint(self._spent)
-        if self._spent > self.stage.limits.state_bytes:
-            self.allow_weight(0)
+        self.allow_weight()
 
-    def allow_weight(self, more: int) -> None:
-        """Refuse now if spending this much more would be refused."""
+    def allow_weight(self, more: int = 0) -> None:
+        """Refuse if what has been spent, and this much `more`, is too much."""
         if self._spent + more > self.stage.limits.state_bytes and self.stage.enforces_limits:
             raise LimitPassed(self.stage.limits, "state_bytes", "A component reads too much data")
 
@@ -214,8 +213,8 @@ class Reading:
         """Evaluate on the agent's data alone."""
         return expression.evaluate(self)
 
-    def note_checked(self, path: Path) -> None:
-        """A field tests its own value, as against a pattern."""
+    def note_shown(self, path: Path) -> None:
+        """A field's own value is also tested, or shown by another field."""
 
     def is_drafted(self, path: Path) -> bool:
         return False

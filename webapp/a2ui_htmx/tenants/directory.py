@@ -78,6 +78,8 @@ class Directory:
             if old is None and not create:
                 raise NotFound(f"There is no tenant {quote(name)}.")
             record = TenantRecord({}) if old is None else self._open_record(name, old)
+            if record.is_being_deleted and edit is not _end_access:
+                raise NotAllowed(f"{quote(name)} is being deleted; delete it again to finish.")
             result = edit(record)
             new = self._sealer.seal(msgspec.json.encode(record), key)
             if await self._store.swap_record(key, old, new):
@@ -88,8 +90,6 @@ class Directory:
         """Replace a tenant's settings. Returns its first API key, if it has had none."""
 
         def replace(record: TenantRecord) -> str | None:
-            if record.is_being_deleted:
-                raise NotAllowed(f"{quote(name)} is being deleted; delete it again to finish.")
             if record.from_folder:
                 raise NotAllowed(f"The settings of {quote(name)} come from its tenant.json.")
             record.settings = settings.as_json()
@@ -149,13 +149,8 @@ class Directory:
         """Remove a tenant and all that it has. Returns the ids of its sessions."""
         if name == DEFAULT_TENANT:
             raise NotAllowed("The default tenant cannot be deleted.")
-
-        def end_access(record: TenantRecord) -> None:
-            record.keep_only([])
-            record.is_being_deleted = True
-
         # Its keys go first and its record last, so that a crash leaves nothing to a namesake.
-        await self.change(name, end_access)
+        await self.change(name, _end_access)
         sessions = await self._store.sessions_of(name)
         for session_id in sessions:
             await self._store.delete(session_id)
@@ -181,6 +176,11 @@ class Directory:
                 logger.error("A catalog of the tenant %r no longer loads: %s", name, error)
         css = f":root{{{declarations(settings.theme)}}}" if settings.theme else ""
         return Tenant(name, record, settings, by_catalog_id(*own), css)
+
+
+def _end_access(record: TenantRecord) -> None:
+    record.keep_only([])
+    record.is_being_deleted = True
 
 
 def _check_upload(record: TenantRecord, tenant: Tenant, kit: Kit) -> None:

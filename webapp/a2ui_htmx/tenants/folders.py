@@ -1,12 +1,13 @@
 """Tenants as the operator's folders: `<name>/tenant.json` and `<name>/catalogs/<any>/`."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from ..render.bundle import CatalogError, read_folder
 from .directory import Directory
-from .models import BadSettings
+from .models import BadSettings, NotAllowed
 from .settings import TenantSettings
 from .tenant import TenantRecord
 
@@ -23,12 +24,15 @@ async def load_folders(directory: Directory, root: Path) -> Loaded:
     for name in await directory.names():
         if name not in folders:
             # Its sessions and keys are not thrown away for a folder that may only be unmounted.
-            await directory.change(name, _release)
+            with suppress(NotAllowed):
+                await directory.change(name, _release)
     for folder in folders.values():
         try:
             await _load_tenant(directory, folder, loaded)
         except BadSettings as error:
             loaded.problems.append(f"{folder / 'tenant.json'}: {error}")
+        except NotAllowed as error:
+            loaded.problems.append(f"{folder}: {error}")
     return loaded
 
 

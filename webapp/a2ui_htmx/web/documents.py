@@ -75,6 +75,7 @@ def session_page(
             surfaces=Markup(_SURFACES),
             has_files=b'type="file"' in rendering.encoded,
             has_unlisted_media=view.media_hosts.has_unnamed,
+            shows_unsent=view.shows_unsent,
             has_login=services.has_login,
             is_unopened=bool(invitation),
             revision=view.revision,
