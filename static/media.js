@@ -96,5 +96,9 @@ prompt.querySelector("button").addEventListener("click", () => {
   update();
 });
 
+for (const element of document.querySelectorAll("[data-deferred]")) {
+  hold(element, "src");
+  for (const name of ["data-deferred", "loading", "preload"]) element.removeAttribute(name);
+}
 if (showsUnsent) startHolding();
 update();

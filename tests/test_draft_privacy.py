@@ -358,22 +358,20 @@ def test_rows_that_match_the_same_draft_share_one_run_but_equal_texts_do_not(mon
     assert sorted(runs) == [("a", "same"), *[("b", "same")] * 3]
 
 
-def test_a_patch_says_when_the_page_shows_a_draft_that_no_press_has_followed():
-    form = [
-        field("f", "/v"),
-        field("g", "/w"),
-        text("t", bind("/v")),
-        button("go", {"w": bind("/w")}),
-    ]
-    local = Local(screen(*form), media_hosts=("*",))
+def test_a_patch_says_when_the_page_shows_a_draft_that_no_press_has_sent():
+    tick = component("agree", "CheckBox", label="Agree", value=bind("/agree"))
+    form = [field("f", "/v"), field("g", "/w"), tick, text("t", template("${/v} ${/agree}"))]
+    back = button("back", {"w": bind("/w"), "filled": call("required", value=bind("/v"))})
+    local = Local(screen(*form, back, button("go", {"v": bind("/v")})), media_hosts=("*",))
     local.type("only in its field", index=1)
-    assert "<hx-unsent>" not in local.patch
+    assert not local.view.shows_unsent
     local.type("shown")
-    local.send(data("/other", 1))
+    local.type("on", index=2)
+    local.press("back")
     assert "<hx-unsent>" in local.patch
     local.press("go")
     assert "<hx-unsent>" not in local.patch
-    assert not any(one.view.trees["s"].draft_layer.shows_unsent for one in local.fresh_copies())
+    assert not any(fresh.view.shows_unsent for fresh in local.fresh_copies())
     local.type("edited")
     assert "<hx-unsent>" in local.patch
 

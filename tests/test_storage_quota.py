@@ -78,10 +78,12 @@ def test_drafts_and_files_each_have_a_quota_that_the_agent_does_not_feel(tenant)
     session = tenant.open(form)
     session.post_file("a.txt", b"a" * (QUOTA + 100_000)).raise_for_status()
     assert "storageBytes" in session.post_file("b.txt", b"b").text
+    type_in(session, "x" * 150_000).raise_for_status()
     answers = [type_in(tenant.open(form), "x" * 150_000) for _ in range(16)]
     assert answers[0].status_code == 204
     assert "storageBytes" in answers[-1].text
     assert type_in(tenant.open(form), "short").status_code == 204
+    assert type_in(session, "x" * 100_000).status_code == 204
     assert session.send(data("/v", 1))["accepted"] == 1
 
 

@@ -67,7 +67,7 @@ def pin_form(url):
     pin = field("pin", "/pin", variant="obscured", checks=checks)
     logo = component("logo", "Image", url=f"{url}/logo", description=bind("/n"))
     clock = component("clock", "Image", url=template(f"{url}/${{/n}}"))
-    return screen(logo, clock, pin, button("go"), model={"n": 0, "guess": 0})
+    return screen(logo, clock, pin, button("go", {"pin": bind("/pin")}), model={"n": 0, "guess": 0})
 
 
 def test_the_agents_media_waits_while_a_check_shows_unsent_typing(server, visit, pictures):
@@ -98,7 +98,7 @@ def test_the_agents_media_waits_while_a_check_shows_unsent_typing(server, visit,
 
 
 @pytest.mark.parametrize("kind", ["Image", "Video"])
-@pytest.mark.parametrize("way", ["kept", "removed", "reloaded"])
+@pytest.mark.parametrize("way", ["kept", "removed"])
 def test_a_request_that_is_still_open_is_not_redirected_later(server, visit, pictures, kind, way):
     url, asked, redirect = pictures
     session = server.tenant(agent={"url": url, "transport": "agui"}).open(pin_form(url), chat=False)
@@ -109,12 +109,28 @@ def test_a_request_that_is_still_open_is_not_redirected_later(server, visit, pic
         session.send(components(text("clock", "gone")))
     page.get_by_label("pin").fill("1234")
     expect(page.get_by_text("Too high")).to_be_visible()
-    if way == "reloaded":
-        page.reload(wait_until="domcontentloaded")
-        expect(page.locator("#held-media")).to_be_visible()
     redirect.set()
     page.wait_for_timeout(500)
     assert "/later" not in asked
+
+
+def test_media_waits_on_a_page_that_is_opened_again(server, visit, pictures):
+    url, asked, _ = pictures
+    session = server.tenant(agent={"url": url, "transport": "agui"}).open(pin_form(url), chat=False)
+    session.send(components(component("clock", "Video", url=f"{url}/v", posterUrl=f"{url}/p")))
+    name = f"a:{session.page().field()}"
+    session.post({f"was:{name}": "", name: "1234"})
+    page = visit(session.url)
+    expect(page.locator("#held-media")).to_be_visible()
+    page.wait_for_timeout(300)
+    assert asked == []
+    page.get_by_role("button", name="go").click()
+    until(page, lambda: set(asked) == {"/logo", "/v", "/p"})
+    expect(page.locator("img")).to_be_visible()
+
+    session.post({f"was:{name}": "", name: "5678"})
+    asked.clear()
+    until(visit(session.url, java_script_enabled=False), lambda: "/logo" in asked)
 
 
 def test_media_on_a_host_that_is_listed_by_name_never_waits(server, visit, pictures):

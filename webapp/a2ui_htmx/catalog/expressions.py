@@ -1,7 +1,8 @@
 """Compiled property values, and the one evaluator that gives them meaning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal, Protocol, TypeAlias
 
 from ..protocol.faults import Fault, shorten
@@ -134,6 +135,19 @@ class DictOf:
 
     def evaluate(self, scope: Scope) -> dict[str, Any]:
         return {name: field.evaluate(scope) for name, field in self.fields.items()}
+
+
+def bindings_passed_whole(expression: Expression) -> Iterator[Binding]:
+    """The bindings whose values stand in the result as they are, and not through a function."""
+    match expression:
+        case Binding():
+            yield expression
+        case Fitted(source):
+            yield from bindings_passed_whole(source)
+        case ListOf(parts) | Joined(parts):
+            yield from chain.from_iterable(map(bindings_passed_whole, parts))
+        case DictOf(fields):
+            yield from chain.from_iterable(map(bindings_passed_whole, fields.values()))
 
 
 def list_of(items: list[Expression]) -> Expression:

@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from markupsafe import escape
-
 from ..catalog.definition import Definition
 from ..catalog.expressions import Children, Rows
 from ..protocol.faults import Fault, Refusal
@@ -17,11 +15,11 @@ from .kit import Kit
 from .partials import templates
 from .strings import Strings
 from .ui import Ui
+from .unlisted_media import mark_unlisted
 from .urls import MediaHosts
 
 # An agent's text cannot forge this mark, because its "<" is always escaped.
 _SLOT = re.compile(r"<!--slot (\d+)-->")
-_MEDIA_ATTRIBUTE = re.compile(r'(?<=\s)(src|poster)="([^"]+)"')
 _NO_DEFINITION = Definition("", None)
 
 logger = logging.getLogger(__name__)
@@ -84,19 +82,10 @@ def _part(name: str) -> Callable[..., str]:
 def _cut(html: str, ui: Ui) -> Drawing:
     html = str.strip(html)
     if any(ui.reading.loads):
-        html = _mark_unlisted(html, ui.reading.loads)
+        html = mark_unlisted(html, ui.reading.loads)
     if ui.outlets:
         pieces = _SLOT.split(html)
         parts, outlets = tuple(pieces[::2]), [ui.outlets[int(index)] for index in pieces[1::2]]
     else:
         parts, outlets = (html,), []
     return Drawing(parts, outlets, ui.styles, ui.controls, ui.sent, ui.inspects_children)
-
-
-def _mark_unlisted(html: str, urls: tuple[str, ...]) -> str:
-    """Mark the attributes that load these URLs, for static/media.js."""
-    escaped = set(map(escape, urls))
-    return _MEDIA_ATTRIBUTE.sub(
-        lambda found: f"{found[0]} data-unlisted-{found[1]}" if found[2] in escaped else found[0],
-        html,
-    )

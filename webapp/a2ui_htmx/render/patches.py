@@ -58,9 +58,7 @@ class Patch(Writer):
                 continue
             if shows_draft and old.slots == new.slots:
                 self._morph_around_children(new, seen)
-            elif (
-                not shows_draft and old.parts == new.parts and _can_splice_all(old.slots, new.slots)
-            ):
+            elif not shows_draft and _can_splice_all(old, new):
                 for before, after in zip(old.slots, new.slots, strict=True):
                     self._splice(before, after)
             else:

@@ -77,7 +77,7 @@ class Keeper:
         try:
             (await self.storage.room_of(tenant)).require()
         except QuotaReached as reached:
-            raise TooMany(f"{reached} Delete some sessions first.") from None
+            raise TooMany(f"{reached} Delete sessions, or have it raised.") from None
         snapshot, most = self.first_snapshot(terms, tenant), tenant.settings.quotas.sessions
         sealed = self.sealer.seal(msgspec.json.encode(snapshot), session_id)
         if await self.store.create(session_id, terms.tenant, sealed, most):

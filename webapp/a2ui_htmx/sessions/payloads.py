@@ -6,11 +6,14 @@ from datetime import datetime
 
 import msgspec
 
+from ..catalog.expressions import Expression, bindings_passed_whole
 from ..protocol import versions
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from ..protocol.values import Json, to_text
 from ..surface.controls import Button, Pending
+from ..surface.drafts import Draft
+from ..surface.reading import Reading
 from ..surface.tree import Tree
 from .session import Session
 from .surfaces import PRESSED_CALL
@@ -25,6 +28,8 @@ class Payload:
     context: bytes
     metadata: bytes
     user_message: str | None
+    drafts: list[tuple[Path, Draft]]
+    """Those of its surface that the agent will then know."""
     masked_context: bytes | None = None
     """For the studio, if the session is traced."""
     secrets: tuple[str, ...] = ()
@@ -48,15 +53,16 @@ def payload_of(session: Session, tree: Tree, button: Button) -> Payload | list[P
         return reading.pending
     if len(encoded) > (limits := session.terms.limits).context_bytes:
         raise LimitPassed(limits, "context_bytes", "The action's context is too large")
-    metadata = data_models(session, tree)
+    metadata, known = data_models(session, tree), _drafts_sent(tree, reading, context)
     if not (session.terms.traced and (hidden := reading.secrets_at(()))):
-        return Payload(encoded, metadata, said)
+        return Payload(encoded, metadata, said, known)
     masked = context.evaluate(tree.draft_layer.reading(button.scope, button.digest))
     sent = [()] if tree.surface.creation.send_data_model else reading.paths
     drafts = tree.surface.drafts
     typed = {one for path in sent for one in drafts.at(path)}.intersection(hidden)
     texts = (to_text(drafts.values[one].value)[:_LONGEST_TRACED_SECRET] for one in sorted(typed))
-    return Payload(encoded, metadata, said, msgspec.json.encode(masked), tuple(filter(None, texts)))
+    traced_secrets = tuple(filter(None, texts))
+    return Payload(encoded, metadata, said, known, msgspec.json.encode(masked), traced_secrets)
 
 
 def data_models(session: Session, pressed: Tree | None) -> bytes:
@@ -107,6 +113,20 @@ def action_messages(
 
     masked = message(payload.masked_context) if payload.masked_context else None
     return message(payload.context), masked
+
+
+def _drafts_sent(tree: Tree, reading: Reading, context: Expression) -> list[tuple[Path, Draft]]:
+    """The drafts that a press newly sends. Ticks count, as its checks could tell them."""
+    whole = set(map(reading.locate, bindings_passed_whole(context)))
+    if tree.surface.creation.send_data_model:
+        whole.add(())
+    drafts = tree.surface.drafts
+    unsent = ((path, draft) for path, draft in drafts.values.items() if path not in drafts.sent)
+    return [
+        (path, draft)
+        for path, draft in unsent
+        if isinstance(draft.value, bool) or any(path[:n] in whole for n in range(len(path) + 1))
+    ]
 
 
 def _is_open(tree: Tree, path: Path) -> bool:

@@ -19,7 +19,7 @@ from .outbox import add_audit_entry, require_room
 from .outcomes import STALE, Outcome, refused_by_limit
 from .payloads import Payload, action_messages, data_models, payload_of
 from .policy import ActionRequest, Decision, audit_entry
-from .records import Edit, Event, Matched, Pressed, Say, SetState, Touch, User
+from .records import Edit, Event, Matched, Pressed, Say, Sent, SetState, Touch, User
 from .session import Session
 
 
@@ -118,7 +118,11 @@ def conclude(session: Session, attempt: Attempt, decision: Decision, now: dateti
         # A dialog's trigger did what the viewer wanted: the dialog opened.
         is_quiet = button.opens_dialog
         return Outcome() if is_quiet else Outcome(decision.notice, request.name)
-    session.apply(Pressed(post.token, tree.surface.id), [])
+    session.apply(Pressed(post.token), [])
+    # One that was edited while the policy was asked is no longer what the payload holds.
+    drafts = tree.surface.drafts.values
+    if sent := [path for path, draft in payload.drafts if drafts.get(path) == draft]:
+        session.apply(Sent(tree.surface.id, sent), [])
     message, masked = action_messages(tree, button, payload, now)
     event = Event(message, msgspec.Raw(payload.metadata), request.user, None, connected)
     notes = {"sent": payload.secrets} if payload.secrets else {}

@@ -119,6 +119,13 @@ class Matched(Struct, tag="matched"):
     matches: dict[str, Match]
 
 
+class Sent(Struct, tag="sent"):
+    """A press carried these drafts to the agent."""
+
+    surface_id: str
+    paths: list[Path]
+
+
 class Counted(Struct, tag="counted"):
     """Bytes were added to the session's events or audit entries."""
 
@@ -129,8 +136,6 @@ class Pressed(Struct, tag="pressed"):
     """A press was acted on. Remembering its token makes a retried post harmless."""
 
     token: str
-    surface_id: str | None = None
-    """Of the button, if it was not the chat's."""
 
 
 class Asked(Struct, tag="asked"):
@@ -176,6 +181,7 @@ Change: TypeAlias = (
     | Touch
     | SetState
     | Matched
+    | Sent
     | Counted
     | Pressed
     | Localize

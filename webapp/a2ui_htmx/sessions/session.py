@@ -36,6 +36,7 @@ from .records import (
     Receipt,
     Remember,
     Say,
+    Sent,
     Snapshot,
     Touch,
     Traced,
@@ -50,7 +51,7 @@ _WHOLE_RECEIPTS = 20
 _FAULTS_IN_OLDER_RECEIPTS = 3
 _EMPTY_SESSION_WEIGHT = 16 * 1024
 
-_OF_DRAFTS = (Edit, Touch, Matched)
+_OF_DRAFTS = (Edit, Touch, Matched, Sent)
 
 _decode_entry = msgspec.json.Decoder(list[Change]).decode
 _split_entry = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -205,7 +206,7 @@ class Session:
         checkpoint()
         stored = _decode_change(encoded)
         checkpoint()
-        undo, damage, tree = Undo(self._room_for(change, weight)), Damage(), None
+        undo, damage, tree = Undo(self._room_for(change)), Damage(), None
         try:
             tree = self._mutate(stored, undo, faults, damage)
             if faults and self.terms.strict:
@@ -232,8 +233,8 @@ class Session:
         tally = self._journal.drafts if isinstance(change, _OF_DRAFTS) else self._journal.sent
         tally.recent += weight
 
-    def _room_for(self, change: Change, weight: int) -> int:
-        """The weight that a change of this `weight` may add. Drafts have a limit of their own."""
+    def _room_for(self, change: Change) -> int:
+        """The weight that a change may add. Drafts have a limit of their own."""
         limits, stage = self.terms.limits, self.view.stage
         if isinstance(change, Say):
             self.storage.require()
@@ -242,7 +243,9 @@ class Session:
             if stage.weight > limits.page_bytes:
                 raise LimitPassed(limits, "page_bytes", "The conversation is too long")
         if isinstance(change, Edit):
-            self.storage.require_for_drafts(self._journal.drafts.size + weight // CHARACTER)
+            drafts = self.view.trees[change.surface_id].surface.drafts
+            if self.storage.is_full_of_drafts and (growth := drafts.growth_by(change.drafts)) > 0:
+                self.storage.require_small((self._drafts_weight + growth) // CHARACTER)
             return limits.draft_bytes - self._drafts_weight
         return limits.state_bytes - self._state_weight
 
@@ -267,9 +270,7 @@ class Session:
                 self.trace.add(entry)
             case Counted(size):
                 self.events_bytes += size
-            case Pressed(token, surface_id):
-                if surface_id is not None:
-                    self.view.trees[surface_id].surface.drafts.are_sent = True
+            case Pressed(token):
                 self.presses[token] = None
                 if len(self.presses) > _PRESSES_REMEMBERED:
                     del self.presses[next(iter(self.presses))]

@@ -29,14 +29,18 @@ class StorageRoom:
     def is_full(self) -> bool:
         return self.usage.sent + self.usage.audit >= self.quota
 
+    @property
+    def is_full_of_drafts(self) -> bool:
+        return self.usage.drafts >= self.quota
+
     def require(self) -> None:
         """Raises `QuotaReached` unless more may be sent, by an agent or to one."""
         if self.is_full:
             raise self._reached()
 
-    def require_for_drafts(self, session_total: int) -> None:
-        """A session whose drafts are too small to count is never refused."""
-        if self.usage.drafts >= self.quota and session_total >= _STEP_BYTES:
+    def require_small(self, size: int) -> None:
+        """Past the quota, a session may still have drafts that are too small to count."""
+        if size >= _STEP_BYTES:
             raise self._reached()
 
     def require_for_files(self) -> None:

@@ -29,6 +29,7 @@ from .records import (
     Change,
     Edit,
     Matched,
+    Sent,
     SetState,
     Touch,
 )
@@ -78,6 +79,9 @@ def change_surface(
         case Matched(surface_id, matches):
             tree = _tree(session, surface_id)
             damage.drafts += map(private_path, tree.surface.drafts.remember(matches))
+        case Sent(surface_id, paths):
+            _tree(session, surface_id).surface.drafts.mark_sent(paths)
+            return None
         case SetState(surface_id, path, value):
             tree = _tree(session, surface_id)
             tree.surface.set_state(path, value, undo)

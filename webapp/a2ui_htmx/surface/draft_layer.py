@@ -43,7 +43,7 @@ class DraftLayer(Layer):
         self._hiding: dict[Instance, set[str]] = {}
         """The instances that have fewer children than the tree's, with the ids that they hide."""
         self._children: dict[str, set[str]] = {}
-        self._showing_drafts: set[str] = set()
+        self._shown_drafts: dict[str, list[Path]] = {}
         self._unmatched: dict[str, list[Unmatched]] = {}
 
     @property
@@ -52,8 +52,9 @@ class DraftLayer(Layer):
 
     @property
     def shows_unsent(self) -> bool:
-        """Whether a check or another component shows a draft that no press has followed."""
-        return bool(self._showing_drafts) and not self.surface.drafts.are_sent
+        """Whether a check or another component shows a draft that no press has sent."""
+        sent = self.surface.drafts.sent
+        return any(path not in sent for paths in self._shown_drafts.values() for path in paths)
 
     @property
     def unmatched(self) -> Iterator[Unmatched]:
@@ -200,7 +201,10 @@ class DraftLayer(Layer):
         if base and self._would_tell(base, reading, hidden):
             shell, drawing.controls = base.shell, _controls_of(base, drawing)
             self._hide(instance, set(), watch=True)
-        self._set_shell(instance, msgspec.structs.replace(shell, shows_draft=reading.shows_draft))
+        self._shown_drafts.pop(instance.id, None)
+        if shown := reading.shown_drafts():
+            self._shown_drafts[instance.id] = shown
+        self._set_shell(instance, msgspec.structs.replace(shell, shows_draft=bool(shown)))
         stage.shown_weight += self._connect(instance, drawing, reading)
         self._unmatched.pop(instance.id, None)
         for one in reading.pending:
@@ -271,10 +275,6 @@ class DraftLayer(Layer):
         if seen.shell is not UNDRAWN and (seen.shell != shell or shell.shows_draft):
             stage.replaced.setdefault(instance.id, seen.shell)
         instance.shell = shell
-        if shell.shows_draft:
-            self._showing_drafts.add(instance.id)
-        else:
-            self._showing_drafts.discard(instance.id)
         before = self._children.pop(instance.id, set())
         if children := set(shell.children()):
             self._children[instance.id] = children
@@ -284,6 +284,7 @@ class DraftLayer(Layer):
     def _remove(self, instance: Instance) -> None:
         self._set_shell(instance, UNDRAWN)
         self._hide(instance, set())
+        self._shown_drafts.pop(instance.id, None)
         self._unmatched.pop(instance.id, None)
         self._stage.shown_weight -= instance.weight
         self._discard(instance)

@@ -24,8 +24,8 @@ class DraftReading(Reading):
         "_has_read_draft",
         "_keys",
         "_layer_wiring",
+        "_own_shown",
         "_place",
-        "_shows_own_draft",
         "_source",
         "is_past_limit",
         "option_chars",
@@ -48,7 +48,8 @@ class DraftReading(Reading):
         self._source = hash(self._base.component_id if self._base else place)
         """A hash of the check or component, and the paths and patterns since. See `Unmatched`."""
         self.sees_drafts = True
-        self._shows_own_draft = self.is_past_limit = False
+        self._own_shown: list[Path] = []
+        self.is_past_limit = False
         self.option_chars = 0
         """How long the chosen options that it read could have been."""
         self._has_read_draft = False
@@ -56,10 +57,10 @@ class DraftReading(Reading):
         self._assumed = 0
         """How many of `pending` go by their last result, and so do not hold a check up."""
 
-    @property
-    def shows_draft(self) -> bool:
-        """Whether a draft went into the drawing, other than as the value of its only field."""
-        return self._shows_own_draft or any(map(self.surface.drafts.at, self.paths))
+    def shown_drafts(self) -> list[Path]:
+        """Those that went into the drawing, other than as the value of their only field."""
+        read = (*self.paths, *self._own_shown)
+        return list({one for path in read for one in self.surface.drafts.at(path)})
 
     def locate(self, binding: Binding) -> Path:
         path = super().locate(binding)
@@ -86,7 +87,7 @@ class DraftReading(Reading):
             self.sees_drafts, self._has_read_draft, self._large = before
 
     def note_shown(self, path: Path) -> None:
-        self._shows_own_draft |= bool(self.surface.drafts.at(path))
+        self._own_shown.append(path)
 
     def is_drafted(self, path: Path) -> bool:
         return path in self.surface.drafts.values

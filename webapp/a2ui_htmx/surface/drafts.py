@@ -58,8 +58,8 @@ class Drafts:
         """The controls whose failing checks are shown."""
         self.matches: dict[str, Match] = {}
         """The latest result of each pattern that reads a draft, by where it stands."""
-        self.are_sent = False
-        """Whether a press on the surface, which could have sent any, came after the last edit."""
+        self.sent: dict[Path, None] = {}
+        """The drafts that a press has sent to the agent as they now are."""
         self._values_weight = 0
 
     def __bool__(self) -> bool:
@@ -86,8 +86,6 @@ class Drafts:
 
     def enter(self, drafts: list[tuple[Path, Draft]], undo: Undo) -> None:
         before = self._values_weight
-        undo.later(setattr, self, "are_sent", self.are_sent)
-        self.are_sent = False
         for path, draft in drafts:
             self.discard([one for one in self.at(path) if len(one) >= len(path)], undo)
             undo.assign(self.values, path, draft)
@@ -95,10 +93,20 @@ class Drafts:
         if self._values_weight - before > max(undo.room, 0):
             raise LimitPassed(self._limits, "draft_bytes", "Too much has been entered")
 
+    def growth_by(self, drafts: list[tuple[Path, Draft]]) -> int:
+        """How much heavier their values would be for these."""
+        old = (self.values[path].value for path, _ in drafts if path in self.values)
+        return sum(weight_of(draft.value) for _, draft in drafts) - sum(map(weight_of, old))
+
     def discard(self, paths: list[Path], undo: Undo) -> None:
         for path in paths:
             self._count(path, self.values[path], -1, undo)
             undo.remove(self.values, path)
+            if path in self.sent:
+                undo.remove(self.sent, path)
+
+    def mark_sent(self, paths: list[Path]) -> None:
+        self.sent |= dict.fromkeys(path for path in paths if path in self.values)
 
     def touch(self, paths: list[Path], touched: bool, undo: Undo) -> None:
         for path in paths:

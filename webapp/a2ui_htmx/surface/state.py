@@ -59,7 +59,7 @@ class SurfaceRecord(Struct):
     answers: dict[str, Answer | None] = {}
     states: list[tuple[Path, str]] = []
     matches: dict[str, Match] = {}
-    drafts_are_sent: bool = False
+    sent: list[Path] = []
 
 
 class Surface:
@@ -207,7 +207,7 @@ class Surface:
             self.answers,
             list(self.states.items()),
             self.drafts.matches,
-            self.drafts.are_sent,
+            list(self.drafts.sent),
         )
 
     @classmethod
@@ -236,7 +236,8 @@ class Surface:
         surface.weight += sum(_COUNTER_WEIGHT + weight_of(one) for one in held)
         surface.drafts.enter(sorted(record.drafts, key=itemgetter(0)), Undo())
         surface.drafts.touch(record.touched, True, Undo())
-        surface.drafts.matches, surface.drafts.are_sent = record.matches, record.drafts_are_sent
+        surface.drafts.matches = record.matches
+        surface.drafts.mark_sent(record.sent)
         return surface
 
     def _write(self, path: Path, value: Json, undo: Undo) -> tuple[Difference, int]:

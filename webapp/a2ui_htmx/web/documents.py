@@ -12,6 +12,7 @@ from markupsafe import Markup
 from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language
 from ..render.partials import templates
 from ..render.styles import built_in_css, page_policy
+from ..render.unlisted_media import defer_unlisted
 from ..sessions.outcomes import Outcome
 from ..sessions.records import Terms
 from ..sessions.session import Session
@@ -94,7 +95,8 @@ def session_page(
     policy = page_policy(css, view.media_hosts.csp_sources(), framers, tiles=has_tiles)
     # The surfaces stay bytes: as text, one emoji would make a large page four times its size.
     before, _, after = html.encode().rpartition(_SURFACES.encode())
-    return _html(request, b"".join((before, rendering.encoded, after)), status, policy)
+    surfaces = defer_unlisted(rendering.encoded) if view.shows_unsent else rendering.encoded
+    return _html(request, b"".join((before, surfaces, after)), status, policy)
 
 
 async def unopened_page(request: Request, session_id: str, terms: Terms, claim: Claim) -> Response:
