@@ -119,10 +119,12 @@ class Tree(Layer):
 
     def _forecast(self, depth: int) -> bool:
         """Refuse early what is sure to pass a limit. Returns False if too little waits to tell."""
-        stage, waiting = self._stage, self._stale[depth]
-        if len(waiting) < FEWEST_INSTANCES or not stage.enforces_limits:
+        stage, level, below = self._stage, self._stale[depth], self._stale.get(depth + 1, ())
+        if len(level) < FEWEST_INSTANCES or not stage.enforces_limits:
             return False
-        forecast = Sampler(self.surface, stage, self.wiring, self._painter).forecast(list(waiting))
+        # Below, only those that this level has just added are sure to stay.
+        waiting = [*level, *(one for one in below if one.shell is UNDRAWN)]
+        forecast = Sampler(self.surface, stage, self.wiring, self._painter).forecast(waiting)
         # A page that was stored past its limit may be drawn again.
         if forecast.passed_limit and stage.weight_before <= stage.limits.page_bytes:
             raise self._past(forecast.passed_limit)

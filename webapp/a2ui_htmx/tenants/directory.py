@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -33,6 +34,8 @@ T = TypeVar("T")
 FRESH_SECONDS = 1
 """How long another process's change to a tenant can go unseen."""
 
+_QUICK_BYTES = 16 * 1024
+
 logger = logging.getLogger(__name__)
 
 
@@ -41,6 +44,7 @@ class Directory:
         self.versions = CatalogVersions(store, sealer, scheduler)
         self._store = store
         self._sealer = sealer
+        self._scheduler = scheduler
         self._cache: dict[str, tuple[float, bytes, Tenant]] = {}
 
     async def names(self) -> list[str]:
@@ -166,7 +170,9 @@ class Directory:
         return msgspec.json.decode(self._sealer.open(sealed, f"tenant/{name}"), type=TenantRecord)
 
     async def _assemble(self, name: str, record: TenantRecord) -> Tenant:
-        settings = TenantSettings.read(msgspec.json.encode(record.settings))
+        text = msgspec.json.encode(record.settings)
+        read = partial(TenantSettings.read, text)
+        settings = await self._scheduler.run_if_large(name, read, len(text) > _QUICK_BYTES)
         own = []
         for entry in record.catalogs.values():
             try:

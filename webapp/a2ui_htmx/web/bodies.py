@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from .services import services_of
 _MOST_SETTINGS_BYTES = 1024 * 1024
 # The body, and the copies that parsing makes.
 _COPIES = 3
+_QUICK_BYTES = 16 * 1024
 _SLOWEST_GROWTH = 64
 
 M = TypeVar("M", bound=Model)
@@ -75,7 +77,9 @@ class Body:
 async def read_json(request: Request, model: type[M]) -> M:
     """Whatever the content type, since `curl -d` sends the wrong one."""
     async with Body(request).whole(_MOST_SETTINGS_BYTES) as text:
-        return model.read(bytes(text))
+        scheduler, tenant = services_of(request).sessions.keeper.scheduler, owner_of(request)[0]
+        read = partial(model.read, bytes(text))
+        return await scheduler.run_if_large(tenant, read, len(text) > _QUICK_BYTES)
 
 
 def documented(model: type[Model]) -> dict[str, Any]:
