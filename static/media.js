@@ -35,16 +35,20 @@ function load(element, name) {
   element.setAttribute(markOf(name), "");
 }
 
-// A request that is still open could be redirected later, which would tell the same. Nothing says
-// whether a poster's is.
+// A request that is still open could be redirected later, which would tell the same.
 function holdIfOpen(element, name) {
-  const isOpen = element.complete === false || (element.paused && element.networkState === element.NETWORK_LOADING);
-  if (isOpen || name === "poster") hold(element, name);
+  if (isOpen(element, name)) hold(element, name);
+}
+
+function isOpen(element, name) {
+  if (name === "poster") return !performance.getEntriesByName(element.poster).length;
+  if (element instanceof HTMLMediaElement) return element.networkState === element.NETWORK_LOADING && element.paused && !element.played.length;
+  return element.complete === false;
 }
 
 function startHolding() {
-  if (!isHolding) eachUnlisted(document, holdIfOpen);
   isHolding = true;
+  eachUnlisted(document, holdIfOpen);
 }
 
 function update() {
@@ -54,7 +58,7 @@ function update() {
     isHolding &&= showsUnsent;
     if (!isHolding) eachUnlisted(document, load);
   }
-  prompt.hidden = !(isHolding && document.querySelector("[data-unlisted-src]:not([src])"));
+  prompt.hidden = !(isHolding && document.querySelector("[data-unlisted-src]:not([src]), [data-unlisted-poster]:not([poster])"));
 }
 
 htmx.registerExtension("a2ui-media", {
@@ -98,7 +102,9 @@ prompt.querySelector("button").addEventListener("click", () => {
 
 for (const element of document.querySelectorAll("[data-deferred]")) {
   hold(element, "src");
+  const preload = element.dataset.deferred;
   for (const name of ["data-deferred", "loading", "preload"]) element.removeAttribute(name);
+  if (preload) element.preload = preload;
 }
 if (showsUnsent) startHolding();
 update();

@@ -13,6 +13,7 @@ from a2ui_htmx.catalog.draft_matching import match_drafts
 from a2ui_htmx.catalog.matching import Matcher
 from a2ui_htmx.catalog.numbers import number_format
 from a2ui_htmx.protocol.limits import Limits
+from a2ui_htmx.render.unlisted_media import defer_unlisted
 from a2ui_htmx.sessions import edits
 from a2ui_htmx.sessions.calls import make_calls, next_calls
 from a2ui_htmx.sessions.policy import Decision
@@ -362,7 +363,8 @@ def test_a_patch_says_when_the_page_shows_a_draft_that_no_press_has_sent():
     tick = component("agree", "CheckBox", label="Agree", value=bind("/agree"))
     form = [field("f", "/v"), field("g", "/w"), tick, text("t", template("${/v} ${/agree}"))]
     back = button("back", {"w": bind("/w"), "filled": call("required", value=bind("/v"))})
-    local = Local(screen(*form, back, button("go", {"v": bind("/v")})), media_hosts=("*",))
+    go = button("go", {"v": bind("/v")}, checks=[{"condition": bind("/agree"), "message": "Tick"}])
+    local = Local(screen(*form, back, go), media_hosts=("*",))
     local.type("only in its field", index=1)
     assert not local.view.shows_unsent
     local.type("shown")
@@ -374,6 +376,35 @@ def test_a_patch_says_when_the_page_shows_a_draft_that_no_press_has_sent():
     assert not any(fresh.view.shows_unsent for fresh in local.fresh_copies())
     local.type("edited")
     assert "<hx-unsent>" in local.patch
+
+
+def test_what_send_data_model_carries_counts_as_sent_and_nothing_else_does():
+    unbound = component("u", "TextField", label="U", validationRegexp="a")
+    form = screen(field("f", "/v"), unbound, text("t", bind("/v")), sendDataModel=True)
+    local = Local(form, screen(button("go"), surface="other"), media_hosts=("*",))
+    local.type("sent with any press")
+    local.press("go")
+    assert not local.view.shows_unsent
+    local.type("never sent", index=1)
+    local.press("go")
+    assert local.view.shows_unsent
+
+
+@pytest.mark.parametrize(
+    "words", ["x src=", " data-unlisted-src srcset=x a", ' data-unlisted-poster="" b=', "<img src="]
+)
+@pytest.mark.parametrize("kind", ["Image", "Video"])
+def test_no_text_hides_a_medium_from_the_hold_or_becomes_an_attribute(kind, words):
+    def attributes(words):
+        urls = {"url": "https://x.example/a", "posterUrl": "https://x.example/p"}
+        medium = component("m", kind, **urls, description=words, accessibility={"label": words})
+        local = Local(screen(medium, text("t", words)), media_hosts=("*",))
+        page = Page(defer_unlisted(local.view.render().encoded).decode())
+        assert page.one(".a2-text").text() == local.page.one(".a2-text").text()
+        return list(page.one("img, video").attributes)
+
+    assert attributes(words) == attributes("plain")
+    assert "data-deferred" in attributes(words)
 
 
 def test_a_second_field_on_the_same_path_counts_as_showing_the_draft():

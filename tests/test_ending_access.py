@@ -1,5 +1,6 @@
 """Access ends when it is withdrawn, and a visitor who has not asked for a chat gets none."""
 
+import asyncio
 import json
 import sqlite3
 from contextlib import closing, contextmanager
@@ -210,3 +211,16 @@ def test_a_tenant_whose_deletion_was_cut_short_serves_nothing(server, monkeypatc
     assert server.http.get(session.url).status_code == 404
     assert server.admin.post(f"{path}/keys").status_code == 409
     assert server.admin.delete(path).status_code == 204
+
+
+def test_a_session_that_is_opened_while_its_tenant_is_deleted_is_taken_back(server, monkeypatch):
+    tenant, keeper = server.tenant(), server.services.sessions.keeper
+    create = keeper.store.create
+
+    async def create_late(*arguments):
+        await keeper.delete_tenant(tenant.name)
+        return await create(*arguments)
+
+    monkeypatch.setattr(keeper.store, "create", create_late)
+    assert tenant.http.post("/api/sessions").status_code == 404
+    assert asyncio.run(keeper.store.sessions_of(tenant.name)) == []

@@ -98,7 +98,7 @@ def test_the_agents_media_waits_while_a_check_shows_unsent_typing(server, visit,
 
 
 @pytest.mark.parametrize("kind", ["Image", "Video"])
-@pytest.mark.parametrize("way", ["kept", "removed"])
+@pytest.mark.parametrize("way", ["kept", "removed", "loaded on request"])
 def test_a_request_that_is_still_open_is_not_redirected_later(server, visit, pictures, kind, way):
     url, asked, redirect = pictures
     session = server.tenant(agent={"url": url, "transport": "agui"}).open(pin_form(url), chat=False)
@@ -109,6 +109,11 @@ def test_a_request_that_is_still_open_is_not_redirected_later(server, visit, pic
         session.send(components(text("clock", "gone")))
     page.get_by_label("pin").fill("1234")
     expect(page.get_by_text("Too high")).to_be_visible()
+    if way == "loaded on request":
+        page.get_by_role("button", name="Load now").click()
+        until(page, lambda: asked.count("/slow") == 2)
+        session.send(data("/guess", 5000))
+        expect(page.get_by_text("Too high")).to_be_hidden()
     redirect.set()
     page.wait_for_timeout(500)
     assert "/later" not in asked
@@ -127,6 +132,11 @@ def test_media_waits_on_a_page_that_is_opened_again(server, visit, pictures):
     page.get_by_role("button", name="go").click()
     until(page, lambda: set(asked) == {"/logo", "/v", "/p"})
     expect(page.locator("img")).to_be_visible()
+    expect(page.locator("video")).to_have_attribute("preload", "metadata")
+    page.get_by_label("pin").fill("9")
+    expect(page.get_by_text("Too high")).to_be_visible()
+    page.wait_for_timeout(500)
+    expect(page.locator("video")).to_have_attribute("poster", f"{url}/p")
 
     session.post({f"was:{name}": "", name: "5678"})
     asked.clear()

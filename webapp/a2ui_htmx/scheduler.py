@@ -19,6 +19,9 @@ from .checkpoints import current
 
 T = TypeVar("T")
 
+QUICK_BYTES = 16 * 1024
+"""So little text is parsed in less time than handing it to a thread would take."""
+
 _QUICK_SECONDS = 0.005
 _TURN_SECONDS = 0.01
 # A job that reaches no checkpoint for this long, as in a catalog's own code, is not waited for.

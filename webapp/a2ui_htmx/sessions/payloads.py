@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeAlias
 
 import msgspec
 
@@ -15,10 +16,14 @@ from ..surface.controls import Button, Pending
 from ..surface.drafts import Draft
 from ..surface.reading import Reading
 from ..surface.tree import Tree
+from .records import Sent
 from .session import Session
 from .surfaces import PRESSED_CALL
 
 _LONGEST_TRACED_SECRET = 1000
+
+SentDrafts: TypeAlias = dict[str, dict[Path, Draft]]
+"""By surface id, the drafts that the agent is told."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +33,7 @@ class Payload:
     context: bytes
     metadata: bytes
     user_message: str | None
-    drafts: list[tuple[Path, Draft]]
-    """Those of its surface that the agent will then know."""
+    drafts: SentDrafts
     masked_context: bytes | None = None
     """For the studio, if the session is traced."""
     secrets: tuple[str, ...] = ()
@@ -53,7 +57,8 @@ def payload_of(session: Session, tree: Tree, button: Button) -> Payload | list[P
         return reading.pending
     if len(encoded) > (limits := session.terms.limits).context_bytes:
         raise LimitPassed(limits, "context_bytes", "The action's context is too large")
-    metadata, known = data_models(session, tree), _drafts_sent(tree, reading, context)
+    metadata, known = data_models(session, tree)
+    known.setdefault(tree.surface.id, {}).update(_drafts_told(reading, button, context))
     if not (session.terms.traced and (hidden := reading.secrets_at(()))):
         return Payload(encoded, metadata, said, known)
     masked = context.evaluate(tree.draft_layer.reading(button.scope, button.digest))
@@ -65,14 +70,15 @@ def payload_of(session: Session, tree: Tree, button: Button) -> Payload | list[P
     return Payload(encoded, metadata, said, known, msgspec.json.encode(masked), traced_secrets)
 
 
-def data_models(session: Session, pressed: Tree | None) -> bytes:
-    """The metadata for `sendDataModel`, with a press on a surface or else with a chat message.
+def data_models(session: Session, pressed: Tree | None) -> tuple[bytes, SentDrafts]:
+    """The metadata for `sendDataModel`, and the drafts in it, for a press or else a chat message.
 
     A surface's data goes only to the agent that created it, and its obscured values and files
     only with a press on that surface.
     """
     connected = pressed.surface.creation.by_connected if pressed else True
     models, version = {}, pressed.surface.creation.version if pressed else None
+    sent: SentDrafts = {}
     for tree in session.view.trees.values():
         surface, creation = tree.surface, tree.surface.creation
         if creation.send_data_model and creation.by_connected == connected:
@@ -80,8 +86,9 @@ def data_models(session: Session, pressed: Tree | None) -> bytes:
                 one for one in surface.drafts.at(()) if tree is pressed or _is_open(tree, one)
             ]
             models[surface.id] = surface.drafts.lay_over(surface.data, (), drafted)
+            sent[surface.id] = {path: surface.drafts.values[path] for path in drafted}
             version = version if pressed else creation.version
-    return msgspec.json.encode(versions.data_model_metadata(version or "", models))
+    return msgspec.json.encode(versions.data_model_metadata(version or "", models)), sent
 
 
 def action_messages(
@@ -115,18 +122,24 @@ def action_messages(
     return message(payload.context), masked
 
 
-def _drafts_sent(tree: Tree, reading: Reading, context: Expression) -> list[tuple[Path, Draft]]:
-    """The drafts that a press newly sends. Ticks count, as its checks could tell them."""
-    whole = set(map(reading.locate, bindings_passed_whole(context)))
-    if tree.surface.creation.send_data_model:
-        whole.add(())
-    drafts = tree.surface.drafts
-    unsent = ((path, draft) for path, draft in drafts.values.items() if path not in drafts.sent)
-    return [
-        (path, draft)
-        for path, draft in unsent
-        if isinstance(draft.value, bool) or any(path[:n] in whole for n in range(len(path) + 1))
-    ]
+def mark_sent(session: Session, sent: SentDrafts) -> None:
+    """Record what the agent now has, apart from drafts that have been edited since."""
+    for surface_id, drafts in sent.items():
+        if tree := session.view.trees.get(surface_id):
+            now = tree.surface.drafts
+            same = (path for path, draft in drafts.items() if now.values.get(path) == draft)
+            if paths := [path for path in same if path not in now.sent]:
+                session.apply(Sent(surface_id, paths), [])
+
+
+def _drafts_told(reading: Reading, button: Button, context: Expression) -> dict[Path, Draft]:
+    """The drafts that a context holds whole, and the ticks that the button's checks give away."""
+    drafts = reading.surface.drafts
+    bound = set(map(reading.locate, bindings_passed_whole(context)))
+    whole = [one for path in bound for one in drafts.at(path) if len(one) >= len(path)]
+    checked = (one for path in set(button.checks or ()) for one in drafts.at(path))
+    ticks = [one for one in checked if isinstance(drafts.values[one].value, bool)]
+    return {path: drafts.values[path] for path in whole + ticks}
 
 
 def _is_open(tree: Tree, path: Path) -> bool:

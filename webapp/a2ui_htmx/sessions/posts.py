@@ -17,9 +17,9 @@ from .conversation import is_backed_up, post_event, retry, stop
 from .edits import edit, fields_named, find, touch
 from .outbox import add_audit_entry, require_room
 from .outcomes import STALE, Outcome, refused_by_limit
-from .payloads import Payload, action_messages, data_models, payload_of
+from .payloads import Payload, action_messages, data_models, mark_sent, payload_of
 from .policy import ActionRequest, Decision, audit_entry
-from .records import Edit, Event, Matched, Pressed, Say, Sent, SetState, Touch, User
+from .records import Edit, Event, Matched, Pressed, Say, SetState, Touch, User
 from .session import Session
 
 
@@ -119,10 +119,7 @@ def conclude(session: Session, attempt: Attempt, decision: Decision, now: dateti
         is_quiet = button.opens_dialog
         return Outcome() if is_quiet else Outcome(decision.notice, request.name)
     session.apply(Pressed(post.token), [])
-    # One that was edited while the policy was asked is no longer what the payload holds.
-    drafts = tree.surface.drafts.values
-    if sent := [path for path, draft in payload.drafts if drafts.get(path) == draft]:
-        session.apply(Sent(tree.surface.id, sent), [])
+    mark_sent(session, payload.drafts)
     message, masked = action_messages(tree, button, payload, now)
     event = Event(message, msgspec.Raw(payload.metadata), request.user, None, connected)
     notes = {"sent": payload.secrets} if payload.secrets else {}
@@ -154,11 +151,12 @@ def _command(session: Session, post: Post) -> Outcome:
     elif session.terms.chat and post.text.strip():
         if is_backed_up(session):
             return Outcome("agent_busy")
-        metadata = data_models(session, None)
+        metadata, sent = data_models(session, None)
         require_room(session, len(metadata) + len(post.text))
         session.apply(Say("viewer", post.text), [])
         user = post.user or session.terms.user
         post_event(session, Event(None, msgspec.Raw(metadata), user, post.text, True))
+        mark_sent(session, sent)
     session.apply(Pressed(post.token), [])
     return Outcome()
 

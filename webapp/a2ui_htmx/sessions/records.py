@@ -120,7 +120,7 @@ class Matched(Struct, tag="matched"):
 
 
 class Sent(Struct, tag="sent"):
-    """A press carried these drafts to the agent."""
+    """A press or a chat message carried these drafts to the agent."""
 
     surface_id: str
     paths: list[Path]

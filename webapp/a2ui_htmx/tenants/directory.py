@@ -13,7 +13,7 @@ from ..protocol.faults import quote
 from ..render.bundle import Bundle, CatalogError
 from ..render.kit import Kit, built_in_kits, by_catalog_id
 from ..render.theme import declarations
-from ..scheduler import Scheduler
+from ..scheduler import QUICK_BYTES, Scheduler
 from ..stores.base import Store
 from ..stores.sealing import Sealer
 from .catalog_versions import CatalogVersions
@@ -34,7 +34,6 @@ T = TypeVar("T")
 FRESH_SECONDS = 1
 """How long another process's change to a tenant can go unseen."""
 
-_QUICK_BYTES = 16 * 1024
 
 logger = logging.getLogger(__name__)
 
@@ -172,7 +171,7 @@ class Directory:
     async def _assemble(self, name: str, record: TenantRecord) -> Tenant:
         text = msgspec.json.encode(record.settings)
         read = partial(TenantSettings.read, text)
-        settings = await self._scheduler.run_if_large(name, read, len(text) > _QUICK_BYTES)
+        settings = await self._scheduler.run_if_large(name, read, len(text) > QUICK_BYTES)
         own = []
         for entry in record.catalogs.values():
             try:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
+from ..scheduler import QUICK_BYTES
 from ..tenants.models import Model
 from .backpressure import owner_of
 from .services import services_of
@@ -16,7 +17,6 @@ from .services import services_of
 _MOST_SETTINGS_BYTES = 1024 * 1024
 # The body, and the copies that parsing makes.
 _COPIES = 3
-_QUICK_BYTES = 16 * 1024
 _SLOWEST_GROWTH = 64
 
 M = TypeVar("M", bound=Model)
@@ -79,7 +79,7 @@ async def read_json(request: Request, model: type[M]) -> M:
     async with Body(request).whole(_MOST_SETTINGS_BYTES) as text:
         scheduler, tenant = services_of(request).sessions.keeper.scheduler, owner_of(request)[0]
         read = partial(model.read, bytes(text))
-        return await scheduler.run_if_large(tenant, read, len(text) > _QUICK_BYTES)
+        return await scheduler.run_if_large(tenant, read, len(text) > QUICK_BYTES)
 
 
 def documented(model: type[Model]) -> dict[str, Any]:

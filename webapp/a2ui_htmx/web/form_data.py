@@ -21,6 +21,7 @@ from python_multipart.exceptions import FormParserError
 
 from ..checkpoints import checkpoint
 from ..protocol.limits import Limits
+from ..scheduler import QUICK_BYTES
 from ..sessions.files import File
 from ..sessions.posts import Post
 from ..sessions.records import User
@@ -30,7 +31,6 @@ from .bodies import Body
 from .services import services_of
 
 _LONGEST_TOKEN = 100
-_QUICK_BYTES = 16 * 1024
 _QUICK_FIELDS = 500
 _PASS = re.compile(rb'(?:(?:^|&)pass=|name="pass"\r\n(?:.{1,200}\r\n){0,3}\r\n)([\w.-]+)')
 _QUOTED_PIECE = re.compile(rb"(?s).{1,4096}[^%]*")
@@ -45,7 +45,7 @@ def is_multipart(request: Request) -> bool:
 
 async def read_pass(body: Body) -> str:
     """A page's pass is its form's first field, so it can be checked before the rest is read."""
-    found = _PASS.search(await body.head(_QUICK_BYTES))
+    found = _PASS.search(await body.head(QUICK_BYTES))
     return found[1].decode() if found else ""
 
 
@@ -61,7 +61,7 @@ async def read_form(
             parse = partial(_parse_multipart, text, request.headers["content-type"], fields)
         else:
             parse = partial(_parse_urlencoded, text, fields)
-        await _run(request, parse, is_large=len(text) > _QUICK_BYTES)
+        await _run(request, parse, is_large=len(text) > QUICK_BYTES)
         text.clear()
         yield fields.form, fields.files
 
@@ -128,9 +128,9 @@ def _parse_multipart(body: bytearray, content_type: str, fields: _Fields) -> Non
             None,
             config,
         )
-        for start in range(0, len(body), _QUICK_BYTES):
+        for start in range(0, len(body), QUICK_BYTES):
             checkpoint()
-            parser.write(bytes(body[start : start + _QUICK_BYTES]))
+            parser.write(bytes(body[start : start + QUICK_BYTES]))
     except FormParserError as error:
         raise HTTPException(400, "The form cannot be read.") from error
     if not ended:

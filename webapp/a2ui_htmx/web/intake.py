@@ -10,10 +10,9 @@ from ..protocol.limits import LimitPassed, Limits
 from ..protocol.reader import MessageReader
 from ..protocol.values import Json
 from ..protocol.weight import HEAVIEST_BYTE, text_weight
+from ..scheduler import QUICK_BYTES
 from .backpressure import owner_of
 from .services import services_of
-
-_QUICK_BYTES = 16 * 1024
 
 
 class Intake:
@@ -60,5 +59,5 @@ class Intake:
     async def _read(
         self, read: Callable[[], Iterable[Json | Fault]], length: int
     ) -> list[Json | Fault]:
-        is_large = length + self.reader.unfinished_bytes > _QUICK_BYTES
+        is_large = length + self.reader.unfinished_bytes > QUICK_BYTES
         return await self._scheduler.run_if_large(self._tenant, lambda: list(read()), is_large)
