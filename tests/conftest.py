@@ -1,5 +1,7 @@
 import pytest
 
+from a2ui_htmx.render.painter import Painter
+
 from .support.server import running
 from .support.wire import wire
 
@@ -21,3 +23,16 @@ def agent(_wire):
 def _wire():
     with wire() as agent:
         yield agent
+
+
+@pytest.fixture
+def draws(monkeypatch):
+    """The component ID of each instance that is drawn, in order."""
+    drawn, draw = [], Painter.draw
+
+    def counted(self, instance, reading):
+        drawn.append(instance.component_id)
+        return draw(self, instance, reading)
+
+    monkeypatch.setattr(Painter, "draw", counted)
+    return drawn

@@ -20,18 +20,6 @@ def _forecast_at_once(monkeypatch):
     monkeypatch.setattr(tree, "_FIRST_FORECAST_SECONDS", 0)
 
 
-@pytest.fixture
-def drawn(monkeypatch):
-    ids, draw = [], Painter.draw
-
-    def counted(self, instance, reading):
-        ids.append(instance.component_id)
-        return draw(self, instance, reading)
-
-    monkeypatch.setattr(Painter, "draw", counted)
-    return ids
-
-
 @pytest.mark.parametrize(
     ("make", "count", "limit"),
     [
@@ -40,20 +28,20 @@ def drawn(monkeypatch):
         (costly.bindings_in_rows, 5000, "page_bytes"),
     ],
 )
-def test_costly_rows_are_refused_after_a_few(drawn, make, count, limit):
+def test_costly_rows_are_refused_after_a_few(draws, make, count, limit):
     local = Local(make(count))
     (error,) = local.report.errors
     assert any(f"'{name}'" in error["error"]["message"] for name in limit.split("|"))
-    assert len(drawn) < 50
+    assert len(draws) < 50
     assert local.send(data("/rows", [{}])).errors == []
 
 
-def test_costly_components_that_each_differ_are_refused_after_a_few(drawn):
+def test_costly_components_that_each_differ_are_refused_after_a_few(draws):
     texts = [text(f"t{n}", bind("/long")) for n in range(5000)]
     local = Local(screen(), data("/long", "x" * 150_000))
     report = local.send(screen(column("all", *texts))[1])
     assert "'html_chars'" in report.errors[0]["error"]["message"]
-    assert len(drawn) < 50
+    assert len(draws) < 50
 
 
 @pytest.mark.parametrize("seed", range(20))

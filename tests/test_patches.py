@@ -6,7 +6,6 @@ import re
 import pytest
 
 from a2ui_htmx.protocol.limits import Limits
-from a2ui_htmx.render.painter import Painter
 from a2ui_htmx.sessions.records import Localize
 
 from .support import random_sessions
@@ -72,18 +71,6 @@ def table(count):
     ]
     items = [{"id": n, "name": f"Item {n}", "price": n} for n in range(count)]
     return Local(screen(rows("l", "/items", *row), model={"items": items})), items
-
-
-@pytest.fixture
-def draws(monkeypatch):
-    drawn, draw = [], Painter.draw
-
-    def counted(self, instance, reading):
-        drawn.append(instance.component_id)
-        return draw(self, instance, reading)
-
-    monkeypatch.setattr(Painter, "draw", counted)
-    return drawn
 
 
 def test_one_changed_cell_redraws_and_sends_that_cell_alone(draws):

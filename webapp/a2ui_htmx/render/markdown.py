@@ -12,10 +12,10 @@ from markupsafe import Markup, escape
 
 from ..checkpoints import checkpoint
 from ..protocol.limits import LimitPassed, Limits
+from ..surface.padding import INLINE_SYNTAX
 
 LinkCheck = Callable[[str], str | None]
 
-_INLINE_SYNTAX = re.compile(r"[\\`*_\[<&~\n\r]")
 _BLOCK_START = re.compile(r"\s*(?:(?:#{1,6}|[-+>]|[0-9]{1,9}[.)])\s+\S|---)")
 # "+", "*" or "1." by itself is a label, not an empty list.
 _BARE_MARKER = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*")
@@ -26,7 +26,7 @@ _TOKEN_WEIGHT = 500
 
 def render_blocks(text: str, check_link: LinkCheck, limits: Limits) -> Markup:
     """Raises `LimitPassed`."""
-    is_plain = not (_INLINE_SYNTAX.search(text) or _BLOCK_START.match(text))
+    is_plain = not (INLINE_SYNTAX.search(text) or _BLOCK_START.match(text))
     if is_plain or _BARE_MARKER.fullmatch(text):
         return escape(text)
     return Markup(_parser.render(text, _env(text, check_link, limits)).rstrip("\n"))
@@ -36,7 +36,7 @@ def render_inline(text: str, check_link: LinkCheck, limits: Limits) -> Markup:
     """For a heading or a label, where a list or a second heading has no place."""
     if "#" in text:
         text = _HEADING_MARKS.sub("", text)
-    if not _INLINE_SYNTAX.search(text):
+    if not INLINE_SYNTAX.search(text):
         return escape(text)
     return Markup(_parser.renderInline(text.strip(), _env(text, check_link, limits)))
 

@@ -14,9 +14,11 @@ _FACTOR = 3
 _SECONDS_PER_CHARACTER = 0.00003
 # Of that, more than a character takes where nothing could start inline Markdown or a second line.
 _SHARE_WITHOUT_MARKUP = 0.1
-_MARKUP = re.compile(r"[\\`*_\[<&~\n\r]")
 # As long as a text of the default `text_chars` could take.
 _MOST_SECONDS = 6
+
+INLINE_SYNTAX = re.compile(r"[\\`*_\[<&~\n\r]")
+"""Text with none of this skips the inline Markdown parser, and so is quick to draw."""
 
 _random = SystemRandom()
 
@@ -43,6 +45,6 @@ def _chars(plain: Reading, option_chars: int) -> float:
         return plain.selectable_chars
     # One selected character can change how all the Markdown around it is parsed.
     texts = plain.selectable_texts + plain.markdown_texts
-    has_markup = plain.markdown_texts and (option_chars or any(map(_MARKUP.search, texts)))
+    has_markup = plain.markdown_texts and (option_chars or any(map(INLINE_SYNTAX.search, texts)))
     chars = option_chars + sum(map(len, texts))
     return plain.selectable_chars + chars * (1 if has_markup else _SHARE_WITHOUT_MARKUP)

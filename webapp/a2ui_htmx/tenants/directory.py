@@ -34,7 +34,6 @@ T = TypeVar("T")
 FRESH_SECONDS = 1
 """How long another process's change to a tenant can go unseen."""
 
-
 logger = logging.getLogger(__name__)
 
 

@@ -1,7 +1,7 @@
 """Reading request bodies, within a limit, the memory budget, and a time for each piece."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from time import monotonic
@@ -20,6 +20,7 @@ _COPIES = 3
 _SLOWEST_GROWTH = 64
 
 M = TypeVar("M", bound=Model)
+T = TypeVar("T")
 
 
 class Body:
@@ -77,9 +78,14 @@ class Body:
 async def read_json(request: Request, model: type[M]) -> M:
     """Whatever the content type, since `curl -d` sends the wrong one."""
     async with Body(request).whole(_MOST_SETTINGS_BYTES) as text:
-        scheduler, tenant = services_of(request).sessions.keeper.scheduler, owner_of(request)[0]
-        read = partial(model.read, bytes(text))
-        return await scheduler.run_if_large(tenant, read, len(text) > QUICK_BYTES)
+        parse = partial(model.read, bytes(text))
+        return await run_parser(request, parse, is_large=len(text) > QUICK_BYTES)
+
+
+async def run_parser(request: Request, parse: Callable[[], T], *, is_large: bool) -> T:
+    """A large body is parsed off the event loop, in its tenant's turn."""
+    scheduler = services_of(request).sessions.keeper.scheduler
+    return await scheduler.run_if_large(owner_of(request)[0], parse, is_large)
 
 
 def documented(model: type[Model]) -> dict[str, Any]:

@@ -7,11 +7,10 @@ only edits, with `was:` left empty.
 
 import re
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from io import BytesIO
-from typing import TypeVar
 from urllib.parse import unquote_to_bytes
 
 import msgspec
@@ -26,16 +25,13 @@ from ..sessions.files import File
 from ..sessions.posts import Post
 from ..sessions.records import User
 from ..surface.inputs import normalize_lines
-from .backpressure import owner_of
-from .bodies import Body
-from .services import services_of
+from .bodies import Body, run_parser
 
 _LONGEST_TOKEN = 100
 _QUICK_FIELDS = 500
 _PASS = re.compile(rb'(?:(?:^|&)pass=|name="pass"\r\n(?:.{1,200}\r\n){0,3}\r\n)([\w.-]+)')
 _QUOTED_PIECE = re.compile(rb"(?s).{1,4096}[^%]*")
 
-T = TypeVar("T")
 Form = dict[str, list[str]]
 
 
@@ -61,7 +57,7 @@ async def read_form(
             parse = partial(_parse_multipart, text, request.headers["content-type"], fields)
         else:
             parse = partial(_parse_urlencoded, text, fields)
-        await _run(request, parse, is_large=len(text) > QUICK_BYTES)
+        await run_parser(request, parse, is_large=len(text) > QUICK_BYTES)
         text.clear()
         yield fields.form, fields.files
 
@@ -146,12 +142,8 @@ def first(form: Form, name: str) -> str:
 
 
 async def to_post(request: Request, form: Form, user: User | None) -> Post:
-    return await _run(request, partial(_to_post, form, user), is_large=len(form) > _QUICK_FIELDS)
-
-
-async def _run(request: Request, work: Callable[[], T], *, is_large: bool) -> T:
-    scheduler = services_of(request).sessions.keeper.scheduler
-    return await scheduler.run_if_large(owner_of(request)[0], work, is_large)
+    parse = partial(_to_post, form, user)
+    return await run_parser(request, parse, is_large=len(form) > _QUICK_FIELDS)
 
 
 def _to_post(form: Form, user: User | None) -> Post:
