@@ -12,6 +12,8 @@ let isHolding = false;
 // What the last patch said, and what the one being applied has said so far.
 let showsUnsent = "showsUnsent" in prompt.dataset;
 let patchShowsUnsent = false;
+// A browser closes a video's request a moment after it is told to, and not while it lays out.
+const CLOSING_MS = 200;
 // The revision of the viewer's last press, until the page has reached it.
 let pressedAt;
 
@@ -35,20 +37,23 @@ function load(element, name) {
   element.setAttribute(markOf(name), "");
 }
 
-// A request that is still open could be redirected later, which would tell the same.
-function holdIfOpen(element, name) {
-  if (isOpen(element, name)) hold(element, name);
-}
-
 function isOpen(element, name) {
   if (name === "poster") return !performance.getEntriesByName(element.poster).length;
   if (element instanceof HTMLMediaElement) return element.networkState === element.NETWORK_LOADING && element.paused && !element.played.length;
   return element.complete === false;
 }
 
+// A request that is still open could be redirected later, which would tell the same.
+// Returns whether there was one to give up.
 function startHolding() {
+  let gaveUp = false;
   isHolding = true;
-  eachUnlisted(document, holdIfOpen);
+  eachUnlisted(document, (element, name) => {
+    if (!element.hasAttribute(name) || !isOpen(element, name)) return;
+    hold(element, name);
+    gaveUp = true;
+  });
+  return gaveUp;
 }
 
 function update() {
@@ -62,6 +67,12 @@ function update() {
 }
 
 htmx.registerExtension("a2ui-media", {
+  // The patch waits for requests to close, or the time of their closing would follow its layout.
+  htmx_sse_before_message(_, { message, waitUntil }) {
+    if (message.data.includes("<hx-unsent>") && startHolding()) {
+      waitUntil(new Promise((resolve) => setTimeout(resolve, CLOSING_MS)));
+    }
+  },
   htmx_process_unsent() {
     patchShowsUnsent = true;
     startHolding();

@@ -1,7 +1,6 @@
 """What a real page sends out, and stops receiving."""
 
 import asyncio
-import threading
 from typing import Annotated
 
 import pytest
@@ -43,23 +42,24 @@ def test_typing_makes_no_request_to_the_agents_origin(server, agent, visit):
 
 @pytest.fixture
 def pictures():
-    """A host of pictures. It redirects /slow to /later, once `redirect` is set."""
-    asked, redirect = [], threading.Event()
+    """A host of pictures. It never answers /slow, and lists those requests while they are open."""
+    asked, unanswered = [], []
     svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 
     async def host(scope, receive, send):
         if scope["type"] != "http":
             return
         asked.append(scope["path"])
-        answer = Response(svg, 200, {"Cache-Control": "no-store"}, "image/svg+xml")
         if scope["path"] == "/slow":
-            await asyncio.to_thread(redirect.wait, 20)
-            answer = Response(None, 302, {"Location": "/later"})
+            unanswered.append(scope)
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            unanswered.remove(scope)
+        answer = Response(svg, 200, {"Cache-Control": "no-store"}, "image/svg+xml")
         await answer(scope, receive, send)
 
     with serving(host) as url:
-        yield url, asked, redirect
-        redirect.set()
+        yield url, asked, unanswered
 
 
 def pin_form(url):
@@ -99,24 +99,26 @@ def test_the_agents_media_waits_while_a_check_shows_unsent_typing(server, visit,
 
 @pytest.mark.parametrize("kind", ["Image", "Video"])
 @pytest.mark.parametrize("way", ["kept", "removed", "loaded on request"])
-def test_a_request_that_is_still_open_is_not_redirected_later(server, visit, pictures, kind, way):
-    url, asked, redirect = pictures
+def test_an_open_request_is_closed_so_that_it_cannot_be_redirected(
+    server, visit, pictures, kind, way
+):
+    url, asked, unanswered = pictures
     session = server.tenant(agent={"url": url, "transport": "agui"}).open(pin_form(url), chat=False)
     page = visit(session.url)
     session.send(components(component("clock", kind, url=f"{url}/slow")))
-    until(page, lambda: "/slow" in asked)
+    until(page, lambda: unanswered)
     if way == "removed":
         session.send(components(text("clock", "gone")))
     page.get_by_label("pin").fill("1234")
     expect(page.get_by_text("Too high")).to_be_visible()
+    until(page, lambda: not unanswered)
     if way == "loaded on request":
         page.get_by_role("button", name="Load now").click()
-        until(page, lambda: asked.count("/slow") == 2)
+        until(page, lambda: unanswered)
         session.send(data("/guess", 5000))
         expect(page.get_by_text("Too high")).to_be_hidden()
-    redirect.set()
-    page.wait_for_timeout(500)
-    assert "/later" not in asked
+        until(page, lambda: not unanswered)
+    assert asked.count("/slow") == (2 if way == "loaded on request" else 1)
 
 
 def test_media_waits_on_a_page_that_is_opened_again(server, visit, pictures):

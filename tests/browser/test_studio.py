@@ -172,6 +172,8 @@ def test_one_tenants_text_never_goes_to_another_from_any_tab(tmp_path, visit):
     with running(tmp_path, studio=True) as server:
         first, second = server.tenant(), server.tenant()
         page = visit(f"{server.url}/studio/compose", live=False)
+        # Its poll would notice the other tab's sign-in, and leave the page before the edit.
+        page.route("**/studio/catalogs?*", lambda route: route.fulfill(status=204))
         sign_in(page, first)
         page.get_by_label("A2UI messages").fill(lines(*screen(text("t", "Private draft"))))
         expect(page.frame_locator("iframe").get_by_text("Private draft")).to_be_visible()
