@@ -19,14 +19,7 @@ from mcp.server.mcpserver import MCPServer
 from websockets.sync.client import connect
 
 from a2ui_htmx import Client, to_html
-from tests.support.a2ui import (
-    bind,
-    component,
-    components,
-    field,
-    screen,
-    text,
-)
+from tests.support.a2ui import bind, component, components, field, screen, text
 from tests.support.catalogs import CUSTOM, catalog, prop, schema
 from tests.support.local import Local
 from tests.support.programs import renderer

@@ -1,4 +1,4 @@
-// Applies the server's patches: morph, insert, remove and style.
+// Applies the server's patches: morph, insert, remove, tail and style.
 
 import { digestOf, markerOf, sync } from "./fields.js";
 import { belongsToViewer, placeToasts, prepare } from "./widgets.js";
@@ -31,6 +31,18 @@ function letGo(element) {
   if (wasInUse) byId("notice").replaceChildren(byId("stale").content.cloneNode(true));
 }
 
+// Replace the end of an element. At each level down its last children, `drops` says how many nodes
+// go, and `fresh` holds those that come. At the last level, `trim` characters of text go too.
+function replaceTail(element, fresh, [drop, ...drops], trim) {
+  if (element.nodeName !== fresh.nodeName) throw new Error("The page is not what the patch is for.");
+  while (drop--) element.lastChild.remove();
+  const last = element.lastChild;
+  if (drops.length) replaceTail(last, fresh.removeChild(fresh.firstChild), drops, trim);
+  else if (trim) last.deleteData(last.length - trim, trim);
+  element.append(...fresh.childNodes);
+  if (!drops.length) element.normalize();
+}
+
 htmx.registerExtension("a2ui", {
   init: (internals) => (api = internals),
   htmx_process_morph: (patch) => place(patch, () => api.morph(byId(patch.content.firstChild.id), patch.content)),
@@ -39,6 +51,10 @@ htmx.registerExtension("a2ui", {
     place(patch, () => byId(patch.getAttribute(side))[side](patch.content));
   },
   htmx_process_remove: (patch) => patch.content.textContent.split(" ").forEach((id) => byId(id).remove()),
+  htmx_process_tail(patch) {
+    const [id, trim, ...drops] = patch.getAttribute("at").split(" ");
+    replaceTail(byId(id), patch.content.firstChild, drops.map(Number), +trim);
+  },
   htmx_process_style({ content: { textContent: css } }) {
     if (!styles.has(css)) addSheet().replaceSync(css);
     styles.add(css);

@@ -1,6 +1,6 @@
 import pytest
 
-from a2ui_htmx.render.painter import Painter
+from a2ui_htmx.render.components import ComponentRenderer
 
 from .support.server import running
 from .support.wire import wire
@@ -28,11 +28,11 @@ def _wire():
 @pytest.fixture
 def draws(monkeypatch):
     """The component ID of each instance that is drawn, in order."""
-    drawn, draw = [], Painter.draw
+    drawn, draw = [], ComponentRenderer.draw
 
-    def counted(self, instance, reading):
+    def counted(self, instance, evaluation):
         drawn.append(instance.component_id)
-        return draw(self, instance, reading)
+        return draw(self, instance, evaluation)
 
-    monkeypatch.setattr(Painter, "draw", counted)
+    monkeypatch.setattr(ComponentRenderer, "draw", counted)
     return drawn

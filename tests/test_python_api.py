@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 
 from a2ui_htmx import Client, Settings, User, mount, to_html
 from a2ui_htmx.client import ApiError
-from a2ui_htmx.settings import SetupError
+from a2ui_htmx.exceptions import SetupError
 
 from .support.a2ui import BASIC, button, call, component, create, screen, text
 from .support.local import Page

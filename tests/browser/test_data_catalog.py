@@ -1,10 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from ..render.test_data_catalog import MAP, PLACES, ROWS, TABLE, UPLOAD, chart
 from ..support.a2ui import bind, component, data, screen
 from ..support.server import running
 from ..support.tiles import tile_server
-from ..test_data_catalog import MAP, PLACES, ROWS, TABLE, UPLOAD, chart
 from .helpers import contexts, until
 from .test_examples import SCROLLS_SIDEWAYS, violations
 

@@ -44,7 +44,7 @@ def test_the_patched_dom_equals_a_fresh_render(server, visit, seed):
         else:
             ours, theirs = (json.dumps(side, indent=0).split("\n") for side in difference)
             pytest.fail("\n".join(difflib.unified_diff(ours, theirs)))
-    assert server.services.sessions.keeper.seats[session.id].pages == 1
+    assert server.services.sessions.repository.cache[session.id].pages == 1
 
 
 def test_the_link_leaves_the_address_bar_and_a_reload_still_works(server, visit):
@@ -116,10 +116,10 @@ def test_a_hidden_tab_lets_go_of_its_stream_and_catches_up(server, visit):
         Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
         document.dispatchEvent(new Event("visibilitychange"));
     }"""
-    seat = server.services.sessions.keeper.seats[session.id]
-    until(page, lambda: seat.pages == 1)
+    cached = server.services.sessions.repository.cache[session.id]
+    until(page, lambda: cached.pages == 1)
     page.evaluate(set_hidden, True)
-    until(page, lambda: seat.pages == 0)
+    until(page, lambda: cached.pages == 0)
     session.send(data("/t", "while away"))
     page.evaluate(set_hidden, False)
     expect(page.get_by_text("while away")).to_be_visible()
@@ -149,14 +149,14 @@ LOCALIZED = screen(
 
 
 @pytest.mark.parametrize(
-    ("terms", "shown"),
+    ("config", "shown"),
     [
         ({}, "1.234,50 €Freitag 21:00"),
         ({"locale": "en-GB", "timezone": "UTC"}, "€1,234.50Friday 12:00"),
     ],
 )
-def test_the_locale_is_the_sessions_or_else_the_browsers(server, visit, terms, shown):
-    page = visit(server.open(LOCALIZED, **terms).url, locale="de-DE", timezone_id="Asia/Tokyo")
+def test_the_locale_is_the_sessions_or_else_the_browsers(server, visit, config, shown):
+    page = visit(server.open(LOCALIZED, **config).url, locale="de-DE", timezone_id="Asia/Tokyo")
     expect(page.locator("#surfaces")).to_have_text(shown)
 
 

@@ -4,7 +4,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from a2ui_htmx.render.kit import built_in_kits
+from a2ui_htmx.render.compiled_catalog import built_in_catalogs
 
 from ..support.a2ui import bind, button, component, data, field, screen, text
 from ..support.catalogs import CUSTOM, catalog, schema, write_files
@@ -77,9 +77,9 @@ def test_the_gallery_has_every_component_and_variant_with_no_fault(view):
     page, frame = view("gallery")
     page.get_by_label("Catalog").select_option(label="data")
     names = frame.locator(".a2-surface > * > .a2-card > * > h3:first-child")
-    expect(names).to_have_count(len(built_in_kits()[1].catalog.components))
+    expect(names).to_have_count(len(built_in_catalogs()[1].catalog.components))
     expect(frame.locator(".a2-button.borderless, .a2-badge.danger, .a2-pie")).to_have_count(3)
-    expect(page.locator("#findings .error")).to_have_count(0)
+    expect(page.locator("#diagnostics .error")).to_have_count(0)
 
 
 def test_the_gallery_follows_a_tenants_folder_as_it_is_saved(studio, view):
@@ -184,8 +184,8 @@ def test_one_tenants_text_never_goes_to_another_from_any_tab(tmp_path, visit):
         page.get_by_label("A2UI messages").fill(lines(*screen(text("t", "Private edit"))))
         sign_in(page, second)
         expect(page.frame_locator("iframe").get_by_role("heading")).to_have_text("Hello, Ada")
-        sessions = server.services.sessions.keeper.seats.values()
-        theirs = [one.session for one in sessions if one.session.terms.tenant == second.name]
+        sessions = server.services.sessions.repository.cache.values()
+        theirs = [one.session for one in sessions if one.session.config.tenant == second.name]
         assert theirs
         assert not any("Private" in repr(one.snapshot()) for one in theirs)
 

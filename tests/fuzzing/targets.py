@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from a2ui_htmx.protocol.faults import Fault
+from a2ui_htmx.protocol.diagnostics import Diagnostic
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.protocol.reader import MessageReader
 from a2ui_htmx.render.urls import MediaHosts, UnsafeUrl, check_link, check_media
@@ -49,7 +49,7 @@ def messages(raw):
 
     whole, cut = read(raw), len(raw) // 3
     assert read(raw[:cut], raw[cut:]) == whole
-    assert all(one.message.isprintable() for one in whole if isinstance(one, Fault))
+    assert all(one.message.isprintable() for one in whole if isinstance(one, Diagnostic))
     _draws_soundly(Local(_FORM, limits=Limits(instances=300)), whole)
 
 

@@ -2,8 +2,8 @@
 
 import json
 
-from a2ui_htmx.render.bundle import Bundle
-from a2ui_htmx.render.kit import build_kit
+from a2ui_htmx.render.catalog_source import CatalogSource
+from a2ui_htmx.render.compiled_catalog import compile_catalog
 
 from .local import Local
 
@@ -33,10 +33,10 @@ def catalog(**components):
     return {"catalogId": CUSTOM, "components": components}
 
 
-def local_with(bundle, *messages, **session):
-    bundle = Bundle(**bundle) if isinstance(bundle, dict) else bundle
-    kit = build_kit(bundle, bundle.version)
-    return Local(*messages, kits=dict.fromkeys(kit.ids, kit), **session)
+def local_with(source, *messages, **session):
+    source = CatalogSource(**source) if isinstance(source, dict) else source
+    compiled = compile_catalog(source, source.version)
+    return Local(*messages, catalogs=dict.fromkeys(compiled.ids, compiled), **session)
 
 
 def write_files(folder, files):

@@ -5,17 +5,18 @@ from datetime import UTC, datetime
 import msgspec
 from selectolax.lexbor import LexborHTMLParser
 
-from a2ui_htmx.render.kit import by_catalog_id
-from a2ui_htmx.render.strings import Strings
+from a2ui_htmx.render.compiled_catalog import by_catalog_id
+from a2ui_htmx.render.translations import Translations
+from a2ui_htmx.sessions.actions import AwaitingMatches, CheckedPress, Post, conclude, take_post
+from a2ui_htmx.sessions.config import SessionConfig
 from a2ui_htmx.sessions.edits import run_patterns
-from a2ui_htmx.sessions.messages import end_turn, receive
+from a2ui_htmx.sessions.ingest import end_turn, receive
 from a2ui_htmx.sessions.policy import Decision
-from a2ui_htmx.sessions.posts import Attempt, Post, Unchecked, conclude, take_post
-from a2ui_htmx.sessions.records import Snapshot, Terms
-from a2ui_htmx.sessions.session import Session, Uncommitted, read_entry
+from a2ui_htmx.sessions.records import Snapshot
+from a2ui_htmx.sessions.state import Session, Uncommitted, read_entry
 
-KITS = by_catalog_id()
-STRINGS = Strings()
+CATALOGS = by_catalog_id()
+STRINGS = Translations()
 
 
 class Page:
@@ -54,10 +55,10 @@ class Page:
 
 
 class Local:
-    def __init__(self, *messages, language="en-US", timezone="UTC", kits=KITS, **terms):
-        self.origin = Snapshot(Terms(tenant="t", **terms), b"salt", (language, timezone))
+    def __init__(self, *messages, language="en-US", timezone="UTC", catalogs=CATALOGS, **config):
+        self.origin = Snapshot(SessionConfig(tenant="t", **config), b"salt", (language, timezone))
         self.session = Session("id", self.origin, {}, STRINGS)
-        self.session.offered = kits
+        self.session.offered = catalogs
         self.session.view.start_at(0)
         self.view = self.session.view
         self.journal, self.events, self.audit = [], [], []
@@ -75,17 +76,17 @@ class Local:
     def post(self, edits=None, touches=(), press=None, token=None):
         post = Post(edits or {}, {}, list(touches), press, token or f"press-{len(self.journal)}")
         result = take_post(self.session, post)
-        while isinstance(result, Unchecked):
+        while isinstance(result, AwaitingMatches):
             self.commit()
             outcome, matches = (
                 result.outcome,
-                run_patterns(result.unmatched, self.origin.terms.limits),
+                run_patterns(result.unmatched, self.origin.config.limits),
             )
             result = take_post(
                 self.session, Post(matches=matches) if outcome else post.continued(matches)
             )
             result = outcome or result
-        if isinstance(result, Attempt):
+        if isinstance(result, CheckedPress):
             self.commit()
             result = conclude(self.session, result, Decision("test"), datetime.now(UTC))
         self.commit()
@@ -134,7 +135,7 @@ class Local:
             (snapshot, []),
             (self.origin, [c for entry in self.journal for c in read_entry(entry)]),
         ):
-            session = Session("id", start, self.session.kits, STRINGS)
+            session = Session("id", start, self.session.catalogs, STRINGS)
             session.replay(journal)
             session.view.settle()
             yield session

@@ -144,8 +144,8 @@ class Server:
         assert answer.status_code == 201, answer.text
         return answer.json()
 
-    def open(self, *messages, **terms):
-        opened = self.http.post("/api/sessions", json={"actions": ["*"], **terms})
+    def open(self, *messages, **config):
+        opened = self.http.post("/api/sessions", json={"actions": ["*"], **config})
         remote = Remote(self.http, opened.raise_for_status().json())
         if messages:
             remote.report = remote.send(*messages)

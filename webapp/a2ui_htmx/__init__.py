@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .agents.turn import AgentFailed, Turn
+    from .agents.turn import Turn
     from .app import create_app
     from .client import Client
+    from .exceptions import AgentFailed
+    from .mount import mount
     from .offline import to_html
-    from .renderer import mount
+    from .sessions.config import User
     from .sessions.policy import ActionRequest
-    from .sessions.records import User
     from .settings import Settings
 
 __all__ = [
@@ -28,13 +29,13 @@ __all__ = [
 # Imported on first use, so that the command line starts quickly.
 _MODULES = {
     "ActionRequest": "sessions.policy",
-    "AgentFailed": "agents.turn",
+    "AgentFailed": "exceptions",
     "Client": "client",
     "Settings": "settings",
     "Turn": "agents.turn",
-    "User": "sessions.records",
+    "User": "sessions.config",
     "create_app": "app",
-    "mount": "renderer",
+    "mount": "mount",
     "to_html": "offline",
 }
 
@@ -42,4 +43,6 @@ _MODULES = {
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    # Kept, since importing the module `mount` has just put that in the function's place.
+    globals()[name] = getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    return globals()[name]

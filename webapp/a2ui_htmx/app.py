@@ -7,26 +7,27 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from .agents.courier import Courier
-from .agents.roster import Roster
+from .agents.registry import AgentRegistry
 from .agents.turn import Agent
-from .render.strings import Strings
-from .sessions.keeper import Keeper
+from .agents.worker import DeliveryWorker
+from .exceptions import SetupError
+from .render.translations import Translations
+from .sessions.maintenance import maintenance
 from .sessions.policy import HostCheck, Policy
-from .sessions.service import Sessions
-from .sessions.upkeep import upkeep
-from .settings import Settings, SetupError
+from .sessions.repository import SessionRepository
+from .sessions.service import SessionService
+from .settings import Settings
 from .storage import Storage
-from .tenants.directory import Directory
 from .tenants.folders import load_folders
+from .tenants.repository import TenantRepository
 from .tenants.tenant import DEFAULT_TENANT, TenantRecord
-from .web import admin, api, assets, catalogs, extras, operations, pages, sockets
-from .web.backpressure import Backpressure
-from .web.failures import handle_failures
-from .web.headers import DefaultHeaders
+from .web.auth.tokens import Tokens
+from .web.errors import handle_errors
+from .web.middleware import Backpressure, DefaultHeaders, Timing
+from .web.rate_limit import RateLimiter
+from .web.routes import ROUTERS
+from .web.routes.tiles import TileSource
 from .web.services import Services
-from .web.throttle import Throttle
-from .web.tokens import Tokens
 
 ShowKey = Callable[[str, str], None]
 """Takes a tenant's name and its first API key, which cannot be read again."""
@@ -52,29 +53,27 @@ def create_app(
     """
     settings = settings or Settings()
     try:
-        strings = Strings([settings.strings_dir] if settings.strings_dir else [])
+        strings = Translations([settings.strings_dir] if settings.strings_dir else [])
     except ValueError as error:
         raise SetupError(f"A file of strings cannot be read: {error}") from error
     storage = Storage(settings)
     scheduler, policy = storage.scheduler, Policy(storage.scheduler, authorize)
-    keeper = Keeper(
+    repository = SessionRepository(
         storage.store,
-        storage.sealer,
+        storage.cipher,
         storage.tenants,
         strings,
         scheduler,
         settings.memory_bytes,
         settings.limits,
     )
-    sessions = Sessions(keeper, policy)
-    roster, tiles = Roster(agent), None
+    sessions = SessionService(repository, policy)
+    agents, tiles = AgentRegistry(agent), None
     if settings.tile_url:
-        from .web.tiles import TileSource  # Its HTTP client takes long to import.
-
         tiles = TileSource(
             settings.tile_url.get_secret_value(), settings.tile_key.get_secret_value()
         )
-    courier = Courier(keeper, roster.agent_for)
+    worker = DeliveryWorker(repository, agents.agent_for)
 
     @asynccontextmanager
     async def prepared() -> AsyncIterator[None]:
@@ -84,11 +83,11 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        keeping_up = upkeep(keeper, settings.session_seconds, settings.idle_seconds)
+        keeping_up = maintenance(repository, settings.session_seconds, settings.idle_seconds)
         async with (
             prepared(),
             keeping_up,
-            courier.running(),
+            worker.running(),
             aclosing(tiles) if tiles else nullcontext(),
         ):
             yield
@@ -106,20 +105,20 @@ def create_app(
         settings,
         sessions,
         storage.tenants,
-        roster,
+        agents,
         tokens,
         strings,
-        Throttle(settings.requests_per_second),
+        RateLimiter(settings.requests_per_second),
         tiles,
     )
     app.state.prepared = prepared
     app.state.is_local_studio = False
     app.add_middleware(DefaultHeaders)
-    app.add_middleware(operations.Timing)
-    app.add_middleware(Backpressure, keeper.memory, settings.stall_seconds)
-    handle_failures(app)
-    for module in (api, pages, extras, assets, catalogs, admin, sockets, operations):
-        app.include_router(module.router)
+    app.add_middleware(Timing)
+    app.add_middleware(Backpressure, repository.memory, settings.stall_seconds)
+    handle_errors(app)
+    for router in ROUTERS:
+        app.include_router(router)
     if settings.studio:
         from .studio.routes import router as studio
 
@@ -128,7 +127,7 @@ def create_app(
 
 
 async def _prepare_tenants(
-    tenants: Directory, settings: Settings, show_key: ShowKey | None
+    tenants: TenantRepository, settings: Settings, show_key: ShowKey | None
 ) -> None:
     def first_key(record: TenantRecord) -> str | None:
         is_wanted = show_key and not (settings.api_key or record.ever_had_key)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from .protocol.values import Json
-from .sessions.records import User
+from .sessions.config import User
 
 T = TypeVar("T")
 

@@ -6,17 +6,18 @@ from functools import cache, partial
 
 from markupsafe import Markup
 
-from .catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language, known_timezone
+from .catalog.i18n.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language, known_timezone
 from .protocol.values import Json
-from .render.kit import by_catalog_id
+from .render.compiled_catalog import by_catalog_id
 from .render.partials import templates
-from .render.strings import Strings
 from .render.styles import built_in_css, page_policy
-from .sessions.messages import Report, end_turn, receive
-from .sessions.records import Snapshot, Terms
-from .sessions.session import Session
+from .render.translations import Translations
+from .sessions.config import SessionConfig
+from .sessions.ingest import Report, end_turn, receive
+from .sessions.records import Snapshot
+from .sessions.state import Session
 
-_strings = cache(Strings)
+_strings = cache(Translations)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Rendered:
     def page(self) -> str:
         """A self-contained document with no script."""
         view = self._session.view
-        locale = view.stage.locale
+        locale = view.context.locale
         return (
             templates()
             .get_template("static-page.html")
@@ -74,8 +75,8 @@ def lone_session(
         raise ValueError(f"{locale!r} is not a known language tag, such as en-US.")
     if zone is None:
         raise ValueError(f"{timezone!r} is not a known time zone, such as Europe/Vienna.")
-    terms = Terms(tenant="", media_hosts=tuple(media_hosts), strict=strict)
-    session = Session("", Snapshot(terms, b"", (language, zone)), {}, _strings())
+    config = SessionConfig(tenant="", media_hosts=tuple(media_hosts), strict=strict)
+    session = Session("", Snapshot(config, b"", (language, zone)), {}, _strings())
     session.offered = by_catalog_id()
     return session
 

@@ -9,10 +9,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from .protocol.limits import Limits
 
 
-class SetupError(Exception):
-    """The server cannot start as it is set up. The text says what to change."""
-
-
 def _redis_url(url: SecretStr) -> SecretStr:
     if not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
         raise ValueError("expected a URL such as redis://localhost:6379")

@@ -6,12 +6,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from .exceptions import SetupError
 from .scheduler import Scheduler
-from .settings import Settings, SetupError
+from .settings import Settings
 from .stores.base import Store
-from .stores.sealing import Sealer, derive_key
-from .stores.sqlite import SqliteStore
-from .tenants.directory import Directory
+from .stores.cipher import Cipher, derive_key
+from .stores.sql import SqliteStore
+from .tenants.repository import TenantRepository
 
 DATABASE = "a2ui.sqlite3"
 
@@ -22,9 +23,9 @@ class Storage:
     def __init__(self, settings: Settings) -> None:
         self.secret_key = _secret_key(settings)
         self.store = _store(settings)
-        self.sealer = Sealer(self.secret_key)
+        self.cipher = Cipher(self.secret_key)
         self.scheduler = Scheduler()
-        self.tenants = Directory(self.store, self.sealer, self.scheduler)
+        self.tenants = TenantRepository(self.store, self.cipher, self.scheduler)
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:

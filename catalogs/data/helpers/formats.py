@@ -47,7 +47,7 @@ def shown(ui: Ui, value: Any, how: dict[str, Any]) -> str:
     """`how` has a `type`, and may have `currency`, `decimals` and `format`."""
     text = _format(ui, value, how)
     # A few columns and rows can repeat one long value a great many times.
-    ui.reading.spend(CELL_WEIGHT + text_weight(text.encode()))
+    ui.evaluation.spend(CELL_WEIGHT + text_weight(text.encode()))
     return text
 
 
@@ -57,7 +57,7 @@ def _format(ui: Ui, value: Any, how: dict[str, Any]) -> str:
     if kind == "date":
         return str(ui.call("formatDate", value=value, format=how.get("format") or "d MMM y"))
     if kind in NUMERIC and number is None:
-        ui.reading.selectable_chars += NUMBER_CHARS
+        ui.evaluation.selectable_chars += NUMBER_CHARS
     if value in (None, ""):
         return ""
     if kind == "boolean":

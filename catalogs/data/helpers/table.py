@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from a2ui_htmx.catalog.dates import parse_moment
+from a2ui_htmx.catalog.i18n.dates import parse_moment
 from a2ui_htmx.checkpoints import checkpoint
 from a2ui_htmx.protocol.values import to_number, to_text
 from a2ui_htmx.render.ui import Ui
@@ -50,7 +50,7 @@ def page(ui: Ui, rows: Any, as_sent: Any, columns: list[Any], size: float, choic
     else:
         order = ""
     size = min(max(int(size), 1), LARGEST_PAGE)
-    ui.reading.allow_weight(min(size, len(indexed)) * len(columns) * formats.CELL_WEIGHT)
+    ui.evaluation.allow_weight(min(size, len(indexed)) * len(columns) * formats.CELL_WEIGHT)
     count = max(-(-len(indexed) // size), 1)
     number = min(max(int(to_number(wanted) or 0), 0), count - 1)
     start = number * size
@@ -68,8 +68,8 @@ def _rank(ui: Ui, value: Any, kind: str | None) -> Any:
     checkpoint()
     if value in (None, ""):
         return None
-    if kind == "date" and (moment := parse_moment(value, ui.reading.locale.zone)):
-        zoned = moment if moment.tzinfo else moment.replace(tzinfo=ui.reading.locale.zone)
+    if kind == "date" and (moment := parse_moment(value, ui.evaluation.locale.zone)):
+        zoned = moment if moment.tzinfo else moment.replace(tzinfo=ui.evaluation.locale.zone)
         return 0, zoned - _EPOCH
     if kind == "boolean":
         return 0, ui.helpers.formats.is_yes(value)

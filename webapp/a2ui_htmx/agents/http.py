@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 import httpx2
 import msgspec
 
+from ..exceptions import AgentFailed
 from ..protocol.limits import Limits
 from ..protocol.values import Json
 from ..protocol.weight import decode_within
-from .turn import AgentFailed
 
 # Agents think for minutes between bytes.
 TIMEOUT = httpx2.Timeout(300, connect=5)

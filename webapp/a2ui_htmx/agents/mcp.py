@@ -7,14 +7,15 @@ import msgspec
 from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
+from ..exceptions import AgentFailed
 from ..protocol import versions
-from ..protocol.faults import invalid
+from ..protocol.diagnostics import invalid
 from ..protocol.limits import Limits
 from ..protocol.values import Json
 from ..protocol.weight import decode_within
 from ..tenants.settings import AgentSettings
 from .http import TIMEOUT, UNCOMPRESSED, limit_answer, place_of
-from .turn import AgentFailed, Turn
+from .turn import Turn
 
 _ACTION_TOOLS = ("a2ui_action", "action")
 _ERROR_TOOLS = ("a2ui_error", "error")

@@ -8,32 +8,24 @@ from typing import TypeAlias, TypeVar
 
 import msgspec
 
-from ..protocol import v0_9, versions
-from ..protocol.faults import Fault
+from ..protocol import versions
+from ..protocol.diagnostics import Diagnostic
 from ..protocol.values import Json, to_text
-from ..render.prompt import client_capabilities, system_prompt
-from ..sessions.conversation import note
-from ..sessions.files import read_file
-from ..sessions.grants import granted_actions, terms_in_force
-from ..sessions.keeper import Keeper
-from ..sessions.messages import Report, receive
-from ..sessions.records import Delivery, Say, Terms, User
-from ..sessions.session import Session
+from ..protocol.versions import client_capabilities
+from ..render.prompt import system_prompt
+from ..sessions.config import SessionConfig, User, config_in_force, granted_actions
+from ..sessions.deliveries import note
+from ..sessions.ingest import Report, receive
+from ..sessions.records import Delivery, Say
+from ..sessions.repository import SessionRepository
+from ..sessions.state import Session
+from ..sessions.uploads import read_file
 from ..tenants.tenant import Tenant
 
 T = TypeVar("T")
 
 # Tokens that arrive faster than this are shown together.
 _TEXT_SECONDS = 0.04
-
-
-class AgentFailed(Exception):
-    """The text is for the operator's log; the viewer is told only which kind of failure it was."""
-
-    def __init__(self, problem: str, *, unreached: bool = False) -> None:
-        super().__init__(problem)
-        self.unreached = unreached
-        """Whether the agent certainly did not act, so that trying again is safe."""
 
 
 class Action(msgspec.Struct, frozen=True, rename="camel"):
@@ -49,7 +41,7 @@ class Turn:
     """One thing for the agent to answer: the viewer's `text`, an `action`, or its own `errors`."""
 
     def __init__(
-        self, keeper: Keeper, session: Session, tenant: Tenant, delivery: Delivery
+        self, repository: SessionRepository, session: Session, tenant: Tenant, delivery: Delivery
     ) -> None:
         event = delivery.event
         self.id = delivery.id
@@ -68,9 +60,9 @@ class Turn:
         self.memory: dict[str, Json] = msgspec.json.decode(session.memory)
         """Any JSON that the agent wants to have again in its next turn."""
         self.report = Report()
-        self.limits = session.terms.limits
-        self._keeper, self._tenant = keeper, tenant
-        self._terms: Terms = terms_in_force(session.terms, keeper.chat_grants)
+        self.limits = session.config.limits
+        self._repository, self._tenant = repository, tenant
+        self._config: SessionConfig = config_in_force(session.config, repository.chat_grants)
         self._unsaid = ""
         self._continues = False
         self._saying = asyncio.Lock()
@@ -78,7 +70,7 @@ class Turn:
 
     @cached_property
     def catalog_ids(self) -> list[str]:
-        return list(self._tenant.kits)
+        return list(self._tenant.catalogs)
 
     @cached_property
     def capabilities(self) -> Json:
@@ -87,9 +79,9 @@ class Turn:
     @cached_property
     def prompt(self) -> str:
         """A system prompt that tells a model what this session can render and may do."""
-        hosts = [*self._terms.media_hosts, *self._tenant.media_hosts]
-        actions = granted_actions(self._terms, self._tenant.settings)
-        return system_prompt(self._tenant.kits.values(), hosts, actions)
+        hosts = [*self._config.media_hosts, *self._tenant.media_hosts]
+        actions = granted_actions(self._config, self._tenant.settings)
+        return system_prompt(self._tenant.catalogs.values(), hosts, actions)
 
     def describe(self) -> str:
         """This turn in words, for a model."""
@@ -101,10 +93,10 @@ class Turn:
             return f"Part of your answer could not be shown. Send it corrected. Errors: {errors}"
         return self.text or to_text(self.message)
 
-    async def send(self, *messages: Json | Fault) -> Report:
+    async def send(self, *messages: Json | Diagnostic) -> Report:
         """Apply A2UI messages. Creating a surface that exists replaces it."""
         await self.flush()
-        report = await self._keeper.use(
+        report = await self._repository.transact(
             self.session_id, partial(receive, envelopes=messages, connected=True)
         )
         self.report.add(report)
@@ -112,15 +104,15 @@ class Turn:
 
     async def read_file(self, file_id: str) -> bytes | None:
         """What the viewer uploaded, by the `fileId` in an action's context."""
-        return await read_file(self._keeper, self.session_id, file_id)
+        return await read_file(self._repository, self.session_id, file_id)
 
     async def preview(self, surface_id: str, components: list[Json]) -> None:
         """Show components ahead of their message, which alone is judged and reported on."""
-        if components and not self._terms.strict:
+        if components and not self._config.strict:
             await self.flush()
-            message = v0_9.envelope("updateComponents", surface_id, components=components)
+            message = versions.envelope("updateComponents", surface_id, components=components)
             show = partial(receive, envelopes=[message], connected=True, quiet=True)
-            await self._keeper.use(self.session_id, show)
+            await self._repository.transact(self.session_id, show)
 
     async def say(self, text: str) -> None:
         """Add Markdown to what the agent is saying. Call it with each piece as it streams."""
@@ -138,18 +130,20 @@ class Turn:
     async def note(self, key: str) -> None:
         """Show one of the product's own strings in the conversation."""
         await self.flush()
-        await self._keeper.use(self.session_id, partial(note, key=key))
+        await self._repository.transact(self.session_id, partial(note, key=key))
 
     async def in_thread(self, work: Callable[..., T], *arguments: object) -> T:
         """For a transport: run work whose length the agent decides, in its tenant's turns."""
-        return await self._keeper.scheduler.run(self._tenant.name, partial(work, *arguments))
+        return await self._repository.scheduler.run(self._tenant.name, partial(work, *arguments))
 
     async def flush(self) -> None:
         async with self._saying:
             text = self._unsaid
             if text:
                 change = Say("agent", text, self._continues)
-                await self._keeper.use(self.session_id, lambda session: session.apply(change, []))
+                await self._repository.transact(
+                    self.session_id, lambda session: session.apply(change, [])
+                )
                 self._unsaid, self._continues = self._unsaid[len(text) :], True
 
     async def _flush_soon(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 
-from ..protocol.faults import Place, invalid, quote, suggest
+from ..protocol.diagnostics import Place, invalid, quote, suggest
 from ..protocol.values import Json, to_text
 from .compiler import Compiler, Function, Mix, Unrenderable, unknown_catalog
 from .composition import Composition
@@ -40,7 +40,7 @@ class Catalog:
         try:
             fields = self.theme.compile_fields(raw, ("theme",), compiler)
         except Unrenderable as error:
-            compiler.faults.append(invalid(error.place, error.message))
+            compiler.diagnostics.append(invalid(error.place, error.message))
             return {}
         return {name: value.value for name, value in fields.items() if type(value) is Constant}
 
@@ -71,5 +71,5 @@ def define_in_mix(
 
 def _placeholder(raw: Json, error: Unrenderable, compiler: Compiler) -> Definition:
     problem = f"{error.message} {quote(raw['id'])} is not shown."
-    compiler.faults.append(invalid(error.place, problem))
+    compiler.diagnostics.append(invalid(error.place, problem))
     return Definition(raw["id"], raw)

@@ -8,11 +8,12 @@ from typing import Protocol
 import msgspec
 
 from ..checkpoints import checkpoint
-from ..protocol.faults import Fault, Place, deviation, quote, suggest
+from ..protocol.diagnostics import Diagnostic, Place, deviation, quote, suggest
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json, to_text
 from .expressions import (
     FIELD_WEIGHT,
+    INDEX,
     AgentCall,
     Binding,
     BoundTemplate,
@@ -21,13 +22,13 @@ from .expressions import (
     DictOf,
     Expression,
     Fitted,
+    Index,
     Joined,
     Repeat,
     Scope,
     WithoutDrafts,
 )
 from .functions import ARGUMENTS_WITHOUT_DRAFTS, Implementation, kind_of_function
-from .index import INDEX, Index
 from .interpolation import parse_template
 from .matching import Matcher
 
@@ -76,7 +77,7 @@ class Compiler:
     functions: Mapping[str, Function]
     limits: Limits
     matcher: Matcher
-    faults: list[Fault]
+    diagnostics: list[Diagnostic]
     references: list[str | Repeat] = field(default_factory=list)
     depth: int = 0
     within_data: bool = False
@@ -89,7 +90,7 @@ class Compiler:
 
     def warn(self, place: Place, message: str) -> None:
         checkpoint()
-        self.faults.append(deviation(place, message))
+        self.diagnostics.append(deviation(place, message))
 
     def warn_of_extras(self, raw: dict[str, Json], known: tuple[str, ...], place: Place) -> None:
         for name in raw:
@@ -145,7 +146,7 @@ class Compiler:
         except ValueError as error:
             raise Unrenderable(place, f"The template cannot be read: {error}.") from error
         # The parts have no place of their own in the message, so faults point at the template.
-        inner = replace(self, faults=[], references=[], depth=self.depth + 1, arguments=0)
+        inner = replace(self, diagnostics=[], references=[], depth=self.depth + 1, arguments=0)
         try:
             compiled = [
                 inner.dynamic(part, (), None) if isinstance(part, dict) else Constant(part)
@@ -154,7 +155,9 @@ class Compiler:
         except Unrenderable as error:
             raise Unrenderable(place, error.message) from error
         self.count_arguments(inner.arguments)
-        self.faults.extend(deviation(place, fault.message) for fault in inner.faults)
+        self.diagnostics.extend(
+            deviation(place, diagnostic.message) for diagnostic in inner.diagnostics
+        )
         return Joined(compiled)
 
     def _check_return_type(
@@ -235,5 +238,5 @@ def _compile_data(
     try:
         return Compiler(functions, limits, matcher, [], within_data=True).template(template, ())
     except Unrenderable as error:
-        scope.report(Fault("FUNCTION_FAILED", error.message, harmless=True))
+        scope.report(Diagnostic("FUNCTION_FAILED", error.message, harmless=True))
         return Constant(template)

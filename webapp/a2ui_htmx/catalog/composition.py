@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from ..protocol.faults import Place, quote, suggest
+from ..protocol.diagnostics import Place, quote, suggest
 from ..protocol.paths import to_pointer
 from ..protocol.values import ABSENT, Json, to_text
 from ..protocol.weight import weight_of
 from .compiler import Compiler, Function, Unrenderable
+from .component_shapes import Action, CheckList, ChildId
 from .definition import PART_MARK, ROOT, Definition, define
-from .links import Action, CheckList, ChildId
 from .schema import SchemaError
 from .shapes import LITERAL_EXPECTED, Items, Record, Shape
 
@@ -171,10 +171,10 @@ class Composition:
                 define(shape, filling.fill_fields(part), self._places[name], checker)
             except Unrenderable as error:
                 raise _error(error.place, error.message) from error
-        for fault in checker.faults:
+        for diagnostic in checker.diagnostics:
             # Any property can be bound, whatever the schema expects.
-            if fault.message != LITERAL_EXPECTED:
-                raise SchemaError(fault.pointer or "", fault.message)
+            if diagnostic.message != LITERAL_EXPECTED:
+                raise SchemaError(diagnostic.pointer or "", diagnostic.message)
 
 
 @dataclass(slots=True)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..protocol.faults import Place
+from ..protocol.diagnostics import Place
 from ..protocol.values import Json, to_text
 from .compiler import Compiler
+from .component_shapes import Action, takes_checks
 from .expressions import Constant, Expression, Repeat
-from .links import Action, takes_checks
 from .shapes import Record
 
 ROOT = "root"

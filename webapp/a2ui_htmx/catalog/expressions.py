@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Literal, Protocol, TypeAlias
 
-from ..protocol.faults import Fault, shorten
-from ..protocol.paths import Path, parse_path
-from ..protocol.values import Json, is_truthy, to_text
-from .locales import Locale
+from ..protocol.diagnostics import Diagnostic, shorten
+from ..protocol.paths import Path, array_index, parse_path
+from ..protocol.values import Json, is_truthy, to_number, to_text
+from .i18n.locales import Locale
 
 FIELD_WEIGHT = 100
 
@@ -16,6 +16,8 @@ _FEW_FIELDS = 4
 _LONGEST_MESSAGE = 1000
 
 FunctionKind: TypeAlias = Literal["logic", "test", "formatter", "other"]
+
+INDEX = "@index"
 
 
 class Scope(Protocol):
@@ -58,7 +60,7 @@ class Scope(Protocol):
 
     def count_unanswered(self) -> int: ...
 
-    def report(self, fault: Fault) -> None: ...
+    def report(self, diagnostic: Diagnostic) -> None: ...
 
 
 class Expression(Protocol):
@@ -278,7 +280,7 @@ class Rows:
 
 
 @dataclass(slots=True)
-class Event:
+class EventAction:
     """An action for the agent. Its context is evaluated only when the control is pressed."""
 
     name: str
@@ -307,5 +309,17 @@ class AgentCall:
     def evaluate(self, scope: Scope) -> Json:
         return scope.ask(self)
 
-    def as_action(self) -> Event:
-        return Event(self.name, self.arguments, self.source, catalog_id=self.catalog_id)
+    def as_action(self) -> EventAction:
+        return EventAction(self.name, self.arguments, self.source, catalog_id=self.catalog_id)
+
+
+@dataclass(slots=True)
+class Index:
+    arguments: Expression
+
+    def evaluate(self, scope: Scope) -> Json:
+        item = scope.locate(Binding((), absolute=False))
+        if (index := array_index(item[-1]) if item else None) is None:
+            scope.report(Diagnostic("FUNCTION_FAILED", f"{INDEX} works only inside a template."))
+            return None
+        return index + (to_number(self.arguments.evaluate(scope).get("offset")) or 0)

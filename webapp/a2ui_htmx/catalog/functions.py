@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from ..protocol.faults import Fault, quote
+from ..protocol.diagnostics import Diagnostic, quote
 from ..protocol.values import Json, is_truthy, to_number, to_text
-from .dates import format_moment, parse_moment
 from .expressions import FunctionKind, Navigation, Scope
-from .numbers import MOST_DECIMALS, number_format, plural_category
+from .i18n.dates import format_moment, parse_moment
+from .i18n.numbers import MOST_DECIMALS, number_format, plural_category
 
 Arguments: TypeAlias = dict[str, Json]
 Implementation: TypeAlias = Callable[[Scope, Arguments], Any]
@@ -165,4 +165,4 @@ def _format(scope: Scope, args: Arguments, currency: str | None) -> str:
 
 
 def _complain(scope: Scope, message: str) -> None:
-    scope.report(Fault("FUNCTION_FAILED", message, harmless=True))
+    scope.report(Diagnostic("FUNCTION_FAILED", message, harmless=True))

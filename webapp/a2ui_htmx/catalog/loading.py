@@ -6,16 +6,16 @@ from functools import cache
 
 import msgspec
 
-from ..protocol.faults import quote, suggest
+from ..protocol.diagnostics import quote, suggest
 from ..protocol.limits import Limits
 from ..protocol.paths import to_pointer
 from ..protocol.values import Json, kind_of, nests_deeper, to_text
 from .catalog import BUILT_IN, Catalog
 from .compiler import Compiler, Function
+from .component_shapes import takes_checks
 from .composition import Composition
 from .definition import IDENTITY
 from .functions import Implementation
-from .links import takes_checks
 from .matching import Matcher
 from .schema import SchemaError, SchemaReader, check_schema
 from .shapes import ANYTHING, Choice, Record, Shape

@@ -10,11 +10,11 @@ import jsonschema_rs
 import msgspec
 
 from ..checkpoints import checkpoint
-from ..protocol.faults import quote
+from ..protocol.diagnostics import quote
 from ..protocol.paths import to_pointer
 from ..protocol.values import Json
-from .links import Action, CheckList, ChildId, ChildList
-from .rules import Rules
+from .component_shapes import Action, CheckList, ChildId, ChildList
+from .constraints import Constraints
 from .shapes import ANYTHING, Choice, DynamicValue, Either, Items, Record, Scalar, Shape
 
 _COMMON_SHAPES: dict[str, Callable[[], Shape]] = {
@@ -78,7 +78,7 @@ class SchemaReader:
         self._known = known
         self._open_refs: list[str] = []
         self._steps_left = _MOST_STEPS
-        self._validators: dict[bytes, Rules] = {}
+        self._validators: dict[bytes, Constraints] = {}
         self._check_references(catalog, "")
 
     def shape(self, schema: Json, pointer: str) -> Shape:
@@ -195,7 +195,7 @@ class SchemaReader:
             Either(options=literals, bindable=bindable, default=default) if literals else ANYTHING
         )
 
-    def _record(self, schema: dict[str, Json], rules: Rules | None, pointer: str) -> Record:
+    def _record(self, schema: dict[str, Json], rules: Constraints | None, pointer: str) -> Record:
         others = schema.get("additionalProperties", schema.get("unevaluatedProperties", True))
         return Record(
             kind="object",
@@ -208,7 +208,7 @@ class SchemaReader:
             rules=rules,
         )
 
-    def _rules(self, schema: dict[str, Json], pointer: str) -> Rules | None:
+    def _rules(self, schema: dict[str, Json], pointer: str) -> Constraints | None:
         """The leftover keywords, less those that hold a reference or a pattern further in."""
         rules = {
             keyword: value
@@ -224,7 +224,7 @@ class SchemaReader:
             self._spend(len(source) // _COMPILED_BYTES_PER_STEP, pointer)
             checkpoint()
             try:
-                self._validators[source] = Rules.compile(rules)
+                self._validators[source] = Constraints.compile(rules)
             except (jsonschema_rs.ValidationError, ValueError) as error:
                 raise SchemaError(pointer, str(error).partition("\n")[0]) from error
         return self._validators[source]

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..checkpoints import checkpoint
-from ..protocol.faults import Place, quote, suggest
+from ..protocol.diagnostics import Place, quote, suggest
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
 from .compiler import Compiler, Unfit
+from .constraints import Constraints
 from .expressions import Constant, Expression, Fitted, WithoutDrafts, dict_of, list_of
-from .rules import Rules
 
 LITERAL_EXPECTED = "The catalog expects a literal value here."
 
@@ -58,7 +58,7 @@ class Shape:
     examples: Sequence[Json] = ()
     is_of_1_0: bool = False
     """A property that v1.0 added to a catalog which every version shares."""
-    rules: Rules | None = None
+    rules: Constraints | None = None
     """The schema's keywords that the shape itself does not stand for, such as `minimum`."""
 
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
@@ -241,7 +241,7 @@ class Record(Shape):
             shape = self.fields.get(name, self.others)
             if shape is None:
                 unused = (one for one in self.fields if one not in raw)
-                hint = suggest(name, unused) if len(compiler.faults) < _MOST_HINTS else ""
+                hint = suggest(name, unused) if len(compiler.diagnostics) < _MOST_HINTS else ""
                 compiler.warn((*place, name), f"{self.title} has no property {quote(name)}.{hint}")
                 continue
             if shape.is_of_1_0 and not compiler.mix:

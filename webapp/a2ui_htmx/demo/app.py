@@ -4,16 +4,16 @@ from fastapi import FastAPI
 
 from ..app import create_app
 from ..render.urls import ANY_PUBLIC_HOST
-from ..sessions.grants import ChatGrants
+from ..sessions.config import ChatGrants
 from ..settings import Settings
 from ..tenants.tenant import DEFAULT_TENANT
-from ..web.front_door import add_front_door
-from ..web.services import FrontDoor
+from ..web.routes.chat import add_chat_routes
+from ..web.services import ChatConfig
 from .script import GRANTED_ACTIONS, agent
 
 
 def create_demo(settings: Settings) -> FastAPI:
     app = create_app(settings, agent=agent, show_key=None)
     grants = ChatGrants(DEFAULT_TENANT, GRANTED_ACTIONS, (ANY_PUBLIC_HOST,))
-    add_front_door(app, FrontDoor(grants, opening="", chat=False, opens_on_visit=True))
+    add_chat_routes(app, ChatConfig(grants, opening="", chat=False, opens_on_visit=True))
     return app

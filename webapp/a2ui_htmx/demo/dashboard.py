@@ -5,10 +5,9 @@ import random
 from contextlib import suppress
 
 from ..agents.turn import Turn
-from ..protocol.v0_9 import envelope
+from ..exceptions import NoSuchSession, StoreUnavailable
 from ..protocol.values import Json
-from ..sessions.keeper import NoSuchSession
-from ..stores.base import StoreUnavailable
+from ..protocol.versions import envelope
 
 SURFACE = "dashboard"
 

@@ -6,8 +6,8 @@ from importlib.resources import files
 import msgspec
 
 from ..agents.turn import Turn
-from ..protocol.v0_9 import envelope
 from ..protocol.values import Json
+from ..protocol.versions import envelope
 from .dashboard import SURFACE, Evening
 
 # The approval card also has a button for "raise_limit", which is left out so that it is denied.

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import msgspec
 
 from .decoding import decode
-from .faults import Fault, invalid
+from .diagnostics import Diagnostic, invalid
 from .values import Json
 
 _WRAPPED = re.compile(
@@ -42,7 +42,7 @@ _scan = json.JSONDecoder(parse_int=str).raw_decode
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    envelope: Json | Fault
+    envelope: Json | Diagnostic
     offset: int
 
 
@@ -58,7 +58,7 @@ class Document:
 
     @property
     def messages(self) -> list[Json]:
-        return [one.envelope for one in self.entries if not isinstance(one.envelope, Fault)]
+        return [one.envelope for one in self.entries if not isinstance(one.envelope, Diagnostic)]
 
     @property
     def is_readable(self) -> bool:

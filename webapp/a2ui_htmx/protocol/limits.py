@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from .faults import Fault, Refusal
+from .diagnostics import Diagnostic, MessageRejected
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class Limits:
 _ROOM = ("state_bytes", "page_bytes", "draft_bytes", "events_bytes", "context_bytes")
 
 
-class LimitPassed(Refusal):
+class LimitPassed(MessageRejected):
     """Input went past a limit. The text names the limit, so that an operator can raise it."""
 
     def __init__(self, limits: Limits, name: str, what: str) -> None:
@@ -54,8 +54,8 @@ class LimitPassed(Refusal):
 
     def _refuse(self, name: str, message: str) -> None:
         self.limit = name
-        self.fault = Fault("LIMIT_EXCEEDED", message)
-        super().__init__(self.fault)
+        self.diagnostic = Diagnostic("LIMIT_EXCEEDED", message)
+        super().__init__(self.diagnostic)
 
 
 class QuotaReached(LimitPassed):

@@ -5,7 +5,7 @@ Session journals store these, so their tags and field names are part of the stor
 
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from .paths import Path
 from .values import ABSENT, Json
@@ -19,7 +19,7 @@ class CreateSurface(Struct, tag="create"):
     send_data_model: bool
     root: str | None = "root"
     """None until a v0.8 surface is told to begin rendering."""
-    kit: str = ""
+    catalog_version: str = field(default="", name="kit")
     """The version of the catalog that the surface keeps; the session fills it in."""
     by_connected: bool = False
     """Whether the session's connected agent made it, rather than one that calls the API."""
@@ -28,7 +28,7 @@ class CreateSurface(Struct, tag="create"):
 class UpdateComponents(Struct, tag="components"):
     surface_id: str
     components: list[Json]
-    kits: dict[str, str] = {}
+    catalog_versions: dict[str, str] = field(default_factory=dict, name="kits")
     """The other catalogs that they name, by id; the session fills in their versions."""
 
 

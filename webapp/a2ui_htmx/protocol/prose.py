@@ -12,7 +12,7 @@ import regex
 
 from ..checkpoints import checkpoint
 from .decoding import decode
-from .faults import Fault, invalid
+from .diagnostics import Diagnostic, invalid
 from .values import Json
 from .versions import KINDS
 
@@ -61,7 +61,7 @@ class _Fences:
 
 
 class Splitter:
-    """Yields `Prose`, envelopes, and a `Fault` for a message that is not JSON."""
+    """Yields `Prose`, envelopes, and a `Diagnostic` for a message that is not JSON."""
 
     def __init__(self) -> None:
         self._rest = ""
@@ -80,13 +80,13 @@ class Splitter:
         self._pieces = ["".join(self._pieces)] if self._pieces else []
         return "".join(self._pieces)
 
-    def feed(self, chunk: str, *, last: bool = False) -> Iterator[Prose | Json | Fault]:
+    def feed(self, chunk: str, *, last: bool = False) -> Iterator[Prose | Json | Diagnostic]:
         # In slices, since each message that is cut off copies the rest of the text.
         for start in range(0, len(chunk) or 1, _SLICE_CHARS):
             end = start + _SLICE_CHARS
             yield from self._feed(chunk[start:end], last=last and end >= len(chunk))
 
-    def _feed(self, chunk: str, *, last: bool) -> Iterator[Prose | Json | Fault]:
+    def _feed(self, chunk: str, *, last: bool) -> Iterator[Prose | Json | Diagnostic]:
         checkpoint()
         self._rest += chunk
         while self._rest:
@@ -159,7 +159,7 @@ class Splitter:
         self._pieces, self._rest = ["{"], self._rest[at + 1 :]
         self._depth, self._in_string = 1, False
 
-    def _read_message(self, last: bool) -> Iterator[Json | Fault]:
+    def _read_message(self, last: bool) -> Iterator[Json | Diagnostic]:
         text, at, is_over = self._rest, 0, False
         while not is_over and (mark := _IN_JSON.search(text, at)):
             sign, at = mark[0], mark.end()
@@ -189,7 +189,7 @@ class Splitter:
         if is_over:
             yield self._end_message()
 
-    def _end_message(self) -> Json | Fault:
+    def _end_message(self) -> Json | Diagnostic:
         text, self._pieces, self._depth, self._after_message = self.unfinished, [], 0, True
         try:
             return decode(text.encode())

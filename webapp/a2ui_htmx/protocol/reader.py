@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from ..checkpoints import checkpoint
-from .faults import Fault, invalid
+from .diagnostics import Diagnostic, invalid
 from .limits import LimitPassed, Limits
 from .values import Json
 from .versions import KINDS
@@ -24,7 +24,7 @@ _MOST_UNREADABLE = 1000
 
 
 class MessageReader:
-    """Yields each envelope once its line ends, and a `Fault` for text that is not JSON.
+    """Yields each envelope once its line ends, and a `Diagnostic` for text that is not JSON.
 
     A line that is not JSON by itself opens a document, which runs until another evidently
     begins. That reads pretty-printed JSON, and a broken line costs only itself.
@@ -47,7 +47,7 @@ class MessageReader:
         """The length of the message that has begun to arrive."""
         return len(self._line) + len(self._document)
 
-    def feed(self, chunk: bytes) -> Iterator[Json | Fault]:
+    def feed(self, chunk: bytes) -> Iterator[Json | Diagnostic]:
         start = 0
         for ending in _LINE_ENDS.finditer(chunk):
             checkpoint()
@@ -57,9 +57,9 @@ class MessageReader:
             self._line_number += ending[0].count(b"\n") - 1
             start = ending.end()
         if not self._extend(chunk[start:]):
-            yield LimitPassed(self._limits, "message_bytes", "The message is too large").fault
+            yield LimitPassed(self._limits, "message_bytes", "The message is too large").diagnostic
 
-    def close(self) -> Iterator[Json | Fault]:
+    def close(self) -> Iterator[Json | Diagnostic]:
         yield from self._end_line()
         yield from self._end_document()
         if not self._document_line:
@@ -70,7 +70,7 @@ class MessageReader:
         self.overflowed |= self.unfinished_bytes > self._limits.message_bytes
         return not self.overflowed
 
-    def _end_line(self) -> Iterator[Json | Fault]:
+    def _end_line(self) -> Iterator[Json | Diagnostic]:
         line = bytes(self._line).removeprefix(codecs.BOM_UTF8).rstrip()
         self._line.clear()
         self._line_number += 1
@@ -94,7 +94,7 @@ class MessageReader:
             return True
         return bool(_MESSAGE_START.match(line)) and not _BATCH_START.match(self._document, 0, 4096)
 
-    def _end_document(self) -> Iterator[Json | Fault]:
+    def _end_document(self) -> Iterator[Json | Diagnostic]:
         document, self._document = self._document, bytearray()
         if not document:
             return
@@ -108,13 +108,13 @@ class MessageReader:
             yield invalid((), f"{where} cannot be read ({error}). Send it again, whole.")
         except RecursionError:
             too_deep = LimitPassed(self._limits, "json_depth", f"{where} nests too deeply")
-            yield too_deep.fault
+            yield too_deep.diagnostic
 
     def _envelopes(self, text: bytes | bytearray) -> list[Json]:
         try:
             document = decode_within(text, self._limits)
         except LimitPassed as too_heavy:
-            document = too_heavy.fault
+            document = too_heavy.diagnostic
         self.read_any = True
         if isinstance(document, dict) and isinstance(document.get("messages"), list):
             document = document["messages"]

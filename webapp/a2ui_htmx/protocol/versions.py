@@ -1,72 +1,61 @@
-"""The edge of the protocol: envelopes of any version in, and each surface's own version out."""
+"""Chooses the dialect that a message is in. No other package names a version of A2UI."""
 
-from collections.abc import Callable
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable
 
-from . import v0_8, v0_9, v1_0
-from .faults import Fault, Refusal, deviation, invalid, quote, shorten
+from .diagnostics import Diagnostic, MessageRejected, deviation, invalid, quote
+from .dialects.base import Dialect
+from .dialects.v0_8 import V08
+from .dialects.v0_9 import V09
+from .dialects.v1_0 import V10
 from .messages import CallFunction, Message
 from .values import Json, kind_of
 
-VERSIONS = (*v0_9.VERSIONS, *v1_0.VERSIONS, v0_8.VERSION)
-KINDS = tuple({**v1_0.GRAMMAR.bodies, **v0_8.GRAMMAR.bodies})
-MEDIA_TYPES = ("application/a2ui+json", "application/json+a2ui")
+DEFAULT, NEWEST, _OLDEST = V09("v0.9"), V10("1.0"), V08("v0.8")
+DEFAULT.media_type = _OLDEST.media_type  # Agents before v0.9.1 know only this spelling.
 
-_ONLY_IN_0_8 = v0_8.GRAMMAR.bodies.keys() - v0_9.GRAMMAR.bodies.keys()
-_LONGEST_ERROR_FIELD = 1000
+DIALECTS: dict[str, Dialect] = {
+    one.version: one for one in (V09("v0.9.1"), DEFAULT, V10("v1.0"), NEWEST, _OLDEST)
+}
+"""By version. An agent that offers several is asked for the first, since v1.0 still changes."""
+KINDS = tuple({**V10.grammar.bodies, **V08.grammar.bodies})
+MEDIA_TYPES = (NEWEST.media_type, _OLDEST.media_type)
 
-VersionOf = Callable[[str], str | None]
-"""Gives the version of the surface with an id, if there is one."""
+envelope = DEFAULT.envelope
+
+_ONLY_IN_OLDEST = V08.grammar.bodies.keys() - V09.grammar.bodies.keys()
+
+DialectOf = Callable[[str], Dialect | None]
+"""Gives the dialect of the surface with an id, if there is one."""
 
 
-def parse(envelope: Json, version_of: VersionOf, faults: list[Fault]) -> Message | CallFunction:
-    """Read one envelope. Harmless deviations go to `faults`; anything else is refused."""
+def parse(
+    envelope: Json, dialect_of: DialectOf, diagnostics: list[Diagnostic]
+) -> Message | CallFunction:
+    """Read one envelope. Harmless deviations go to `diagnostics`; anything else is rejected."""
     if not isinstance(envelope, dict):
-        raise Refusal(invalid((), f"A message must be an object, not {kind_of(envelope)}."))
-    if (written := envelope.get("version")) in v0_9.VERSIONS:
-        return v0_9.parse(envelope, written, faults)
-    if written is not None and written not in VERSIONS:
-        raise Refusal(invalid((), f"Version {quote(written)} is not supported; use v0.9 or 1.0."))
-    surface_id, version = sender_of(envelope, version_of)
-    version = written or version
-    if version == v0_8.VERSION or not _ONLY_IN_0_8.isdisjoint(envelope):
-        return v0_8.parse(envelope, version_of(surface_id) is not None, faults)
-    if written is None:
-        faults.append(deviation((), f"The message has no 'version'; set it to '{version}'."))
-    read = v1_0.parse if version in v1_0.VERSIONS else v0_9.parse
-    return read(envelope, version, faults)
+        raise MessageRejected(invalid((), f"A message must be an object, not {kind_of(envelope)}."))
+    written = _written_in(envelope)
+    if isinstance(written, V09):
+        return written.parse(envelope, True, diagnostics)
+    if written is None and envelope.get("version") is not None:
+        problem = f"Version {quote(envelope['version'])} is not supported; use v0.9 or 1.0."
+        raise MessageRejected(invalid((), problem))
+    surface_id, evident = sender_of(envelope, dialect_of)
+    dialect = (written or evident) if _ONLY_IN_OLDEST.isdisjoint(envelope) else _OLDEST
+    if written is None and dialect is not _OLDEST:
+        problem = f"The message has no 'version'; set it to '{dialect.version}'."
+        diagnostics.append(deviation((), problem))
+    return dialect.parse(envelope, dialect_of(surface_id) is not None, diagnostics)
 
 
-def sender_of(envelope: Json, version_of: VersionOf = lambda _: None) -> tuple[str, str]:
-    """The surface id and version to answer an envelope with, however broken it is."""
+def sender_of(envelope: Json, dialect_of: DialectOf = lambda _: None) -> tuple[str, Dialect]:
+    """The surface id and dialect to answer an envelope with, however broken it is."""
     if not isinstance(envelope, dict):
-        return "", VERSIONS[0]
+        return "", DEFAULT
     ids = (body.get("surfaceId") for body in envelope.values() if isinstance(body, dict))
     surface_id = next((one for one in ids if isinstance(one, str)), "")
-    evident = VERSIONS[0] if _ONLY_IN_0_8.isdisjoint(envelope) else v0_8.VERSION
-    written = envelope.get("version")
-    return surface_id, version_of(surface_id) or (written if written in VERSIONS else evident)
-
-
-def error_message(version: str, surface_id: str, fault: Fault) -> Json:
-    error = {"code": fault.code, "surfaceId": surface_id, "message": fault.message}
-    if fault.pointer is not None:
-        error["path"] = v1_0.marked(fault.pointer) if version in v1_0.VERSIONS else fault.pointer
-    # One long key can stand in each of a message's errors.
-    error = {name: shorten(text, _LONGEST_ERROR_FIELD) for name, text in error.items()}
-    return {"error": error} if version == v0_8.VERSION else {"version": version, "error": error}
-
-
-def timestamp(now: datetime) -> str:
-    return now.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def action_message(version: str, action: Json) -> Json:
-    return (
-        {"userAction": action}
-        if version == v0_8.VERSION
-        else {"version": version, "action": action}
-    )
+    evident = DEFAULT if _ONLY_IN_OLDEST.isdisjoint(envelope) else _OLDEST
+    return surface_id, dialect_of(surface_id) or _written_in(envelope) or evident
 
 
 def action_in(message: Json) -> Json:
@@ -74,18 +63,16 @@ def action_in(message: Json) -> Json:
     return message and (message.get("action") or message.get("userAction"))
 
 
-def call_message(version: str, surface_id: str, call_id: str, call: Json) -> Json:
-    body = {"surfaceId": surface_id, "functionCallId": call_id, "callFunction": call}
-    return {"version": version, "callAgentFunction": body}
+def media_type_of(message: Json) -> str:
+    """The media type for a message that this server sends."""
+    return (_written_in(message) or _OLDEST).media_type
 
 
-def response_message(call: CallFunction, **outcome: Json) -> Json:
-    response = {"functionCallId": call.call_id, **outcome}
-    return {"version": call.version, "rendererFunctionResponse": response}
+def client_capabilities(catalog_ids: Iterable[str]) -> Json:
+    """The value of `a2uiClientCapabilities`."""
+    return DEFAULT.capabilities_metadata(list(catalog_ids), "versioned")["a2uiClientCapabilities"]
 
 
-def data_model_metadata(version: str, models: dict[str, Json]) -> Json:
-    # The schema has no place for a model whose root is not an object.
-    surfaces = {name: model for name, model in models.items() if isinstance(model, dict)}
-    key = "a2uiRendererDataModel" if version in v1_0.VERSIONS else "a2uiClientDataModel"
-    return {key: {"version": version, "surfaces": surfaces}} if surfaces else {}
+def _written_in(envelope: dict[str, Json]) -> Dialect | None:
+    version = envelope.get("version")
+    return DIALECTS.get(version) if isinstance(version, str) else None

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from ..catalog.definition import owner_of
-from ..catalog.expressions import Checks, Event, Navigation, Verdict
+from ..catalog.expressions import Checks, EventAction, Navigation, Verdict
 from ..protocol.paths import Path, to_pointer
 from ..protocol.values import ABSENT, Json, to_text
 from ..surface.controls import Button, Field
@@ -26,7 +29,6 @@ from ..surface.inputs import (
     Upload,
     is_instant,
 )
-from .drawn import DrawnAction, DrawnField
 
 if TYPE_CHECKING:
     from .ui import Ui
@@ -38,8 +40,8 @@ _LONG_TEXT = 1000
 class Forms:
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
-        self._reading = ui.reading
-        self._surface = ui.reading.surface
+        self._evaluation = ui.evaluation
+        self._surface = ui.evaluation.surface
 
     def field(self, name: str = "value", options: list[Json] | None = None) -> DrawnField:
         """An input for a property, of the kind that its schema calls for."""
@@ -65,9 +67,9 @@ class Forms:
         drawn = self._field(name, NumberInput() if numeric else TextInput(multiline), obscured)
         if pattern:
             drawn.live = drawn.checked = True
-            self._reading.note_shown(drawn.path)
+            self._evaluation.note_shown(drawn.path)
             text = to_text(self._value_of(self._last_field()))
-            if text and not self._reading.matches(pattern, text):
+            if text and not self._evaluation.matches(pattern, text):
                 self._fail(drawn, self._ui.say("wrong_format"))
         return drawn
 
@@ -91,12 +93,12 @@ class Forms:
         self, name: str = "value", *, date: bool, time: bool, low: Json = None, high: Json = None
     ) -> DrawnField:
         # Asking for neither would leave nothing to show, so it means both.
-        moment = Moment(date or not time, time or not date, self._reading.locale.zone)
+        moment = Moment(date or not time, time or not date, self._evaluation.locale.zone)
         drawn = self._field(name, moment)
         drawn.low, drawn.high = moment.show(low)[0], moment.show_latest(high)
         if drawn.low or drawn.high:
             drawn.checked = True
-            self._reading.note_shown(drawn.path)
+            self._evaluation.note_shown(drawn.path)
         if drawn.text and drawn.text < drawn.low:
             self._fail(drawn, self._ui.say("too_early", bound=drawn.low.replace("T", " ")))
         if drawn.high and drawn.text > drawn.high:
@@ -104,7 +106,7 @@ class Forms:
         return drawn
 
     def upload(self, accept: list[str], most: int | None, name: str = "value") -> DrawnField:
-        limit = self._reading.stage.limits.file_bytes
+        limit = self._evaluation.context.limits.file_bytes
         drawn = self._field(name, Upload(accept, int(min(most or limit, limit))))
         drawn.live = True
         return drawn
@@ -123,7 +125,7 @@ class Forms:
         ui = self._ui
         drawn = DrawnAction(f"{ui.id}-{name}", href=f"./#{ui.id}")
         if value is not None:
-            drawn.digest = self._digest(self._reading.scope, target.path, name)
+            drawn.digest = self._digest(self._evaluation.scope, target.path, name)
             button = Button(drawn.digest, "", (), None, [], None, False, False, False)
             button.sets, button.sets_state = (target.path, value), target.is_state
             ui.controls.append(button)
@@ -131,28 +133,30 @@ class Forms:
 
     def row_action(self, name: str, array: str, index: int) -> DrawnAction:
         """An action whose relative paths start at an item of the array that a property binds."""
-        reading, own, row = self._reading, self._reading.scope, self._ui.row(array, index)
+        evaluation, own, row = self._evaluation, self._evaluation.scope, self._ui.row(array, index)
         if row is None:
             return DrawnAction(self._ui.id)
-        reading.scope = row
+        evaluation.scope = row
         try:
             computed = self._ui.definition.expressions.get(name)
-            return self.action(computed.evaluate(reading) if computed else self._ui.props.get(name))
+            return self.action(
+                computed.evaluate(evaluation) if computed else self._ui.props.get(name)
+            )
         finally:
-            reading.scope = own
+            evaluation.scope = own
 
     def action(self, action: object, *, primary: bool = False) -> DrawnAction:
-        ui, scope, failures = self._ui, self._reading.scope, self._failures()
+        ui, scope, failures = self._ui, self._evaluation.scope, self._failures()
         if isinstance(action, Navigation) and not (failures or self._verdict().is_pending):
             return DrawnAction(ui.id, href=ui.link(action.url) or "")
-        event = action if isinstance(action, Event) else None
+        event = action if isinstance(action, EventAction) else None
         if event is None and not (failures or self._verdict().is_pending):
             return DrawnAction(ui.id)
         if event:
-            self._reading.allow_name(event.name)
-        sends = self._reading.paths_of(event.context) if event else []
+            self._evaluation.allow_name(event.name)
+        sends = self._evaluation.paths_of(event.context) if event else []
         if event and event.user_message:
-            sends += self._reading.paths_of(event.user_message)
+            sends += self._evaluation.paths_of(event.user_message)
         # A private path holds a pattern's result or an answer, which may follow a draft.
         values = [self._fingerprint(path) for path in sends if not is_private(path)]
         digest = self._digest(scope, event and event.source, values)
@@ -163,11 +167,11 @@ class Forms:
             scope,
             event,
             sends,
-            self._reading.paths_of(checks) if checks else None,
+            self._evaluation.paths_of(checks) if checks else None,
             failing=bool(failures),
             primary=primary,
             opens_dialog=ui.within == "trigger",
-            pending=self._reading.pending,
+            pending=self._evaluation.pending,
         )
         ui.controls.append(button)
         ui.sent += sends
@@ -175,7 +179,7 @@ class Forms:
             ui.sent.append((*scope, ITSELF))
         if checks:
             ui.sent.append(private_path(digest))
-        errors = failures if failures and self._reading.is_touched(private_path(digest)) else []
+        errors = failures if failures and self._evaluation.is_touched(private_path(digest)) else []
         advice = self._verdict().advice
         return DrawnAction(ui.id, digest, "", bool(failures), errors, self._submits(button), advice)
 
@@ -184,24 +188,24 @@ class Forms:
         path, seed = self._binding(name)
         zone = str(kind.zone) if isinstance(kind, Moment) and is_instant(seed) else None
         if path is None:
-            digest = self._digest(self._reading.scope, name, type(kind).__name__, zone, seed)
+            digest = self._digest(self._evaluation.scope, name, type(kind).__name__, zone, seed)
             path = private_path(digest)
         else:
             digest = self._digest(path, name, type(kind).__name__, zone)
             # Showing its own value is not watching it.
-            self._reading.paths.remove(path)
-        secret = obscured or bool(self._reading.secrets_at(path))
+            self._evaluation.paths.remove(path)
+        secret = obscured or bool(self._evaluation.secrets_at(path))
         if secret:
             # So that text typed in secret cannot be posted to a field that has since become plain.
-            digest = self._reading.stage.digest(digest, "secret")
+            digest = self._evaluation.context.digest(digest, "secret")
         failures = self._failures()
         control = Field(digest, name, path, kind, seed, obscured, bool(failures))
-        control.pending = self._reading.pending
+        control.pending = self._evaluation.pending
         element = f"{ui.id}-f{len(ui.controls)}"
         ui.controls.append(control)
         value = self._value_of(control)
-        if is_live := self._reading.is_watched(path, ui.id):
-            self._reading.note_shown(path)
+        if is_live := self._evaluation.is_watched(path, ui.id):
+            self._evaluation.note_shown(path)
         return DrawnField(
             id=element,
             name=f"{element}:{digest}",
@@ -210,11 +214,11 @@ class Forms:
             path=path,
             secret=secret,
             held=value not in (None, ""),
-            drafted=self._reading.is_drafted(path) or path in surface.states,
+            drafted=self._evaluation.is_drafted(path) or path in surface.states,
             live=is_live,
             checked=self._has_checks(),
             resets=surface.resets_of(path),
-            touched=self._reading.is_touched(path),
+            touched=self._evaluation.is_touched(path),
             failures=failures,
             advice=self._verdict().advice,
         )
@@ -228,7 +232,7 @@ class Forms:
 
     def _value_of(self, control: Field) -> Json:
         value = self._surface.states.get(control.path, control.seed)
-        return self._reading.as_shown(control.path, value)
+        return self._evaluation.as_shown(control.path, value)
 
     def _last_field(self) -> Field:
         control = self._ui.controls[-1]
@@ -252,13 +256,13 @@ class Forms:
     def _digest(self, place: Path, *facts: object) -> str:
         surface = self._surface
         identity = (surface.serial, self._ui.definition.id, place, surface.generation(place))
-        return self._reading.stage.digest(identity, facts)
+        return self._evaluation.context.digest(identity, facts)
 
     def _fingerprint(self, path: Path) -> object:
         """Stands for the agent's value at a path, so the viewer's own edits never change it."""
         value = lookup(self._surface.data, path)
         if isinstance(value, list | dict) or (isinstance(value, str) and len(value) > _LONG_TEXT):
-            value = self._reading.stage.digest_once(value)
+            value = self._evaluation.context.digest_once(value)
         return self._surface.generation(path), None if value is ABSENT else value
 
     def _submits(self, button: Button) -> str:
@@ -268,3 +272,62 @@ class Forms:
         if button.primary and self._surface.creation.send_data_model:
             paths.append(button.scope)
         return msgspec.json.encode(sorted(set(map(to_pointer, paths)))).decode() if paths else ""
+
+
+@dataclass
+class DrawnField:
+    id: str
+    name: str
+    texts: list[str]
+    input: Input
+    path: Path
+    secret: bool
+    held: bool
+    """Whether the server has a value, which a secret field does not show."""
+    drafted: bool
+    live: bool
+    """Whether something on the page follows the typing."""
+    checked: bool
+    resets: int
+    touched: bool
+    failures: list[str]
+    advice: list[str]
+    low: str = ""
+    high: str = ""
+    is_state: bool = False
+
+    @property
+    def pointer(self) -> str:
+        return to_pointer(self.path)
+
+    @property
+    def text(self) -> str:
+        return self.texts[0] if self.texts else ""
+
+    @cached_property
+    def has(self) -> Callable[[Json], bool]:
+        """Whether an option is chosen."""
+        chosen = frozenset(self.texts)
+        return lambda option: to_text(option) in chosen
+
+    @property
+    def drawn(self) -> str:
+        return msgspec.json.encode(self.texts).decode()
+
+    @property
+    def errors(self) -> list[str]:
+        return self.failures if self.touched else []
+
+
+@dataclass(slots=True)
+class DrawnAction:
+    """With an `href` it is a link; with a `digest`, a button; with neither, it does nothing."""
+
+    id: str
+    digest: str = ""
+    href: str = ""
+    blocked: bool = False
+    errors: list[str] = field(default_factory=list)
+    submits: str = ""
+    """The pointers, as JSON, of the fields in which Enter may press it."""
+    advice: list[str] = field(default_factory=list)

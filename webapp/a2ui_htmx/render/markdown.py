@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from ..checkpoints import checkpoint
 from ..protocol.limits import LimitPassed, Limits
-from ..surface.padding import INLINE_SYNTAX
+from ..surface.timing_padding import INLINE_SYNTAX
 
 LinkCheck = Callable[[str], str | None]
 

@@ -9,7 +9,7 @@ import jinja2
 import jinja2.meta
 import jinja2.nodes
 
-from ..protocol.faults import suggest
+from ..protocol.diagnostics import suggest
 from .icons import icon_shapes, words
 
 

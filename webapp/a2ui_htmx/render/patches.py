@@ -11,29 +11,30 @@ from itertools import groupby
 from markupsafe import escape
 
 from ..checkpoints import checkpoint
-from ..surface.stage import Instance, RowIds, Shell, Slot, Stage
+from ..surface.context import RenderContext
+from ..surface.instances import Fragment, Instance, RowIds, Slot
 
 _LINE_LENGTH = 8_000
 _START_TAG = re.compile(r"<([a-zA-Z][^\s/>]*)")
 
 
 class Writer:
-    def __init__(self, stage: Stage) -> None:
-        self._instances = stage.shown or stage.instances
+    def __init__(self, context: RenderContext) -> None:
+        self._instances = context.shown or context.instances
         self.pieces: list[str] = []
         self.styles: set[str] = set()
 
     def write(self, dom_id: str) -> None:
-        shell, pieces = self._instances[dom_id].shell, self.pieces
-        if shell.styles:
-            self.styles.update(shell.styles)
-        pieces.append(shell.parts[0])
+        fragment, pieces = self._instances[dom_id].fragment, self.pieces
+        if fragment.styles:
+            self.styles.update(fragment.styles)
+        pieces.append(fragment.parts[0])
         position = 0
-        for slot in shell.slots:
+        for slot in fragment.slots:
             checkpoint()
             for child in slot:
                 self.write(child)
-            pieces.append(shell.parts[position := position + 1])
+            pieces.append(fragment.parts[position := position + 1])
 
     def encoded(self) -> bytes:
         # Joined as text, one emoji would make every character of a page take four bytes.
@@ -41,17 +42,17 @@ class Writer:
 
 
 class Patch(Writer):
-    def __init__(self, stage: Stage) -> None:
-        super().__init__(stage)
-        self._find = stage.shown.find
-        self._sent = set(stage.hidden)
+    def __init__(self, context: RenderContext) -> None:
+        super().__init__(context)
+        self._find = context.shown.find
+        self._sent = set(context.hidden)
         """The instances that need no patch of their own, nor any for those inside them."""
 
-    def catch_up(self, seen: Mapping[str, Shell]) -> None:
+    def catch_up(self, seen: Mapping[str, Fragment]) -> None:
         """`seen` holds the shell that the page has, for each instance that may differ."""
         changed = filter(None, map(self._find, seen))
         for instance in sorted(changed, key=lambda instance: instance.depth):
-            old, new = seen[instance.id], instance.shell
+            old, new = seen[instance.id], instance.fragment
             # Whether it is sent must not depend on a draft, since the agent can time that.
             shows_draft = old.shows_draft or new.shows_draft
             if (old == new and not shows_draft) or self._is_sent(instance):
@@ -78,14 +79,14 @@ class Patch(Writer):
             instance = self._find(instance.parent_id)
         return instance is not None
 
-    def _morph_around_children(self, shell: Shell, seen: Mapping[str, Shell]) -> None:
+    def _morph_around_children(self, fragment: Fragment, seen: Mapping[str, Fragment]) -> None:
         """Send an instance's own HTML, with an empty element for each child that the page keeps."""
-        self.styles.update(shell.styles)
-        self.pieces += ("<hx-morph>", shell.parts[0])
-        for slot, part in zip(shell.slots, shell.parts[1:], strict=True):
+        self.styles.update(fragment.styles)
+        self.pieces += ("<hx-morph>", fragment.parts[0])
+        for slot, part in zip(fragment.slots, fragment.parts[1:], strict=True):
             checkpoint()
             for child in slot:
-                on_page = seen.get(child) or self._instances[child].shell
+                on_page = seen.get(child) or self._instances[child].fragment
                 tag = _tag_of(on_page.parts[0])
                 self.pieces.append(f'<{tag} id="{child}" data-kept></{tag}>')
             self.pieces.append(part)
@@ -126,7 +127,7 @@ def _tag_of(html: str) -> str:
     return found[1] if found else "div"
 
 
-def _can_splice_all(old: Shell, new: Shell) -> bool:
+def _can_splice_all(old: Fragment, new: Fragment) -> bool:
     if old.parts != new.parts:
         return False
     # A child that moves from one slot to another would be on the page twice for a moment.

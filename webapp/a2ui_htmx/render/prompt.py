@@ -4,47 +4,45 @@ from collections.abc import Iterable, Sequence
 
 from ..catalog.catalog import Catalog
 from ..catalog.compiler import FORMAT_STRING
-from ..catalog.links import Action, CheckList, ChildId, ChildList
+from ..catalog.component_shapes import Action, CheckList, ChildId, ChildList
 from ..catalog.shapes import Choice, Either, Items, Record, Shape
 from ..checkpoints import checkpoint
 from ..protocol.values import Json, to_text
-from .kit import Kit, distinct
+from .compiled_catalog import CompiledCatalog, distinct
 from .partials import templates
 
 _NAMED_SHAPES = {ChildList: "Children", ChildId: "Id", Action: "Action", CheckList: "Check[]"}
 
 
 def system_prompt(
-    kits: Iterable[Kit], media_hosts: Sequence[str] | None = None, actions: Sequence[str] = ()
+    catalogs: Iterable[CompiledCatalog],
+    media_hosts: Sequence[str] | None = None,
+    actions: Sequence[str] = (),
 ) -> str:
     """With `media_hosts` None, the prompt says nothing of where media may come from."""
-    each = distinct(kits)
-    catalogs = [_outline(kit, each[:index]) for index, kit in enumerate(each)]
+    each = distinct(catalogs)
+    catalogs = [_outline(compiled, each[:index]) for index, compiled in enumerate(each)]
     template = templates().get_template("prompt.txt")
     return template.render(catalogs=catalogs, media_hosts=media_hosts, actions=actions)
 
 
-def client_capabilities(catalog_ids: Iterable[str]) -> Json:
-    return {"v0.9": {"supportedCatalogIds": list(catalog_ids)}}
-
-
-def _outline(kit: Kit, earlier: list[Kit]) -> Json:
+def _outline(compiled: CompiledCatalog, earlier: list[CompiledCatalog]) -> Json:
     """What it has taken whole from an earlier kit is not described again."""
-    own = kit.catalog
+    own = compiled.catalog
     base = next((one.catalog for one in earlier if _is_part_of(one.catalog, own)), None)
     known_components, known_functions = (base.components, base.functions) if base else ({}, {})
     components = {
         name: shape
         for name, shape in own.components.items()
-        if kit.can_draw(name) and name not in known_components
+        if compiled.can_draw(name) and name not in known_components
     }
     lines = {name: _properties(shape) for name, shape in components.items()}
     first, *others = list(lines.values()) or [[]]
     common = set(first).intersection(*others) if others else set()
     return {
-        "id": kit.catalog.id,
+        "id": compiled.catalog.id,
         "base": base and base.id,
-        "theme": _properties(kit.catalog.theme),
+        "theme": _properties(compiled.catalog.theme),
         "shared": [line for line in first if line in common],
         "components": [
             (name, shape.description, [line for line in lines[name] if line not in common])
@@ -52,7 +50,7 @@ def _outline(kit: Kit, earlier: list[Kit]) -> Json:
         ],
         "functions": [
             (f"{name} -> {function.returns}", function.description, _properties(function.arguments))
-            for name, function in kit.catalog.functions.items()
+            for name, function in compiled.catalog.functions.items()
             if (function.run or name == FORMAT_STRING)
             and isinstance(function.arguments, Record)
             and name not in known_functions

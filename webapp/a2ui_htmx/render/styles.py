@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from .kit import basic_kit
-from .theme import base_css
+from .compiled_catalog import basic_catalog
+from .themes import base_css
 
 
 @cache
 def built_in_css(*, components: bool = True, chat: bool = False, scripted: bool = True) -> str:
     """Squeezed, since it travels in every page, and in a layer, so that any tenant's CSS wins."""
-    css = base_css() + (basic_kit().css if components else "")
+    css = base_css() + (basic_catalog().css if components else "")
     if chat:
         css += (files("a2ui_htmx.static") / "chat.css").read_text("utf-8")
     if not scripted:

@@ -11,21 +11,21 @@ from markupsafe import Markup, escape
 from ..catalog.definition import Definition
 from ..catalog.expressions import Binding, Children, Fitted, Rows, WithoutDrafts
 from ..catalog.functions import BASIC_FUNCTIONS
-from ..protocol.faults import Fault, quote
+from ..protocol.diagnostics import Diagnostic, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from ..protocol.values import Json, to_number, to_text
 from ..surface.controls import Button, Field
 from ..surface.difference import ITSELF
+from ..surface.evaluation import EvalContext
+from ..surface.instances import Instance, id_stem
 from ..surface.layer import INSTANCE_WEIGHT
-from ..surface.reading import Reading
-from ..surface.stage import Instance, id_stem
-from .colors import HEX_COLOR, accent_properties
+from .compiled_catalog import BASIC, CompiledCatalog
 from .forms import Forms
 from .icons import icon_shapes
-from .kit import BASIC, Kit
 from .markdown import link_chars, render_blocks, render_inline
-from .strings import Strings
+from .themes import HEX_COLOR, accent_properties
+from .translations import Translations
 from .urls import MediaHosts, UnsafeUrl, Url, check_link, check_media
 
 _NOTHING = Markup()
@@ -53,20 +53,22 @@ class Ui:
     def __init__(
         self,
         instance: Instance,
-        reading: Reading,
+        evaluation: EvalContext,
         definition: Definition,
-        kits: Mapping[str, Kit],
+        catalogs: Mapping[str, CompiledCatalog],
         media_hosts: MediaHosts,
-        strings: Strings,
+        strings: Translations,
     ) -> None:
         self.id = instance.id
         self.within = instance.within
         self.instance = instance
-        self.reading = reading
+        self.evaluation = evaluation
         self.definition = definition
-        surface, other = reading.surface, definition.catalog_id
-        self.kit = kits[surface.kits[other] if other else surface.creation.kit]
-        self._kits = kits
+        surface, other = evaluation.surface, definition.catalog_id
+        self.compiled = catalogs[
+            surface.catalog_versions[other] if other else surface.creation.catalog_version
+        ]
+        self._catalogs = catalogs
         self._roots = 0
         self._media_hosts = media_hosts
         self._strings = strings
@@ -79,7 +81,7 @@ class Ui:
         if definition.expressions:
             self.props = self.props.copy()
             for name, expression in definition.expressions.items():
-                self.props[name] = expression.evaluate(reading)
+                self.props[name] = expression.evaluate(evaluation)
 
     @property
     def root(self) -> Markup:
@@ -91,10 +93,12 @@ class Ui:
         if self.instance.is_row:
             # When this changes, the page's script takes focus and dialogs away from the row.
             self.sent.append((*self.instance.scope, ITSELF))
-            if generation := self.reading.surface.generation(self.instance.scope):
+            if generation := self.evaluation.surface.generation(self.instance.scope):
                 attributes += f' data-generation="{generation}"'
-        if self.definition.type in self.kit.scripts:
-            attributes += f' data-script="scripts/{self.kit.version}/{self.definition.type}.js"'
+        if self.definition.type in self.compiled.scripts:
+            attributes += (
+                f' data-script="scripts/{self.compiled.version}/{self.definition.type}.js"'
+            )
         if hook := self.definition.css_hook:
             attributes += f' {hook[0]}="{escape(hook[1])}"'
         if "weight" in self.props and (weight := to_number(self.props["weight"]) or 0) > 0:
@@ -124,7 +128,7 @@ class Ui:
     @property
     def is_whole_label(self) -> bool:
         """Whether this is all that a control shows, rather than one part of its label."""
-        parent = self.reading.stage.shown[self.instance.parent_id]
+        parent = self.evaluation.context.shown[self.instance.parent_id]
         return self.within == "label" and parent.within != "label"
 
     @property
@@ -140,20 +144,20 @@ class Ui:
 
     @property
     def helpers(self) -> SimpleNamespace:
-        return self.kit.helpers
+        return self.compiled.helpers
 
     @property
     def tile_credit(self) -> str | None:
         """None where the operator has set no source of map tiles."""
-        return self.reading.stage.tile_credit
+        return self.evaluation.context.tile_credit
 
     @property
     def language(self) -> str:
-        return self.reading.locale.language
+        return self.evaluation.locale.language
 
     @property
     def direction(self) -> str:
-        return self.reading.locale.cldr.text_direction
+        return self.evaluation.locale.cldr.text_direction
 
     def slot(self, children: Children | Rows | None, within: str | None = None) -> Markup:
         """Where children go. `within` tells them, and their children, what they are part of."""
@@ -164,7 +168,7 @@ class Ui:
 
     def row_slot(self, child: Children, array: str, index: int) -> Markup:
         """A child whose relative paths start at an item of the array that a property binds."""
-        self.reading.spend(INSTANCE_WEIGHT)
+        self.evaluation.spend(INSTANCE_WEIGHT)
         row = self.row(array, index)
         return self.slot(Children(child.ids, row)) if row else _NOTHING
 
@@ -177,22 +181,22 @@ class Ui:
         if isinstance(expression, WithoutDrafts):
             expression = expression.source
         if isinstance(expression, Fitted) and isinstance(expression.source, Binding):
-            return self.reading.locate(expression.source)
+            return self.evaluation.locate(expression.source)
         return None
 
     def as_sent(self, name: str) -> Any:
         """A property with no drafts laid over it, for whatever decides how much is drawn."""
         expression = self.definition.expressions.get(name)
-        if expression is None or not self.reading.sees_drafts:
+        if expression is None or not self.evaluation.sees_drafts:
             return self.props.get(name)
-        return self.reading.without_drafts(expression)
+        return self.evaluation.without_drafts(expression)
 
     def call(self, function: str, **arguments: Json) -> Json:
         """One of the basic catalog's functions."""
-        return BASIC_FUNCTIONS[function](self.reading, arguments)
+        return BASIC_FUNCTIONS[function](self.evaluation, arguments)
 
     def tile(self, zoom: int, column: int, row: int) -> str:
-        return f"tiles/{self.reading.stage.tile_key}/{zoom}/{column}/{row}"
+        return f"tiles/{self.evaluation.context.tile_key}/{zoom}/{column}/{row}"
 
     def keys(self, children: Iterable[Children]) -> list[str]:
         """An id for each child's wrapper that stays with that child when others come and go."""
@@ -205,22 +209,22 @@ class Ui:
     def is_control(self, child: Children) -> bool:
         """Whether a child has an action of its own."""
         self.inspects_children = True
-        definitions = self.reading.surface.definitions
+        definitions = self.evaluation.surface.definitions
         return any(name in definitions and definitions[name].is_control for name in child.ids)
 
     def markdown(self, text: str, *, inline: bool = False) -> Markup:
-        self.reading.allow_text(len(text))
-        self.reading.selectable_chars += link_chars(text)
-        self.reading.markdown_texts.append(text)
-        is_label, stage = self.within == "label", self.reading.stage
+        self.evaluation.allow_text(len(text))
+        self.evaluation.selectable_chars += link_chars(text)
+        self.evaluation.markdown_texts.append(text)
+        is_label, context = self.within == "label", self.evaluation.context
         render = render_inline if inline or is_label else render_blocks
         try:
-            html = render(text, _no_link if is_label else self.link, stage.limits)
+            html = render(text, _no_link if is_label else self.link, context.limits)
         except LimitPassed:
-            if stage.enforces_limits:
+            if context.enforces_limits:
                 raise
             return escape(text)
-        self.reading.spend(len(html))
+        self.evaluation.spend(len(html))
         return html
 
     def link(self, url: str) -> str | None:
@@ -231,33 +235,35 @@ class Ui:
             return None
 
     def media(self, url: str) -> Media:
-        checked, hosts, reading = self._check_media(url), self._media_hosts, self.reading
+        checked, hosts, evaluation = self._check_media(url), self._media_hosts, self.evaluation
         if checked is None:
-            return Media(reading.load(""))
+            return Media(evaluation.load(""))
         is_named = hosts.names(checked)
         is_unnamed = not is_named and hosts.allows_unnamed(checked)
-        if src := reading.load(checked.href if is_unnamed else ""):
+        if src := evaluation.load(checked.href if is_unnamed else ""):
             return Media(src, checked.href, checked.host)
         if is_named:
             return Media(checked.href, checked.href, checked.host, is_lazy=True)
         problem = f"{quote(checked.host)} is not in mediaHosts, so its media shows as a link."
-        reading.report(Fault("MEDIA_HOST_NOT_ALLOWED", problem, harmless=True))
+        evaluation.report(Diagnostic("MEDIA_HOST_NOT_ALLOWED", problem, harmless=True))
         return Media("", checked.href, checked.host)
 
     def icon(self, name: str) -> Markup:
         shapes = icon_shapes(name[:64])
         if shapes is None and name:
             problem = f"There is no icon {quote(name)}."
-            self.reading.report(Fault("UNKNOWN_ICON", problem, harmless=True))
+            self.evaluation.report(Diagnostic("UNKNOWN_ICON", problem, harmless=True))
             shapes = icon_shapes(_UNKNOWN_ICON)
         return shapes or _NOTHING
 
-    def dress(self, color: object) -> Markup:
+    def theme_attributes(self, color: object) -> Markup:
         """The attributes that give a surface its catalog's CSS and this primary colour."""
         attributes = ""
-        if versions := sorted({self.kit.version, *self.reading.surface.kits.values()} - {BASIC}):
+        if versions := sorted(
+            {self.compiled.version, *self.evaluation.surface.catalog_versions.values()} - {BASIC}
+        ):
             attributes += f' data-kit="{" ".join(versions)}"'
-            self.styles += [self._kits[version].css for version in versions]
+            self.styles += [self._catalogs[version].css for version in versions]
         if isinstance(color, str) and HEX_COLOR.fullmatch(color):
             accent = f'data-accent="{color[1:].lower()}"'
             attributes += f" {accent}"
@@ -266,7 +272,7 @@ class Ui:
 
     def inherited(self, **overrides: object) -> Markup:
         """The basic catalog's drawing of this component, with some properties changed."""
-        partial, props = self.kit.inherited[self.definition.type or ""], self.props | overrides
+        partial, props = self.compiled.inherited[self.definition.type or ""], self.props | overrides
         return Markup(partial.draw(self, *map(props.get, partial.parameters)).strip())
 
     def say(self, key: str, **values: str) -> str:
@@ -282,7 +288,9 @@ class Ui:
     def _refuse(self, url: str, reason: UnsafeUrl) -> None:
         # Credentials are not repeated: errors end up in logs and prompts.
         which = "A URL" if "@" in url else f"The URL {quote(url)}"
-        self.reading.report(Fault("URL_REFUSED", f"{which} {reason}; it is left out.", None, True))
+        self.evaluation.report(
+            Diagnostic("URL_REFUSED", f"{which} {reason}; it is left out.", None, True)
+        )
 
 
 def _no_link(url: str) -> None:

@@ -5,21 +5,22 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from ..catalog.locales import Locale
+from ..catalog.i18n.locales import Locale
 from ..checkpoints import checkpoint
 from ..protocol.limits import Limits
 from ..protocol.weight import CHARACTER
+from ..surface.context import RenderContext
 from ..surface.draft_layer import DraftLayer
+from ..surface.instances import Fragment, Instance, html_weight
 from ..surface.layer import INSTANCE_WEIGHT
-from ..surface.stage import Instance, Shell, Stage, html_weight
 from ..surface.state import Surface
 from ..surface.tree import Tree
-from .history import History
-from .kit import Kit
-from .painter import Painter
+from .compiled_catalog import CompiledCatalog
+from .components import ComponentRenderer
+from .items import Remark, Status, draw_remark, draw_status
 from .patches import Patch, Writer
-from .strings import Strings
-from .transcript import Remark, Status, draw_remark, draw_status
+from .revisions import RevisionHistory
+from .translations import Translations
 from .urls import MediaHosts
 
 CONTAINER = "surfaces"
@@ -42,14 +43,19 @@ class Rendering:
 
 class View:
     def __init__(
-        self, limits: Limits, salt: bytes, locale: Locale, media_hosts: MediaHosts, strings: Strings
+        self,
+        limits: Limits,
+        salt: bytes,
+        locale: Locale,
+        media_hosts: MediaHosts,
+        strings: Translations,
     ) -> None:
-        self.stage = Stage(limits, salt, locale)
+        self.context = RenderContext(limits, salt, locale)
         self.trees: dict[str, Tree] = {}
         self.revision = 0
         self.media_hosts = media_hosts
         self._strings = strings
-        self._history = History()
+        self._history = RevisionHistory()
         self._is_exact = True
         """Whether the drafts have been drawn at the present revision."""
         self._closed_layers: list[DraftLayer] = []
@@ -59,13 +65,17 @@ class View:
         self._order: dict[str, int] = {}
         """The place of each surface and remark, by DOM id."""
         self._container = Instance(CONTAINER, CONTAINER, None, (), "", "", -1)
-        self.stage.instances[CONTAINER] = self._container
+        self.context.instances[CONTAINER] = self._container
         self._arrange()
 
     @property
     def weight(self) -> int:
-        stage = self.stage
-        drawn = max(stage.weight, stage.expected_weight) + stage.shown_weight + self._history.weight
+        context = self.context
+        drawn = (
+            max(context.weight, context.expected_weight)
+            + context.shown_weight
+            + self._history.weight
+        )
         closed = (layer.surface for layer in self._closed_layers)
         return drawn + self.remarks_weight + sum(one.weight + one.drafts.weight for one in closed)
 
@@ -80,9 +90,9 @@ class View:
         layers = (tree.draft_layer for tree in self.trees.values())
         return self.media_hosts.has_unnamed and any(layer.shows_unsent for layer in layers)
 
-    def add(self, surface: Surface, kits: Mapping[str, Kit]) -> Tree:
-        painter = Painter(kits, self.media_hosts, self._strings)
-        self.trees[surface.id] = tree = Tree(surface, self.stage, painter, CONTAINER)
+    def add(self, surface: Surface, catalogs: Mapping[str, CompiledCatalog]) -> Tree:
+        renderer = ComponentRenderer(catalogs, self.media_hosts, self._strings)
+        self.trees[surface.id] = tree = Tree(surface, self.context, renderer, CONTAINER)
         self._order[tree.frame.id] = surface.serial
         self._arrange()
         return tree
@@ -114,7 +124,7 @@ class View:
         self._arrange()
 
     def set_locale(self, locale: Locale) -> None:
-        self.stage.locale = locale
+        self.context.locale = locale
         for tree in self.trees.values():
             tree.invalidate_where(lambda instance: instance.localized)
         for remark in self.remarks:
@@ -130,19 +140,19 @@ class View:
     def start_at(self, revision: int) -> None:
         """Take the present state as that revision, with no history before it."""
         self.revision = revision
-        self.stage.replaced = {}
+        self.context.replaced = {}
         self._is_exact = not self.has_undrawn_drafts
 
     def advance(self) -> None:
         """Close a revision: what was redrawn since the last one becomes its history."""
         self.revision += 1
-        self._history.add(self.stage.replaced, is_exact=self._is_exact)
-        self.stage.replaced = {}
+        self._history.add(self.context.replaced, is_exact=self._is_exact)
+        self.context.replaced = {}
         self._is_exact = not self.has_undrawn_drafts
 
     def draw_drafts(self) -> None:
         """Bring up to date what drafts bear on. Never do this in an agent's request."""
-        self.stage.matcher.renew()
+        self.context.matcher.renew()
         while self._closed_layers:
             self._closed_layers.pop().close()
         for tree in self.trees.values():
@@ -151,13 +161,13 @@ class View:
     def settle(self) -> None:
         """Draw the drafts as a part of the present revision. Nothing may be uncommitted."""
         self.draw_drafts()
-        if self.stage.replaced:
-            self._history.amend(self.stage.replaced)
-            self.stage.replaced = {}
+        if self.context.replaced:
+            self._history.amend(self.context.replaced)
+            self.context.replaced = {}
         self._is_exact = True
 
     def render(self) -> Rendering:
-        writer = Writer(self.stage)
+        writer = Writer(self.context)
         writer.write(CONTAINER)
         return Rendering(writer.encoded(), "".join(sorted(writer.styles)))
 
@@ -171,7 +181,7 @@ class View:
 
     def patch_since(self, revision: int) -> bytes:
         """One patch from that revision to the present: the current state, never a backlog."""
-        patch = Patch(self.stage)
+        patch = Patch(self.context)
         if self.knows(revision):
             patch.catch_up(self._history.seen(self.revision - revision))
         else:
@@ -179,21 +189,21 @@ class View:
         return patch.finish(shows_unsent=self.shows_unsent)
 
     def _say(self, key: str) -> str:
-        return self._strings.say(self.stage.locale.language, key)
+        return self._strings.say(self.context.locale.language, key)
 
     def _draw_remark(self, dom_id: str, remark: Remark) -> None:
         checkpoint()
-        self._show(dom_id, draw_remark(dom_id, remark, self._say, self.stage.limits))
+        self._show(dom_id, draw_remark(dom_id, remark, self._say, self.context.limits))
 
     def _show(self, dom_id: str, html: str) -> None:
-        stage, shell = self.stage, Shell((html,))
+        context, fragment = self.context, Fragment((html,))
         blank = Instance(dom_id, dom_id, None, (), "", CONTAINER, 0)
-        instance = stage.instances.setdefault(dom_id, blank)
-        stage.set_shell(instance, shell)
-        weight = INSTANCE_WEIGHT + html_weight(shell.parts)
-        stage.weight += weight - instance.weight
+        instance = context.instances.setdefault(dom_id, blank)
+        context.set_fragment(instance, fragment)
+        weight = INSTANCE_WEIGHT + html_weight(fragment.parts)
+        context.weight += weight - instance.weight
         instance.weight = weight
 
     def _arrange(self) -> None:
         children = sorted(self._order, key=self._order.__getitem__) + [_STATUS] * bool(self._status)
-        self.stage.set_shell(self._container, Shell(_CONTAINER_PARTS, (tuple(children),)))
+        self.context.set_fragment(self._container, Fragment(_CONTAINER_PARTS, (tuple(children),)))

@@ -7,13 +7,13 @@ from ..checkpoints import checkpoint
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.paths import Path
 from ..protocol.values import Json, to_text
-from ..surface.controls import Button, Field, Unmatched
+from ..surface.controls import Button, Field, PendingMatch
 from ..surface.drafts import Draft, Match, private_path
 from ..surface.inputs import Choices, Moment, OneOf
 from ..surface.tree import Tree
 from .outcomes import STALE, Outcome, refused_by_limit
 from .records import Edit, Touch
-from .session import Session
+from .state import Session
 
 
 def find(session: Session, digest: str) -> tuple[Tree, Field | Button] | None:
@@ -62,12 +62,12 @@ def _draft(tree: Tree, control: Field, texts: list[str], earlier: dict[Path, Dra
     limits, path, kind = tree.surface.limits, control.path, control.input
     if sum(map(len, texts)) > limits.text_chars:
         raise LimitPassed(limits, "text_chars", "The value is too long")
-    reading = tree.draft_layer.reading(())
+    evaluation = tree.draft_layer.evaluation(())
     if isinstance(kind, Moment) and len(tree.draft_layer.fields_at([path])) > 1:
         # A date input and a time input on one path each change their own half of it.
-        now = reading.as_shown(path, control.seed)
+        now = evaluation.as_shown(path, control.seed)
         kind, texts = kind.completed(texts, earlier[path].value if path in earlier else now)
-    value, is_secret = kind.parse(texts, control.seed), bool(reading.secrets_at(path))
+    value, is_secret = kind.parse(texts, control.seed), bool(evaluation.secrets_at(path))
     options = kind.options if isinstance(kind, Choices | OneOf) else []
     longest = max((len(to_text(option)) for option in options), default=0)
     return Draft(value, is_secret, option_chars=longest * max(len(set(texts)), 1))
@@ -80,7 +80,7 @@ def touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None:
 
 
 def run_patterns(
-    unmatched: dict[str, list[Unmatched]], limits: Limits
+    unmatched: dict[str, list[PendingMatch]], limits: Limits
 ) -> dict[str, dict[str, Match]]:
     """Run patterns on drafts. The session must not be locked, or its agent could time them."""
     # Rows that match the same data share one run.

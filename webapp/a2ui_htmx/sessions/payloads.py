@@ -10,14 +10,15 @@ import msgspec
 from ..catalog.expressions import Expression, bindings_passed_whole
 from ..protocol import versions
 from ..protocol.limits import LimitPassed
+from ..protocol.outgoing import ActionBody, timestamp
 from ..protocol.paths import Path
 from ..protocol.values import Json, to_text
 from ..surface.controls import Button, Pending
 from ..surface.drafts import Draft
-from ..surface.reading import Reading
+from ..surface.evaluation import EvalContext
 from ..surface.tree import Tree
 from .records import Sent
-from .session import Session
+from .state import Session
 from .surfaces import PRESSED_CALL
 
 _LONGEST_TRACED_SECRET = 1000
@@ -48,21 +49,21 @@ def payload_of(session: Session, tree: Tree, button: Button) -> Payload | list[P
     """The payload of a press, or what it still waits for."""
     assert button.event
     context, words = button.event.context, button.event.user_message
-    reading = tree.draft_layer.reading(button.scope, button.digest)
-    session.view.stage.begin(enforce_limits=True)
-    said = words.evaluate(reading) if words else None
-    reading.hides_secrets = False
-    encoded = msgspec.json.encode(context.evaluate(reading))
-    if reading.pending:
-        return reading.pending
-    if len(encoded) > (limits := session.terms.limits).context_bytes:
+    evaluation = tree.draft_layer.evaluation(button.scope, button.digest)
+    session.view.context.begin(enforce_limits=True)
+    said = words.evaluate(evaluation) if words else None
+    evaluation.hides_secrets = False
+    encoded = msgspec.json.encode(context.evaluate(evaluation))
+    if evaluation.pending:
+        return evaluation.pending
+    if len(encoded) > (limits := session.config.limits).context_bytes:
         raise LimitPassed(limits, "context_bytes", "The action's context is too large")
     metadata, known = data_models(session, tree)
-    known.setdefault(tree.surface.id, {}).update(_drafts_told(reading, button, context))
-    if not (session.terms.traced and (hidden := reading.secrets_at(()))):
+    known.setdefault(tree.surface.id, {}).update(_drafts_told(evaluation, button, context))
+    if not (session.config.traced and (hidden := evaluation.secrets_at(()))):
         return Payload(encoded, metadata, said, known)
-    masked = context.evaluate(tree.draft_layer.reading(button.scope, button.digest))
-    sent = [()] if tree.surface.creation.send_data_model else reading.paths
+    masked = context.evaluate(tree.draft_layer.evaluation(button.scope, button.digest))
+    sent = [()] if tree.surface.creation.send_data_model else evaluation.paths
     drafts = tree.surface.drafts
     typed = {one for path in sent for one in drafts.at(path)}.intersection(hidden)
     texts = (to_text(drafts.values[one].value)[:_LONGEST_TRACED_SECRET] for one in sorted(typed))
@@ -77,7 +78,7 @@ def data_models(session: Session, pressed: Tree | None) -> tuple[bytes, SentDraf
     only with a press on that surface.
     """
     connected = pressed.surface.creation.by_connected if pressed else True
-    models, version = {}, pressed.surface.creation.version if pressed else None
+    models, dialect = {}, pressed.surface.dialect if pressed else versions.DEFAULT
     sent: SentDrafts = {}
     for tree in session.view.trees.values():
         surface, creation = tree.surface, tree.surface.creation
@@ -87,8 +88,8 @@ def data_models(session: Session, pressed: Tree | None) -> tuple[bytes, SentDraf
             ]
             models[surface.id] = surface.drafts.lay_over(surface.data, (), drafted)
             sent[surface.id] = {path: surface.drafts.values[path] for path in drafted}
-            version = version if pressed else creation.version
-    return msgspec.json.encode(versions.data_model_metadata(version or "", models)), sent
+            dialect = dialect if pressed else surface.dialect
+    return msgspec.json.encode(dialect.data_model_metadata(models)), sent
 
 
 def action_messages(
@@ -97,7 +98,7 @@ def action_messages(
     """The message for the agent, and the same with secrets masked if the payload has that form."""
     assert button.event
     event, surface = button.event, tree.surface
-    version, call_id = surface.creation.version, PRESSED_CALL + secrets.token_hex(8)
+    call_id = PRESSED_CALL + secrets.token_hex(8)
 
     def message(context: bytes) -> Json:
         if event.catalog_id:
@@ -106,17 +107,17 @@ def action_messages(
                 "catalogId": event.catalog_id,
                 "args": msgspec.Raw(context),
             }
-            return versions.call_message(version, surface.id, call_id, call)
-        action = {
+            return surface.dialect.call_message(surface.id, call_id, call)
+        action: ActionBody = {
             "name": event.name,
             "surfaceId": surface.id,
             "sourceComponentId": button.component_id,
-            "timestamp": versions.timestamp(now),
+            "timestamp": timestamp(now),
             "context": msgspec.Raw(context),
         }
         if payload.user_message is not None:
             action["userMessage"] = payload.user_message
-        return versions.action_message(version, action)
+        return surface.dialect.action_message(action)
 
     masked = message(payload.masked_context) if payload.masked_context else None
     return message(payload.context), masked
@@ -132,10 +133,10 @@ def mark_sent(session: Session, sent: SentDrafts) -> None:
                 session.apply(Sent(surface_id, paths), [])
 
 
-def _drafts_told(reading: Reading, button: Button, context: Expression) -> dict[Path, Draft]:
+def _drafts_told(evaluation: EvalContext, button: Button, context: Expression) -> dict[Path, Draft]:
     """The drafts that a context holds whole, and the ticks that the button's checks give away."""
-    drafts = reading.surface.drafts
-    bound = set(map(reading.locate, bindings_passed_whole(context)))
+    drafts = evaluation.surface.drafts
+    bound = set(map(evaluation.locate, bindings_passed_whole(context)))
     whole = [one for path in bound for one in drafts.at(path) if len(one) >= len(path)]
     checked = (one for path in set(button.checks or ()) for one in drafts.at(path))
     ticks = [one for one in checked if isinstance(drafts.values[one].value, bool)]
@@ -145,4 +146,4 @@ def _drafts_told(reading: Reading, button: Button, context: Expression) -> dict[
 def _is_open(tree: Tree, path: Path) -> bool:
     """Whether a draft is neither a file nor obscured."""
     is_file = tree.surface.drafts.values[path].is_file
-    return not (is_file or tree.draft_layer.reading(()).secrets_at(path))
+    return not (is_file or tree.draft_layer.evaluation(()).secrets_at(path))

@@ -10,13 +10,13 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from ..protocol.faults import shorten
+from ..protocol.diagnostics import shorten
+from ..protocol.outgoing import timestamp
 from ..protocol.values import Json
-from ..protocol.versions import timestamp
 from ..scheduler import Scheduler
 from ..tenants.settings import ActionRule, TenantSettings
-from .grants import granted_actions, matches
-from .records import AuditEntry, Terms, User
+from .config import SessionConfig, User, granted_actions, matches
+from .records import AuditEntry
 from .webhooks import Webhooks
 
 CHECK_SECONDS = 5
@@ -58,10 +58,10 @@ class Policy:
         self._webhooks = Webhooks()
 
     async def decide(
-        self, request: ActionRequest, terms: Terms, tenant: TenantSettings
+        self, request: ActionRequest, config: SessionConfig, tenant: TenantSettings
     ) -> Decision:
-        by_rules = partial(_by_rules, request, terms, tenant)
-        is_large = len(terms.actions or ()) + len(tenant.actions) > _MOST_GLOBS_ON_THE_LOOP
+        by_rules = partial(_by_rules, request, config, tenant)
+        is_large = len(config.actions or ()) + len(tenant.actions) > _MOST_GLOBS_ON_THE_LOOP
         decision = await self._scheduler.run_if_large(request.tenant, by_rules, is_large)
         if not decision.allowed:
             return decision
@@ -87,9 +87,9 @@ class Policy:
         return await verdict if inspect.isawaitable(verdict) else verdict
 
 
-def _by_rules(request: ActionRequest, terms: Terms, tenant: TenantSettings) -> Decision:
-    name, whose = request.name, "tenant" if terms.actions is None else "session"
-    grant = next((glob for glob in granted_actions(terms, tenant) if matches(name, glob)), None)
+def _by_rules(request: ActionRequest, config: SessionConfig, tenant: TenantSettings) -> Decision:
+    name, whose = request.name, "tenant" if config.actions is None else "session"
+    grant = next((glob for glob in granted_actions(config, tenant) if matches(name, glob)), None)
     if grant is None:
         problem = f"no grant matches {name[:200]!r}; add it to the session's actions"
         return Decision(problem, "not_granted")

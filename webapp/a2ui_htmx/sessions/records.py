@@ -9,49 +9,19 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
-from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
-from ..protocol.limits import Limits
+from ..catalog.i18n.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
 from ..protocol.messages import CreateSurface, Message, Together, UpdateComponents
+from ..protocol.outgoing import ErrorMessage
 from ..protocol.paths import Path
 from ..protocol.values import Json
-from ..render.transcript import Remark
+from ..render.items import Remark
 from ..surface.drafts import Draft, Match
 from ..surface.state import SurfaceRecord
-from .journal import JournalSize
+from .compaction import JournalSize
+from .config import GrantMedia, SessionConfig, User
 
 
-class User(Struct, frozen=True):
-    id: str
-    roles: tuple[str, ...] = ()
-
-
-class Terms(Struct, frozen=True, kw_only=True):
-    """What the host application settled when it opened the session."""
-
-    tenant: str
-    actions: tuple[str, ...] | None = None
-    """None leaves the grants to the tenant's rules."""
-    media_hosts: tuple[str, ...] = ()
-    user: User | None = None
-    language: str | None = None
-    timezone: str | None = None
-    strict: bool = False
-    connected: bool = False
-    """Whether this server calls an agent for the session."""
-    chat: bool = False
-    by_host: bool = False
-    """Whether a host opened it through the API, with grants that are its own."""
-    traced: bool = False
-    """Whether its messages are recorded for the studio."""
-    is_preview: bool = False
-    """Whether it is the studio's own, which this server's pages may frame."""
-    tile_credit: str | None = None
-    """Whom to credit for map tiles; None if the server has no source of them."""
-    limits: Limits = Limits()
-    """Kept with the session, so that lowering a limit cannot make a stored one unreadable."""
-
-
-class Event(Struct):
+class OutboxEvent(Struct):
     """An entry of the outbox, less the id that the store gives it."""
 
     message: Json
@@ -60,12 +30,12 @@ class Event(Struct):
     text: str | None = None
     """What the viewer typed into the chat."""
     for_connected: bool = False
-    errors: list[Json] = []
+    errors: list[ErrorMessage] = []
 
 
 class Delivery(Struct):
     id: str
-    event: Event
+    event: OutboxEvent
     retries: int = 0
     """How many turns of errors have led to this one."""
 
@@ -158,21 +128,13 @@ class Receipt(Struct, tag="receipt"):
     count: int = 0
     digest: bytes = b""
     accepted: int = 0
-    errors: list[Json] = []
-    warnings: list[Json] = []
+    errors: list[ErrorMessage] = []
+    warnings: list[ErrorMessage] = []
 
 
 class Localize(Struct, tag="localize"):
     language: str
     timezone: str
-
-
-class GrantMedia(Struct, tag="media"):
-    """The tenant's media hosts and agent, and which of the session's own hosts no longer count."""
-
-    hosts: tuple[str, ...]
-    agent_origins: tuple[str, ...] = ()
-    withdrawn: tuple[str, ...] = ()
 
 
 Change: TypeAlias = (
@@ -196,7 +158,7 @@ Change: TypeAlias = (
 
 
 class Snapshot(Struct):
-    terms: Terms
+    config: SessionConfig = field(name="terms")
     salt: bytes
     locale: tuple[str, str] = (DEFAULT_LANGUAGE, DEFAULT_TIMEZONE)
     last_serial: int = 0
@@ -227,14 +189,14 @@ class AuditEntry(Struct, rename="camel"):
     rule: str
 
 
-def kits_named(records: Iterable[Change | SurfaceRecord]) -> Iterator[str]:
+def catalog_versions_named(records: Iterable[Change | SurfaceRecord]) -> Iterator[str]:
     """The versions of the catalogs that it takes to draw these."""
     for record in records:
         if isinstance(record, Together):
-            yield from kits_named(record.messages)
+            yield from catalog_versions_named(record.messages)
         elif isinstance(record, CreateSurface):
-            yield record.kit
+            yield record.catalog_version
         elif isinstance(record, UpdateComponents):
-            yield from record.kits.values()
+            yield from record.catalog_versions.values()
         elif isinstance(record, SurfaceRecord):
-            yield from (record.creation.kit, *record.kits.values())
+            yield from (record.creation.catalog_version, *record.catalog_versions.values())

@@ -9,8 +9,9 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from ..exceptions import StoreUnavailable
 from ..protocol.limits import QuotaReached
-from ..stores.base import SessionPart, Store, StoreUnavailable, Usage
+from ..stores.base import SessionPart, Store, Usage
 from ..tenants.tenant import Tenant
 
 _FRESH_SECONDS = 1

@@ -55,7 +55,7 @@ class Trace:
 
 
 def obscured_in(tree: Tree) -> Obscured:
-    paths = {any_row(path) for path in tree.wiring.obscured}
+    paths = {any_row(path) for path in tree.dependencies.obscured}
     return {
         "surface": tree.surface.id,
         "paths": sorted(paths),
@@ -69,7 +69,7 @@ def any_row(path: Path) -> Path:
 
 
 def _obscured_properties(tree: Tree) -> Iterator[tuple[str, str]]:
-    for instance in tree.wiring.obscured.members(()):
+    for instance in tree.dependencies.obscured.members(()):
         owner = tree.surface.definitions[owner_of(instance.component_id or "")]
         for field in instance.controls:
             if not (isinstance(field, Field) and field.obscured):

@@ -3,12 +3,12 @@
 import asyncio
 import hmac
 import time
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from ssl import SSLContext
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from ..http_client import no_cookies
 from ..tenants.settings import Webhook
 
 if TYPE_CHECKING:
@@ -16,11 +16,6 @@ if TYPE_CHECKING:
 
 _CALLS_PER_TENANT = 50
 _LARGEST_ANSWER = 64 * 1024
-
-
-def no_cookies() -> CookieJar:
-    """For a client that many sessions share, so that none is taken for another."""
-    return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
 
 
 class Webhooks:

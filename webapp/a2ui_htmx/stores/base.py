@@ -1,4 +1,4 @@
-"""What a store must do. It sees only sealed bytes. tests/test_stores.py is the contract."""
+"""The interface of a store, which sees only encrypted bytes."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -14,10 +14,6 @@ SESSION_PARTS: tuple[SessionPart, ...] = get_args(SessionPart)
 
 class Conflict(Exception):
     """The session is no longer at the revision that a commit expected."""
-
-
-class StoreUnavailable(Exception):
-    """The store is down or full. A write may or may not have happened, and is not acknowledged."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
+from ..exceptions import StoreUnavailable
 from . import redis_scripts as lua
 from .base import (
     FORMAT_VERSION,
@@ -26,7 +27,6 @@ from .base import (
     Page,
     SessionPart,
     Stored,
-    StoreUnavailable,
     Usage,
 )
 

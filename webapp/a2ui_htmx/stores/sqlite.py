@@ -1,307 +1,104 @@
-"""The embedded store, for the workers of one machine."""
+"""Runs SQLite transactions without holding up the event loop.
+
+A small one takes microseconds, less than handing it to a thread would, so it runs on the loop. A
+large one has a thread and a connection of its own. The loop never blocks on another writer.
+"""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
-from functools import partial
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from sqlite3 import Connection
+from time import monotonic
+from typing import Any, TypeVar
 
-from .base import (
-    FORMAT_VERSION,
-    Commit,
-    Conflict,
-    Moved,
-    Page,
-    SessionPart,
-    Stored,
-    StoreUnavailable,
-    Usage,
-)
-from .sqlite_database import Database
-from .sqlite_schema import SCHEMA
+from ..exceptions import StoreUnavailable
 
-_POLL_SECONDS = 0.01
-_LARGE_BYTES = 256 * 1024
-_DELETED_ROWS, _DELETED_BYTES = 1000, 2 * 1024 * 1024
-_ENDINGS_KEPT_NS = 60 * 10**9
+T = TypeVar("T")
 
-_ENDED = -1
-"""The revision of a session that has been deleted, while its rows are being removed."""
-_SESSION = f"sessions WHERE id = ? AND revision != {_ENDED}"
-
-# Other workers follow the journal and the endings by a position that only ever grows.
-_LAST_POSITION = """max(coalesce((SELECT max(position) FROM journal), 0),
-                        coalesce((SELECT max(position) FROM endings), 0))"""
-_NEXT_POSITION = f"max(?, {_LAST_POSITION} + 1)"
+_BUSY_SECONDS = 5
+_RETRY_SECONDS = 0.001
+_PRAGMAS = """
+PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
+PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 67108864;
+"""
 
 
-class SqliteStore:
+class Database:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        path.touch(mode=0o600)
+        with _unavailable():
+            self._on_loop, self._in_thread = _connect(path), _connect(path)
+        self._thread = ThreadPoolExecutor(1, "a2ui-sqlite")
+        self._next_writer = asyncio.Lock()
 
-    async def open(self) -> None:
-        self._db = Database(self._path)
-        ((version,),) = self._db.rows("PRAGMA user_version")
-        if version > FORMAT_VERSION:
-            raise StoreUnavailable(f"{self._path} was written by a newer release of a2ui-htmx.")
-        if version < FORMAT_VERSION:
-            self._db.run_script(SCHEMA)
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._in_thread.close()
+        self._on_loop.close()
 
-    async def close(self) -> None:
-        if hasattr(self, "_db"):
-            self._db.close()
+    def run_script(self, script: str) -> None:
+        """Run statements that bring their own transaction, before any other work starts."""
+        with _unavailable():
+            self._in_thread.executescript(script)
 
-    async def create(self, session_id: str, tenant: str, snapshot: bytes, most: int) -> bool:
-        def insert(db: Connection) -> bool:
-            count = "SELECT count(*) FROM sessions WHERE tenant = ?"
-            if db.execute(count, (tenant,)).fetchone()[0] >= most:
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        """Run one query that only reads."""
+        with _unavailable():
+            return self._on_loop.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """A transaction whose queries all see the same state."""
+        with _unavailable(), self._on_loop:
+            self._on_loop.execute("BEGIN DEFERRED")
+            yield self._on_loop
+
+    async def write(self, work: Callable[[sqlite3.Connection], T], *, is_large: bool = False) -> T:
+        """Run `work` in a transaction, which is rolled back if it raises."""
+        with _unavailable():
+            if is_large:
+                loop = asyncio.get_running_loop()
+                return await loop.run_in_executor(self._thread, self._write_in_thread, work)
+            deadline = monotonic() + _BUSY_SECONDS
+            async with self._next_writer:
+                while not self._try_to_begin():
+                    if monotonic() > deadline:
+                        raise StoreUnavailable("The database is locked.")
+                    await asyncio.sleep(_RETRY_SECONDS)
+                with self._on_loop:
+                    return work(self._on_loop)
+
+    def _write_in_thread(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        with self._in_thread:
+            self._in_thread.execute("BEGIN IMMEDIATE")
+            return work(self._in_thread)
+
+    def _try_to_begin(self) -> bool:
+        # Reads keep their timeout: they are busy only for a moment, as after a worker's crash.
+        self._on_loop.execute("PRAGMA busy_timeout = 0")
+        try:
+            self._on_loop.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
                 return False
-            query = "INSERT OR IGNORE INTO sessions VALUES (?, ?, 0, ?)"
-            if not db.execute(query, (session_id, tenant, time.time())).rowcount:
-                return False
-            db.execute("INSERT INTO snapshots VALUES (?, 0, ?)", (session_id, snapshot))
-            return True
-
-        return await self._db.write(insert)
-
-    async def owner(self, session_id: str) -> str | None:
-        rows = self._db.rows(f"SELECT tenant FROM {_SESSION}", session_id)
-        return rows[0][0] if rows else None
-
-    async def load(self, session_id: str, have: int | None = None) -> Stored | None:
-        head = f"SELECT revision FROM {_SESSION}"
-        if have is not None and self._db.rows(head, session_id) == [(have,)]:
-            return Stored(have, None, [])
-        with self._db.reading():
-            for (revision,) in self._db.rows(head, session_id):
-                if (
-                    have is not None
-                    and len(newer := self._after(session_id, have)) == revision - have
-                ):
-                    return Stored(revision, None, newer)
-                query = "SELECT revision, snapshot FROM snapshots WHERE session = ?"
-                ((base, snapshot),) = self._db.rows(query, session_id)
-                return Stored(revision, snapshot, self._after(session_id, base))
-        return None
-
-    async def commit(self, commit: Commit) -> None:
-        size = len(commit.entry) + sum(map(len, commit.events + commit.audit))
-        await self._db.write(partial(_write_commit, commit), is_large=size > _LARGE_BYTES)
-        if commit.snapshot is not None:
-            # Apart, so that other writers can go between. The journal has all without them.
-            with suppress(StoreUnavailable):
-                await self._db.write(partial(_trim_journal, commit.session_id), is_large=True)
-                await self._db.write(partial(_write_snapshot, commit), is_large=True)
-
-    async def moves(self) -> AsyncIterator[Moved | None]:
-        last_position = f"SELECT {_LAST_POSITION}"
-        version, ((seen,),) = None, self._db.rows(last_position)
-        yield None
-        while True:
-            ((last,),) = self._db.rows(last_position)
-            # It changes only when another connection commits.
-            if version != (version := self._db.rows("PRAGMA data_version")):
-                for position, session_id, revision in self._db.rows(
-                    "SELECT position, session, revision FROM journal WHERE position > ? UNION ALL"
-                    " SELECT position, session, NULL FROM endings WHERE position > ?",
-                    seen,
-                    seen,
-                ):
-                    seen = max(seen, position)
-                    yield Moved(session_id, revision)
-            seen = max(seen, last)
-            await asyncio.sleep(_POLL_SECONDS)
-
-    async def delete(self, session_id: str) -> None:
-        def end(db: Connection) -> None:
-            now = time.time_ns()
-            db.execute(f"INSERT INTO endings VALUES ({_NEXT_POSITION}, ?)", (now, session_id))
-            db.execute("DELETE FROM endings WHERE position < ?", (now - _ENDINGS_KEPT_NS,))
-            # If this worker dies now, the session is the first that `sessions_of` lists as idle.
-            mark = f"UPDATE sessions SET revision = {_ENDED}, changed = 0 WHERE id = ?"
-            db.execute(mark, (session_id,))
-            db.execute("DELETE FROM waiting WHERE session = ?", (session_id,))
-
-        def delete_rest(db: Connection) -> None:
-            db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
-
-        # On the other connection, so that this worker's `moves` tells of it too.
-        await self._db.write(end, is_large=True)
-        await self._delete_most("events", "event", "session", session_id)
-        await self._delete_most("files", "content", "session", session_id)
-        await self._db.write(delete_rest, is_large=True)
-
-    async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
-        query = (
-            "SELECT id FROM sessions WHERE tenant = ? AND changed < coalesce(?, 1e999)"
-            " ORDER BY changed"
-        )
-        return [session_id for (session_id,) in self._db.rows(query, tenant, idle_since)]
-
-    async def delete_audit(self, tenant: str) -> None:
-        def delete_rest(db: Connection) -> None:
-            db.execute("DELETE FROM audit WHERE tenant = ?", (tenant,))
-            db.execute("DELETE FROM usage WHERE tenant = ? AND part = 'audit'", (tenant,))
-
-        await self._delete_most("audit", "entry", "tenant", tenant)
-        await self._db.write(delete_rest, is_large=True)
-
-    async def events(self, session_id: str, page: Page) -> list[tuple[int, bytes]]:
-        query = "SELECT id, event FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT ?"
-        return self._page(page, query, session_id)
-
-    async def audit(
-        self, tenant: str, session_id: str | None, page: Page
-    ) -> list[tuple[int, bytes]]:
-        query = "SELECT id, entry FROM audit WHERE tenant = ? AND {} AND id > ? ORDER BY id LIMIT ?"
-        narrowed = "? IS NULL" if session_id is None else "session = ?"
-        return self._page(page, query.format(narrowed), tenant, session_id)
-
-    async def usage(self, tenant: str) -> Usage:
-        return Usage(**dict(self._db.rows("SELECT part, size FROM usage WHERE tenant = ?", tenant)))
-
-    async def set_size(self, tenant: str, session_id: str, part: SessionPart, size: int) -> None:
-        def replace(db: Connection) -> None:
-            # REPLACE would not fire the trigger that takes the old size off the total.
-            db.execute("DELETE FROM sizes WHERE session = ? AND part = ?", (session_id, part))
-            query = "INSERT INTO sizes SELECT id, ?, ?, ? FROM sessions WHERE id = ?"
-            db.execute(query, (part, tenant, size, session_id))
-
-        await self._db.write(replace)
-
-    async def put_file(
-        self, session_id: str, file_id: str, content: bytes, most: int
-    ) -> int | None:
-        def put(db: Connection) -> int | None:
-            others = "SELECT total(length(content)) FROM files WHERE session = ? AND id != ?"
-            total = int(db.execute(others, (session_id, file_id)).fetchone()[0]) + len(content)
-            if total > most:
-                return None
-            query = f"REPLACE INTO files SELECT id, ?, ? FROM {_SESSION}"
-            return total if db.execute(query, (file_id, content, session_id)).rowcount else None
-
-        return await self._db.write(put, is_large=len(content) > _LARGE_BYTES)
-
-    async def read_file(self, session_id: str, file_id: str) -> bytes | None:
-        query = "SELECT content FROM files WHERE session = ? AND id = ?"
-        return next((content for (content,) in self._db.rows(query, session_id, file_id)), None)
-
-    async def claim(self, session_id: str, holder: str, seconds: float) -> bool:
-        def take(db: Connection) -> bool:
-            now = time.time()
-            query = (
-                "UPDATE waiting SET holder = ?, held_until = ?"
-                " WHERE session = ? AND (holder = ? OR held_until <= ?)"
-            )
-            return bool(
-                db.execute(query, (holder, now + seconds, session_id, holder, now)).rowcount
-            )
-
-        return await self._db.write(take)
-
-    async def unclaimed(self) -> list[str]:
-        rows = self._db.rows("SELECT session FROM waiting WHERE held_until <= ?", time.time())
-        return [session_id for (session_id,) in rows]
-
-    async def read_record(self, key: str) -> bytes | None:
-        rows = self._db.rows("SELECT value FROM records WHERE key = ?", key)
-        return rows[0][0] if rows else None
-
-    async def record_keys(self, prefix: str) -> list[str]:
-        query = "SELECT key FROM records WHERE key >= ? AND key < ? ORDER BY key"
-        return [key for (key,) in self._db.rows(query, prefix, f"{prefix}\U0010ffff")]
-
-    async def swap_record(self, key: str, old: bytes | None, new: bytes | None) -> bool:
-        def swap(db: Connection) -> bool:
-            found = db.execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
-            if (found[0] if found else None) != old:
-                return False
-            if new is None:
-                db.execute("DELETE FROM records WHERE key = ?", (key,))
-            else:
-                db.execute("REPLACE INTO records VALUES (?, ?)", (key, new))
-            return True
-
-        return await self._db.write(swap, is_large=len(old or b"") + len(new or b"") > _LARGE_BYTES)
-
-    async def _delete_most(self, table: str, content: str, owner: str, name: str) -> None:
-        """Delete all but the last few of an owner's rows, in steps that let others write between.
-
-        At least one stays, since a new row takes its id from the last.
-        """
-        lengths = f"SELECT id, length({content}) FROM {table} WHERE {owner} = ? ORDER BY id LIMIT ?"
-
-        def step(first_kept: int | str, db: Connection) -> None:
-            db.execute(f"DELETE FROM {table} WHERE {owner} = ? AND id < ?", (name, first_kept))
-
-        while first_kept := _first_beyond(self._db.rows(lengths, name, _DELETED_ROWS + 1)):
-            await self._db.write(partial(step, first_kept), is_large=True)
-            await asyncio.sleep(_POLL_SECONDS)
-
-    def _after(self, session_id: str, revision: int) -> list[bytes]:
-        query = "SELECT entry FROM journal WHERE session = ? AND revision > ? ORDER BY revision"
-        return [entry for (entry,) in self._db.rows(query, session_id, revision)]
-
-    def _page(self, page: Page, query: str, *parameters: object) -> list[tuple[int, bytes]]:
-        rows, size = [], 0
-        with self._db.reading() as db:
-            for row in db.execute(query, (*parameters, page.after, page.count)):
-                rows.append(row)
-                if (size := size + len(row[1])) >= page.size:
-                    break
-        return rows
+            raise
+        finally:
+            self._on_loop.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        return True
 
 
-def _first_beyond(lengths: list[tuple[int | str, int]]) -> int | str | None:
-    """The id of the first of these rows that one step of deleting does not reach."""
-    size = 0
-    for count, (row_id, length) in enumerate(lengths):
-        if size >= _DELETED_BYTES or count == _DELETED_ROWS:
-            return row_id
-        size += length
-    return None
+def _connect(path: Path) -> sqlite3.Connection:
+    # Only one thread uses it at a time, though not always the one that opened it.
+    connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    connection.executescript(_PRAGMAS)
+    return connection
 
 
-def _write_commit(commit: Commit, db: Connection) -> None:
-    session, revision = commit.session_id, commit.revision
-    move = "UPDATE sessions SET revision = ?, changed = ? WHERE id = ? AND revision = ?"
-    if not db.execute(move, (revision, time.time(), session, revision - 1)).rowcount:
-        raise Conflict
-    db.execute(
-        f"INSERT INTO journal VALUES ({_NEXT_POSITION}, ?, ?, ?)",
-        (time.time_ns(), session, revision, commit.entry),
-    )
-    if commit.is_waiting:
-        db.execute("INSERT OR IGNORE INTO waiting (session) VALUES (?)", (session,))
-    elif commit.is_waiting is not None:
-        db.execute("DELETE FROM waiting WHERE session = ?", (session,))
-    for event in commit.events:
-        db.execute(
-            "INSERT INTO events SELECT :session, coalesce(max(id), 0) + 1, :event"
-            " FROM events WHERE session = :session",
-            {"session": session, "event": event},
-        )
-    for entry in commit.audit:
-        db.execute(
-            "INSERT INTO audit SELECT :tenant, coalesce(max(id), 0) + 1, :session, :entry"
-            " FROM audit WHERE tenant = :tenant",
-            {"tenant": commit.tenant, "session": session, "entry": entry},
-        )
-
-
-def _trim_journal(session_id: str, db: Connection) -> None:
-    db.execute(
-        "DELETE FROM journal WHERE session = :session AND revision <="
-        " (SELECT revision FROM snapshots WHERE session = :session)",
-        {"session": session_id},
-    )
-
-
-def _write_snapshot(commit: Commit, db: Connection) -> None:
-    db.execute(
-        "UPDATE snapshots SET revision = :revision, snapshot = :snapshot"
-        " WHERE session = :session AND revision < :revision",
-        {"session": commit.session_id, "revision": commit.revision, "snapshot": commit.snapshot},
-    )
+@contextmanager
+def _unavailable() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise StoreUnavailable(str(error)) from error

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..catalog.definition import owner_of
-from ..protocol import v0_9, v1_0
+from ..protocol import versions
 from ..protocol.values import Json
-from ..sessions.session import Session
+from ..sessions.state import Session
 from ..sessions.trace import obscured_in
 from ..surface.state import Surface
 from .masking import Masker
@@ -29,7 +29,7 @@ def inspect(session: Session) -> Inspection:
     masker = Masker([*noted, *map(obscured_in, trees)])
     trace, surfaces = list(map(masker.entry, entries)), [tree.surface for tree in trees]
     stream = [entry["message"] for entry in trace if entry["direction"] == "in"]
-    if not (session.terms.traced and session.trace.is_whole) or None in stream:
+    if not (session.config.traced and session.trace.is_whole) or None in stream:
         stream = [masker.message(message) for one in surfaces for message in _as_messages(one)]
     outlines = [
         {
@@ -39,7 +39,7 @@ def inspect(session: Session) -> Inspection:
         }
         for surface in surfaces
     ]
-    return Inspection(session.terms.traced, trace, outlines, stream)
+    return Inspection(session.config.traced, trace, outlines, stream)
 
 
 def _outline(surface: Surface) -> list[tuple[int, str, str, str]]:
@@ -67,13 +67,13 @@ def _outline(surface: Surface) -> list[tuple[int, str, str, str]]:
 def _as_messages(surface: Surface) -> list[Json]:
     creation, components = surface.creation, surface.components()
     messages = [
-        v0_9.envelope("createSurface", surface.id, catalogId=creation.catalog_id),
-        v0_9.envelope("updateComponents", surface.id, components=components),
-        v0_9.envelope("updateDataModel", surface.id, value=surface.data),
+        versions.envelope("createSurface", surface.id, catalogId=creation.catalog_id),
+        versions.envelope("updateComponents", surface.id, components=components),
+        versions.envelope("updateDataModel", surface.id, value=surface.data),
     ]
     if creation.theme:
         messages[0]["createSurface"]["theme"] = creation.theme
-    if creation.version in v1_0.VERSIONS:
+    if surface.dialect.mixes_catalogs:
         return [{**message, "version": creation.version} for message in messages]
     if creation.root != "root":
         messages[0] = {"beginRendering": {"surfaceId": surface.id, "root": creation.root or "root"}}

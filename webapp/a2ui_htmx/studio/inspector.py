@@ -4,11 +4,11 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from ..sessions.keeper import NoSuchSession
+from ..exceptions import NoSuchSession
 from ..web.services import services_of
-from .access import Visit, Visitor
+from .auth import Visit, Visitor
 from .inspection import Inspection, inspect
-from .layout import download, page
+from .responses import download, page
 
 _MOST_LISTED = 100
 
@@ -16,10 +16,10 @@ router = APIRouter()
 
 
 async def inspected(request: Request, visit: Visit, session_id: str) -> Inspection:
-    keeper = services_of(request).sessions.keeper
-    if await keeper.store.owner(session_id) != visit.tenant.name:
+    repository = services_of(request).sessions.repository
+    if await repository.store.owner(session_id) != visit.tenant.name:
         raise NoSuchSession
-    return await keeper.read(session_id, inspect, slow=True)
+    return await repository.read(session_id, inspect, slow=True)
 
 
 @router.get("/inspect")
@@ -28,13 +28,13 @@ async def show_session(
 ) -> Response:
     """An open page asks again each second, with the revision that it has `seen`."""
     sessions, name = services_of(request).sessions, visit.tenant.name
-    if not session or await sessions.keeper.store.owner(session) != name:
-        recent = (await sessions.keeper.store.sessions_of(name))[::-1][:_MOST_LISTED]
+    if not session or await sessions.repository.store.owner(session) != name:
+        recent = (await sessions.repository.store.sessions_of(name))[::-1][:_MOST_LISTED]
         values = {"recent": recent, "missing": session}
         return await page(
             request, "sessions", 404 if session else 200, view="inspect", visit=visit, **values
         )
-    revision = await sessions.keeper.read(session, lambda one: one.view.revision)
+    revision = await sessions.repository.read(session, lambda one: one.view.revision)
     if revision == seen:
         return Response(status_code=204)
     return await page(
@@ -45,7 +45,7 @@ async def show_session(
         session=session,
         revision=revision,
         found=await inspected(request, visit, session),
-        decisions=await sessions.feeds.audit(name, session, 0),
+        decisions=await sessions.streams.audit(name, session, 0),
     )
 
 
@@ -56,6 +56,6 @@ async def download_session(
     found = await inspected(request, visit, session)
     if what == "stream":
         return download(session, found.stream)
-    decisions = await services_of(request).sessions.feeds.audit(visit.tenant.name, session, 0)
+    decisions = await services_of(request).sessions.streams.audit(visit.tenant.name, session, 0)
     entries = [*found.trace, *({"direction": "decision", **one} for one in decisions)]
     return download(f"{session}-log", sorted(entries, key=lambda entry: entry["time"]))

@@ -10,8 +10,8 @@ from ..protocol.paths import Path, parse_dotted_path, parse_path
 from ..protocol.values import Json, to_text
 from ..protocol.versions import sender_of
 from ..sessions.trace import Obscured, any_row
+from ..surface.evaluation import MASK
 from ..surface.pathmap import PathMap
-from ..surface.reading import MASK
 
 # A shorter secret occurs in other texts by chance.
 _SHORTEST_QUOTED_SECRET = 6

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from functools import partial
 
+from ..exceptions import NoSuchSession
 from ..protocol.documents import Document
-from ..protocol.v0_9 import envelope
+from ..protocol.versions import envelope
 from ..render.urls import ANY_PUBLIC_HOST
-from ..sessions.findings import Finding, apply_document
-from ..sessions.keeper import NoSuchSession
-from ..sessions.messages import receive
-from ..sessions.session import Session
+from ..sessions.ingest import LocatedDiagnostic, apply_document, receive
+from ..sessions.state import Session
 from ..tenants.tenant import Tenant
 from ..web.services import Services
 
@@ -22,29 +21,29 @@ class Preview:
 
 async def preview_for(services: Services, tenant: Tenant, language: str, earlier: str) -> Preview:
     """The earlier one if it will do. Any other kind of session is left alone."""
-    terms = services.terms(
+    config = services.config(
         tenant, actions=("*",), media_hosts=(ANY_PUBLIC_HOST,), language=language, is_preview=True
     )
     try:
-        old = await services.sessions.terms(earlier)
+        old = await services.sessions.config(earlier)
     except NoSuchSession:
         old = None
-    if old == terms:
+    if old == config:
         return Preview(earlier, is_new=False)
     if old and old.is_preview and old.tenant == tenant.name:
         await services.sessions.delete(earlier)
-    return Preview(await services.sessions.open(terms), is_new=True)
+    return Preview(await services.sessions.open(config), is_new=True)
 
 
 async def show(
     services: Services, preview: Preview, document: Document, start: int, stop: int
-) -> list[Finding]:
+) -> list[LocatedDiagnostic]:
     """Apply a stretch of the messages. From the very start, what was there before goes."""
     work = partial(_show, document=document, start=start, stop=stop)
-    return await services.sessions.keeper.use(preview.session_id, work)
+    return await services.sessions.repository.transact(preview.session_id, work)
 
 
-def _show(session: Session, document: Document, start: int, stop: int) -> list[Finding]:
+def _show(session: Session, document: Document, start: int, stop: int) -> list[LocatedDiagnostic]:
     for surface_id in list(session.view.trees) if start == 0 else ():
         receive(session, [envelope("deleteSurface", surface_id)], quiet=True)
     entries, is_whole = document.entries[start:stop], stop == len(document.entries)

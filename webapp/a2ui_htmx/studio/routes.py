@@ -7,8 +7,8 @@ from ..protocol.limits import Limits
 from ..web.bodies import Body
 from ..web.form_data import first, read_form
 from . import inspector, workbench
-from .access import refuse_other_sites, sign_in, sign_out
-from .layout import page
+from .auth import refuse_other_sites, sign_in, sign_out
+from .responses import page
 
 _SIGN_IN_LIMITS = Limits(form_bytes=4096)
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import count
 
-from ..catalog.links import Action, CheckList, ChildId, ChildList
+from ..catalog.component_shapes import Action, CheckList, ChildId, ChildList
 from ..catalog.shapes import Choice, Either, Items, Record, Shape
-from ..protocol.v0_9 import envelope
-from ..protocol.v1_0 import VERSIONS
+from ..protocol import versions
 from ..protocol.values import Json
+from ..protocol.versions import envelope
+from ..render.compiled_catalog import BASIC, CompiledCatalog
 from ..render.icons import words
-from ..render.kit import BASIC, Kit
 from ..surface.state import Surface
 
 _ITEM_TITLES = ("First", "Second")
@@ -98,15 +98,15 @@ def _scalar(key: str, shape: Shape, title: str) -> Json:
     return words(title if key in ("text", "label", "title", "name", "value") else key).capitalize()
 
 
-def gallery(kit: Kit) -> list[Json]:
+def gallery(compiled: CompiledCatalog) -> list[Json]:
     """v1.0 lets the headings come from the basic catalog, whatever this one has."""
     sampler, cards = Sampler({"root"}, {"@catalogId": BASIC}), []
     # Those that it draws in its own way come first.
     for name in sorted(
-        filter(kit.can_draw, kit.catalog.components),
-        key=lambda name: kit.partials.get(name) is kit.inherited.get(name) is not None,
+        filter(compiled.can_draw, compiled.catalog.components),
+        key=lambda name: compiled.partials.get(name) is compiled.inherited.get(name) is not None,
     ):
-        shape = kit.catalog.components[name]
+        shape = compiled.catalog.components[name]
         heading = sampler.plain("Text", text=name, variant="h3")
         about = sampler.plain("Text", text=shape.description, variant="caption")
         parts = [heading, about, sampler.sample(name, shape), *_variants(sampler, name, shape)]
@@ -114,10 +114,10 @@ def gallery(kit: Kit) -> list[Json]:
     root = {"id": "root", "component": "Column", "@catalogId": BASIC, "children": cards}
     body = {
         "surfaceId": "gallery",
-        "catalogId": kit.catalog.id,
+        "catalogId": compiled.catalog.id,
         "components": [root, *sampler.components],
     }
-    return [{"version": VERSIONS[0], "createSurface": body}]
+    return [{"version": versions.NEWEST.version, "createSurface": body}]
 
 
 def _variants(sampler: Sampler, name: str, shape: Record) -> Iterator[str]:
@@ -135,11 +135,14 @@ def _variants(sampler: Sampler, name: str, shape: Record) -> Iterator[str]:
             yield sampler.sample(name, shape, **{key: option})
 
 
-def insertion(kit: Kit, name: str, surfaces: list[Surface]) -> list[Json]:
+def insertion(compiled: CompiledCatalog, name: str, surfaces: list[Surface]) -> list[Json]:
     """The messages that add a component to the last surface of its catalog, or to a new one."""
-    surface = next((one for one in reversed(surfaces) if one.creation.kit == kit.version), None)
+    surface = next(
+        (one for one in reversed(surfaces) if one.creation.catalog_version == compiled.version),
+        None,
+    )
     sampler = Sampler(set(surface.definitions) if surface else set(), {})
-    added = sampler.sample(name, kit.catalog.components[name])
+    added = sampler.sample(name, compiled.catalog.components[name])
     root_id = (surface and surface.creation.root) or "root"
     old = surface.definitions.get(root_id) if surface else None
     root = {"id": root_id, "component": "Column", "children": [added]}
@@ -151,9 +154,9 @@ def insertion(kit: Kit, name: str, surfaces: list[Surface]) -> list[Json]:
     surface_id = surface.id if surface else f"surface{len(surfaces) + 1}"
     update = envelope("updateComponents", surface_id, components=[root, *sampler.components])
     if surface is None:
-        return [envelope("createSurface", surface_id, catalogId=kit.catalog.id), update]
+        return [envelope("createSurface", surface_id, catalogId=compiled.catalog.id), update]
     return [
         {**update, "version": surface.creation.version}
-        if surface.creation.version != "v0.8"
+        if not surface.dialect.creates_last
         else update
     ]

@@ -8,21 +8,22 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, ValidationError
 
-from ..catalog.locales import DEFAULT_LANGUAGE, known_language
+from ..catalog.i18n.locales import DEFAULT_LANGUAGE, known_language
+from ..exceptions import BadSettings
 from ..offline import lone_session
 from ..protocol.documents import Document
-from ..render.kit import Kit, distinct
-from ..sessions.messages import receive
-from ..tenants.models import BadSettings, describe
+from ..render.compiled_catalog import CompiledCatalog, distinct
+from ..sessions.ingest import receive
+from ..tenants.models import describe
 from ..tenants.tenant import Tenant
-from ..web.api import links
 from ..web.bodies import Body
 from ..web.form_data import read_form
+from ..web.routes.sessions import links
 from ..web.services import services_of
-from .access import Visitor
+from .auth import Visitor
 from .inspector import inspected
-from .layout import as_source, download, page
 from .preview import preview_for, show
+from .responses import as_source, download, page
 from .samples import gallery, insertion
 
 View = Literal["compose", "gallery", "replay"]
@@ -30,7 +31,7 @@ View = Literal["compose", "gallery", "replay"]
 router = APIRouter()
 
 
-class Bench(BaseModel):
+class WorkbenchForm(BaseModel):
     source: str = ""
     catalog: str = ""
     locale: str = DEFAULT_LANGUAGE
@@ -43,16 +44,18 @@ class Bench(BaseModel):
     move: Literal["", "start", "back", "forward", "play"] = ""
 
 
-async def _bench(request: Request, visit: Visitor) -> AsyncIterator[Bench]:
+async def _read_form(request: Request, visit: Visitor) -> AsyncIterator[WorkbenchForm]:
     async with read_form(request, Body(request), services_of(request).settings.limits) as (form, _):
         try:
-            bench = Bench.model_validate({name: values[-1] for name, values in form.items()})
+            posted = WorkbenchForm.model_validate(
+                {name: values[-1] for name, values in form.items()}
+            )
         except ValidationError as error:
             raise BadSettings(describe(error)) from error
-        yield bench
+        yield posted
 
 
-Posted = Annotated[Bench, Depends(_bench)]
+Posted = Annotated[WorkbenchForm, Depends(_read_form)]
 
 
 @router.get("/catalogs")
@@ -63,9 +66,9 @@ async def poll_catalogs(visit: Visitor, seen: str = "") -> Response:
 
 
 @router.post("/export")
-async def export(request: Request, visit: Visitor, bench: Posted) -> Response:
-    scheduler = services_of(request).sessions.keeper.scheduler
-    document = await scheduler.run(visit.tenant.name, partial(Document, bench.source))
+async def export(request: Request, visit: Visitor, posted: Posted) -> Response:
+    scheduler = services_of(request).sessions.repository.scheduler
+    document = await scheduler.run(visit.tenant.name, partial(Document, posted.source))
     if not document.is_readable:
         raise BadSettings("Part of the text is not JSON, and would be lost. Mend it first.")
     return download("stream", document.messages)
@@ -75,70 +78,75 @@ async def export(request: Request, visit: Visitor, bench: Posted) -> Response:
 async def open_view(request: Request, view: View, visit: Visitor, session: str = "") -> Response:
     """With a `session`, it starts from that one's messages."""
     stream = (await inspected(request, visit, session)).stream if session else None
-    run = partial(services_of(request).sessions.keeper.scheduler.run, visit.tenant.name)
+    run = partial(services_of(request).sessions.repository.scheduler.run, visit.tenant.name)
     source = None if stream is None else await run(partial(as_source, stream))
     return await page(
-        request, "workbench", view=view, visit=visit, source=source, kits=_kits(visit.tenant)
+        request,
+        "workbench",
+        view=view,
+        visit=visit,
+        source=source,
+        catalogs=_catalogs(visit.tenant),
     )
 
 
 @router.post("/{view}")
-async def update_view(request: Request, view: View, visit: Visitor, bench: Posted) -> Response:
+async def update_view(request: Request, view: View, visit: Visitor, posted: Posted) -> Response:
     services, tenant = services_of(request), visit.tenant
-    kit = tenant.kits.get(bench.catalog) or _kits(tenant)[0]
-    run = partial(services.sessions.keeper.scheduler.run, tenant.name)
-    source = await run(partial(_source, view, bench, tenant, kit))
+    compiled = tenant.catalogs.get(posted.catalog) or _catalogs(tenant)[0]
+    run = partial(services.sessions.repository.scheduler.run, tenant.name)
+    source = await run(partial(_source, view, posted, tenant, compiled))
     document = await run(partial(Document, source))
-    language = known_language(bench.locale) or DEFAULT_LANGUAGE
-    preview = await preview_for(services, tenant, language, bench.session)
+    language = known_language(posted.locale) or DEFAULT_LANGUAGE
+    preview = await preview_for(services, tenant, language, posted.session)
     total = len(document.entries)
-    stop = _position(bench, total) if view == "replay" else total
+    stop = _position(posted, total) if view == "replay" else total
     stamp = hashlib.sha256((source + _versions(tenant)).encode()).hexdigest()[:16]
-    is_next = view == "replay" and not preview.is_new and bench.shown == f"{stamp}:{stop - 1}"
-    findings = await show(services, preview, document, stop - 1 if is_next else 0, stop)
+    is_next = view == "replay" and not preview.is_new and posted.shown == f"{stamp}:{stop - 1}"
+    diagnostics = await show(services, preview, document, stop - 1 if is_next else 0, stop)
     return await page(
         request,
         "update",
         view=view,
         visit=visit,
-        kit=kit,
+        compiled=compiled,
         versions=_versions(tenant),
         preview=preview,
         link=links(request, preview.session_id)["url"],
         document=document,
-        is_rewritten=view == "compose" and source != bench.source,
-        findings=findings,
+        is_rewritten=view == "compose" and source != posted.source,
+        diagnostics=diagnostics,
         position=stop,
         shown=f"{stamp}:{stop}",
-        is_playing=bench.move == "play" and stop < total,
+        is_playing=posted.move == "play" and stop < total,
     )
 
 
-def _source(view: View, bench: Bench, tenant: Tenant, kit: Kit) -> str:
+def _source(view: View, posted: WorkbenchForm, tenant: Tenant, compiled: CompiledCatalog) -> str:
     if view == "gallery":
-        return as_source(gallery(kit))
-    if bench.insert not in kit.catalog.components:
-        return bench.source
-    document = Document(bench.source)
-    if bench.source.strip() and not document.is_readable:
-        return bench.source
+        return as_source(gallery(compiled))
+    if posted.insert not in compiled.catalog.components:
+        return posted.source
+    document = Document(posted.source)
+    if posted.source.strip() and not document.is_readable:
+        return posted.source
     session = lone_session()
-    session.offered = tenant.kits
+    session.offered = tenant.catalogs
     receive(session, document.messages, quiet=True)
     surfaces = [tree.surface for tree in session.view.trees.values()]
-    return as_source([*document.messages, *insertion(kit, bench.insert, surfaces)])
+    return as_source([*document.messages, *insertion(compiled, posted.insert, surfaces)])
 
 
-def _position(bench: Bench, total: int) -> int:
-    at = bench.position
+def _position(posted: WorkbenchForm, total: int) -> int:
+    at = posted.position
     moves = {"": at, "start": 0, "back": at - 1, "forward": at + 1, "play": at % total + 1}
-    return min(max(moves[bench.move], 0), total)
+    return min(max(moves[posted.move], 0), total)
 
 
-def _kits(tenant: Tenant) -> list[Kit]:
-    return distinct(tenant.kits.values())
+def _catalogs(tenant: Tenant) -> list[CompiledCatalog]:
+    return distinct(tenant.catalogs.values())
 
 
 def _versions(tenant: Tenant) -> str:
-    marks = [tenant.css, *(kit.version for kit in _kits(tenant))]
+    marks = [tenant.css, *(compiled.version for compiled in _catalogs(tenant))]
     return hashlib.sha256(" ".join(marks).encode()).hexdigest()[:16]

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ..catalog.expressions import Event
+from ..catalog.expressions import EventAction
 from ..protocol.paths import Path
 from ..protocol.values import Json
 from .inputs import Input
 
 
 @dataclass(slots=True)
-class Question:
+class PendingCall:
     """A call to one of the agent's functions, which some value on the page waits for."""
 
     id: str
@@ -27,7 +27,7 @@ class Question:
 
 
 @dataclass(slots=True)
-class Unmatched:
+class PendingMatch:
     """A pattern that has yet to be run on a draft."""
 
     key: str
@@ -38,7 +38,7 @@ class Unmatched:
     """The same for rows that match the same data. Unlike the text, it says nothing of a draft."""
 
 
-Pending: TypeAlias = Question | Unmatched
+Pending: TypeAlias = PendingCall | PendingMatch
 
 
 @dataclass(slots=True)
@@ -59,7 +59,7 @@ class Button:
     digest: str
     component_id: str
     scope: Path
-    event: Event | None
+    event: EventAction | None
     """None for a link whose checks fail: pressing it only reveals them."""
     sends: list[Path]
     checks: list[Path] | None

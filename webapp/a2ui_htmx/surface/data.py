@@ -2,7 +2,7 @@
 
 import math
 
-from ..protocol.faults import Refusal, invalid, quote
+from ..protocol.diagnostics import MessageRejected, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.paths import Path, array_index, to_pointer
 from ..protocol.values import ABSENT, Json, kind_of
@@ -104,7 +104,7 @@ def overlay(base: Json, path: Path, value: Json, limits: Limits, copies: dict[in
         copy = base if id(base) in copies else base.copy()
         copies[id(copy)] = copy
         write(copy, path[:1], inner, limits, Undo())
-    except Refusal:
+    except MessageRejected:
         return base
     return copy
 
@@ -113,11 +113,11 @@ def _index_in(container: Json, path: Path, depth: int) -> int:
     where = quote(to_pointer(path[:depth]) or "/")
     if type(container) is not list:
         problem = f"{where} holds a {kind_of(container)}, so nothing can be set inside it."
-        raise Refusal(invalid(("path",), f"{problem} Replace it as a whole."))
+        raise MessageRejected(invalid(("path",), f"{problem} Replace it as a whole."))
     index = len(container) if path[depth] == "-" else array_index(path[depth])
     if index is None:
         problem = f"{where} is an array, so {quote(path[depth])} must be an index."
-        raise Refusal(invalid(("path",), problem))
+        raise MessageRejected(invalid(("path",), problem))
     return index
 
 

@@ -18,14 +18,15 @@ from ..catalog.definition import owner_of
 from ..catalog.expressions import Rows
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
-from .controls import Button, Field, Question, Unmatched
-from .draft_reading import DraftReading, FieldOnlyReading
-from .layer import INSTANCE_WEIGHT, Drawing, Layer, Outlet, Painter
-from .padding import pad
-from .reading import Reading
-from .stage import UNDRAWN, Instance, Shell, Slot, Stage, html_weight
-from .state import Damage, Surface
-from .wiring import Wiring
+from .context import RenderContext
+from .controls import Button, Field, PendingCall, PendingMatch
+from .dependencies import DependencyIndex
+from .draft_evaluation import DraftEvalContext, FieldOnlyEvalContext
+from .evaluation import EvalContext
+from .instances import UNDRAWN, Fragment, Instance, Slot, html_weight
+from .layer import INSTANCE_WEIGHT, ComponentRenderer, Drawing, Layer, Outlet
+from .state import Invalidation, Surface
+from .timing_padding import pad
 
 # Past this many notes, everything here is drawn again instead.
 _MOST_NOTES = 2000
@@ -34,17 +35,23 @@ _HEAVIEST_REPLACED = 16 * 1024
 
 
 class DraftLayer(Layer):
-    def __init__(self, surface: Surface, stage: Stage, painter: Painter, base: Wiring) -> None:
-        super().__init__(surface, stage, painter, stage.shown, Wiring(base))
+    def __init__(
+        self,
+        surface: Surface,
+        context: RenderContext,
+        renderer: ComponentRenderer,
+        base: DependencyIndex,
+    ) -> None:
+        super().__init__(surface, context, renderer, context.shown, DependencyIndex(base))
         self._base = base
-        self._damage = Damage()
+        self._invalidation = Invalidation()
         self._changed_ids: list[str] = []
         self._notes = _MOST_NOTES
         self._hiding: dict[Instance, set[str]] = {}
         """The instances that have fewer children than the tree's, with the ids that they hide."""
         self._children: dict[str, set[str]] = {}
         self._shown_drafts: dict[str, list[Path]] = {}
-        self._unmatched: dict[str, list[Unmatched]] = {}
+        self._unmatched: dict[str, list[PendingMatch]] = {}
 
     @property
     def is_stale(self) -> bool:
@@ -57,19 +64,19 @@ class DraftLayer(Layer):
         return any(path not in sent for paths in self._shown_drafts.values() for path in paths)
 
     @property
-    def unmatched(self) -> Iterator[Unmatched]:
+    def unmatched(self) -> Iterator[PendingMatch]:
         """The patterns that the page waits to have run on drafts."""
         return chain.from_iterable(self._unmatched.values())
 
-    def note(self, damage: Damage) -> None:
-        own = self._damage
-        self._notes += len(damage.paths) + len(damage.components)
-        self._notes += len(damage.resets) + len(damage.drafts)
+    def note(self, invalidation: Invalidation) -> None:
+        own = self._invalidation
+        self._notes += len(invalidation.paths) + len(invalidation.components)
+        self._notes += len(invalidation.resets) + len(invalidation.drafts)
         if self._notes < _MOST_NOTES:
-            own.paths += damage.paths
-            own.components += damage.components
-            own.resets += damage.resets
-            own.drafts += damage.drafts
+            own.paths += invalidation.paths
+            own.components += invalidation.components
+            own.resets += invalidation.resets
+            own.drafts += invalidation.drafts
 
     def note_instance(self, dom_id: str) -> None:
         """The tree has drawn or removed this instance."""
@@ -83,34 +90,34 @@ class DraftLayer(Layer):
     def refresh(self) -> None:
         """Redraw what is stale. The agent can time this, so each instance's drawing is padded."""
         if self.is_stale:
-            stage = self._stage
-            stage.begin(enforce_limits=True)
+            context = self._context
+            context.begin(enforce_limits=True)
             self._mark_noted()
             for instance in self._stale_instances():
                 if not self._has_place(instance):
                     self._remove(instance)
                     continue
-                base, started = stage.instances.get(instance.id), thread_time()
-                reading = self._redraw(instance, base)
-                if not stage.is_overdue:
+                base, started = context.instances.get(instance.id), thread_time()
+                evaluation = self._redraw(instance, base)
+                if not context.is_overdue:
                     draw_plain = partial(self._draw_without_drafts, base or instance)
-                    pad(started, draw_plain, reading.option_chars)
-        self._damage, self._changed_ids, self._notes = Damage(), [], 0
+                    pad(started, draw_plain, evaluation.option_chars)
+        self._invalidation, self._changed_ids, self._notes = Invalidation(), [], 0
 
     def close(self) -> None:
         for instance in list(self):
             self._remove(instance)
 
-    def reading(
-        self, scope: Path, place: str = "", kind: type[DraftReading] = DraftReading
-    ) -> DraftReading:
-        return kind(self.surface, self._stage, (self._base, self.wiring), scope, place)
+    def evaluation(
+        self, scope: Path, place: str = "", kind: type[DraftEvalContext] = DraftEvalContext
+    ) -> DraftEvalContext:
+        return kind(self.surface, self._context, (self._base, self.dependencies), scope, place)
 
     def control(self, digest: str) -> Field | Button | None:
         """The control on the page that has this digest."""
-        for wiring in (self.wiring, self._base):
-            for dom_id, control in wiring.controls.get(digest, {}).items():
-                if self._is_shown(dom_id, wiring):
+        for dependencies in (self.dependencies, self._base):
+            for dom_id, control in dependencies.controls.get(digest, {}).items():
+                if self._is_shown(dom_id, dependencies):
                     return control
         return None
 
@@ -119,41 +126,41 @@ class DraftLayer(Layer):
         paths = list(paths)
         found = [
             control
-            for wiring in (self.wiring, self._base)
-            for bound in {one for path in paths for one in wiring.fields.overlapping(path)}
-            for instance in wiring.fields[bound]
-            if self._is_shown(instance.id, wiring)
+            for dependencies in (self.dependencies, self._base)
+            for bound in {one for path in paths for one in dependencies.fields.overlapping(path)}
+            for instance in dependencies.fields[bound]
+            if self._is_shown(instance.id, dependencies)
             for control in instance.controls
             if isinstance(control, Field) and control.path == bound
         ]
         return sorted(found, key=lambda field: field.path)
 
-    def _is_shown(self, dom_id: str, wiring: Wiring) -> bool:
-        is_replaced = wiring is self._base and dom_id in self._instances
-        return not is_replaced and self._stage.is_on_page(dom_id)
+    def _is_shown(self, dom_id: str, dependencies: DependencyIndex) -> bool:
+        is_replaced = dependencies is self._base and dom_id in self._instances
+        return not is_replaced and self._context.is_on_page(dom_id)
 
     def _mark_noted(self) -> None:
         drafts = self.surface.drafts
         if self._notes >= _MOST_NOTES:
             self._mark(list(self))
-            for path in [*drafts.values, *drafts.touched, *self.wiring.obscured]:
+            for path in [*drafts.values, *drafts.touched, *self.dependencies.obscured]:
                 self._cover(self._base.readers(path))
-            for path in list(self.wiring.shown) + list(self.wiring.fields):
+            for path in list(self.dependencies.shown) + list(self.dependencies.fields):
                 self._cover(self._base.fields.members(path))
             return
-        self._mark_damage(self._damage)
-        for path in self._damage.drafts:
-            self._mark(self.wiring.readers(path))
+        self._mark_invalidated(self._invalidation)
+        for path in self._invalidation.drafts:
+            self._mark(self.dependencies.readers(path))
             self._cover(self._base.readers(path))
         self._mark(self._hiding)
         for dom_id in self._changed_ids:
             if dom_id in self._instances:
                 self._mark([self._instances[dom_id]])
-            elif (base := self._stage.instances.get(dom_id)) and self._bears_on(base):
+            elif (base := self._context.instances.get(dom_id)) and self._bears_on(base):
                 self._cover([base])
 
-    def _mark_rewired(self, watched: set[Path], obscured: set[Path]) -> None:
-        super()._mark_rewired(watched, obscured)
+    def _mark_dependents(self, watched: set[Path], obscured: set[Path]) -> None:
+        super()._mark_dependents(watched, obscured)
         for path in watched:
             self._cover(self._base.fields.members(path))
         for path in obscured:
@@ -161,7 +168,7 @@ class DraftLayer(Layer):
 
     def _bears_on(self, base: Instance) -> bool:
         """Whether anything here could make one of the tree's instances look different."""
-        drafts, own = self.surface.drafts, self.wiring
+        drafts, own = self.surface.drafts, self.dependencies
         bound = [control.path for control in base.controls if isinstance(control, Field)]
         return any(own.is_watched(path, base.id) for path in bound) or any(
             index.overlaps(path)
@@ -177,67 +184,69 @@ class DraftLayer(Layer):
                 super()._add(Instance(base.id, base.stem, base.component_id, *place))
 
     def _add(self, instance: Instance) -> None:
-        if self._stage.shown.find(instance.id) is None:
+        if self._context.shown.find(instance.id) is None:
             super()._add(instance)
 
     def _has_place(self, instance: Instance) -> bool:
-        is_in_tree = instance.id in self._stage.instances
+        is_in_tree = instance.id in self._context.instances
         return is_in_tree or instance.id in self._children.get(instance.parent_id, ())
 
-    def _draw_without_drafts(self, instance: Instance) -> Reading:
-        reading = Reading(self.surface, self._stage, self._base, instance.scope)
+    def _draw_without_drafts(self, instance: Instance) -> EvalContext:
+        evaluation = EvalContext(self.surface, self._context, self._base, instance.scope)
         with suppress(LimitPassed):
-            self._painter.draw(instance, reading)
-        return reading
+            self._renderer.draw(instance, evaluation)
+        return evaluation
 
-    def _redraw(self, instance: Instance, base: Instance | None) -> DraftReading:
-        stage = self._stage
+    def _redraw(self, instance: Instance, base: Instance | None) -> DraftEvalContext:
+        context = self._context
         if base:
             instance.scope = base.scope  # A v0.8 row keeps its id when its key changes.
-        drawing, reading = self._draw_within_limits(instance, base)
-        shell = Shell(drawing.parts, self._place(instance, drawing.outlets), tuple(drawing.styles))
-        hidden = set(base.shell.children()).difference(shell.children()) if base else set()
+        drawing, evaluation = self._draw_within_limits(instance, base)
+        fragment = Fragment(
+            drawing.parts, self._place(instance, drawing.outlets), tuple(drawing.styles)
+        )
+        hidden = set(base.fragment.children()).difference(fragment.children()) if base else set()
         self._hide(instance, hidden)
-        if base and self._would_tell(base, reading, hidden):
-            shell, drawing.controls = base.shell, _controls_of(base, drawing)
+        if base and self._would_tell(base, evaluation, hidden):
+            fragment, drawing.controls = base.fragment, _controls_of(base, drawing)
             self._hide(instance, set(), watch=True)
         self._shown_drafts.pop(instance.id, None)
-        if shown := reading.shown_drafts():
+        if shown := evaluation.shown_drafts():
             self._shown_drafts[instance.id] = shown
-        self._set_shell(instance, msgspec.structs.replace(shell, shows_draft=bool(shown)))
-        stage.shown_weight += self._connect(instance, drawing, reading)
+        self._set_fragment(instance, msgspec.structs.replace(fragment, shows_draft=bool(shown)))
+        context.shown_weight += self._connect(instance, drawing, evaluation)
         self._unmatched.pop(instance.id, None)
-        for one in reading.pending:
-            if isinstance(one, Question):
+        for one in evaluation.pending:
+            if isinstance(one, PendingCall):
                 one.component_id = owner_of(instance.component_id or "")
             else:
                 self._unmatched.setdefault(instance.id, []).append(one)
-        return reading
+        return evaluation
 
     def _draw_within_limits(
         self, instance: Instance, base: Instance | None
-    ) -> tuple[Drawing, DraftReading]:
+    ) -> tuple[Drawing, DraftEvalContext]:
         """What passes a limit is a placeholder, since a refusal would reach the agent."""
-        stage, limits = self._stage, self._stage.limits
+        context, limits = self._context, self._context.limits
         # A field stays on the page if it can, so that the viewer can shorten what they entered.
         fields = [one for one in base.controls if isinstance(one, Field)] if base else []
-        room = limits.draft_bytes * (2 if fields else 1) - stage.shown_weight + instance.weight
-        is_late = stage.is_overdue and not fields
+        room = limits.draft_bytes * (2 if fields else 1) - context.shown_weight + instance.weight
+        is_late = context.is_overdue and not fields
         if room > 0 and instance.depth <= limits.graph_depth + 1 and not is_late:
-            for kind in (DraftReading, FieldOnlyReading) if fields else (DraftReading,):
-                reading = self.reading(instance.scope, instance.id, kind)
+            for kind in (DraftEvalContext, FieldOnlyEvalContext) if fields else (DraftEvalContext,):
+                evaluation = self.evaluation(instance.scope, instance.id, kind)
                 with suppress(LimitPassed):
-                    drawing = self._painter.draw(instance, reading)
+                    drawing = self._renderer.draw(instance, evaluation)
                     if _weight_of(drawing) <= room:
-                        return drawing, reading
-        reading = self.reading(instance.scope, instance.id)
-        reading.is_past_limit = True
-        drawing = self._painter.draw_unavailable(instance, reading)
+                        return drawing, evaluation
+        evaluation = self.evaluation(instance.scope, instance.id)
+        evaluation.is_past_limit = True
+        drawing = self._renderer.draw_unavailable(instance, evaluation)
         if base:
             # It is tried again when anything changes that the tree's instance read.
-            reading.paths += base.shown
+            evaluation.paths += base.shown
             drawing.controls = _controls_of(base, drawing)
-        return drawing, reading
+        return drawing, evaluation
 
     def _place(self, parent: Instance, outlets: list[Outlet]) -> tuple[Slot, ...]:
         seen: dict[str, int] = {}
@@ -250,43 +259,47 @@ class DraftLayer(Layer):
                 slots.append(self._place_named(parent, outlet, within, seen))
         return tuple(slots)
 
-    def _would_tell(self, base: Instance, reading: DraftReading, hidden: set[str]) -> bool:
+    def _would_tell(self, base: Instance, evaluation: DraftEvalContext, hidden: set[str]) -> bool:
         """Whether showing this drawing in place of the tree's would tell the agent of a draft."""
         # A placeholder is far quicker to send than what a draft just within the limit gives.
-        if reading.is_past_limit and (base.shell.slots or base.weight > _HEAVIEST_REPLACED):
+        if evaluation.is_past_limit and (base.fragment.slots or base.weight > _HEAVIEST_REPLACED):
             return True
         # A request that the page did not make would say something too.
-        return _urls(reading.loads) != _urls(base.loads) or any(map(self._loads, hidden))
+        return _urls(evaluation.loads) != _urls(base.loads) or any(map(self._loads, hidden))
 
     def _loads(self, dom_id: str) -> bool:
         """Whether one of the tree's instances, or any inside it, loads from an unlisted host."""
-        instance = self._stage.instances[dom_id]
-        return any(instance.loads) or any(map(self._loads, instance.shell.children()))
+        instance = self._context.instances[dom_id]
+        return any(instance.loads) or any(map(self._loads, instance.fragment.children()))
 
     def _hide(self, instance: Instance, dom_ids: set[str], *, watch: bool = False) -> None:
-        self._stage.hidden -= self._hiding.pop(instance, set())
+        self._context.hidden -= self._hiding.pop(instance, set())
         if dom_ids or watch:
             self._hiding[instance] = dom_ids
-            self._stage.hidden |= dom_ids
+            self._context.hidden |= dom_ids
 
-    def _set_shell(self, instance: Instance, shell: Shell) -> None:
-        stage = self._stage
-        seen = stage.instances.get(instance.id, instance) if instance.shell is UNDRAWN else instance
-        if seen.shell is not UNDRAWN and (seen.shell != shell or shell.shows_draft):
-            stage.replaced.setdefault(instance.id, seen.shell)
-        instance.shell = shell
+    def _set_fragment(self, instance: Instance, fragment: Fragment) -> None:
+        context = self._context
+        seen = (
+            context.instances.get(instance.id, instance)
+            if instance.fragment is UNDRAWN
+            else instance
+        )
+        if seen.fragment is not UNDRAWN and (seen.fragment != fragment or fragment.shows_draft):
+            context.replaced.setdefault(instance.id, seen.fragment)
+        instance.fragment = fragment
         before = self._children.pop(instance.id, set())
-        if children := set(shell.children()):
+        if children := set(fragment.children()):
             self._children[instance.id] = children
         # They are removed when their turn comes, unless the tree has them.
         self._mark(self._instances[one] for one in before - children if one in self._instances)
 
     def _remove(self, instance: Instance) -> None:
-        self._set_shell(instance, UNDRAWN)
+        self._set_fragment(instance, UNDRAWN)
         self._hide(instance, set())
         self._shown_drafts.pop(instance.id, None)
         self._unmatched.pop(instance.id, None)
-        self._stage.shown_weight -= instance.weight
+        self._context.shown_weight -= instance.weight
         self._discard(instance)
 
 

@@ -13,11 +13,12 @@ from time import thread_time
 
 from ..catalog.expressions import Children, Rows
 from ..checkpoints import checkpoint
-from .layer import Outlet, Painter, weight_of_instance
-from .reading import Reading
-from .stage import UNDRAWN, Instance, Stage
+from .context import RenderContext
+from .dependencies import DependencyIndex
+from .evaluation import EvalContext
+from .instances import UNDRAWN, Instance
+from .layer import ComponentRenderer, Outlet, weight_of_instance
 from .state import Surface
-from .wiring import Wiring
 
 FEWEST_INSTANCES = 50
 """With fewer waiting, a sample saves little."""
@@ -40,13 +41,24 @@ class Forecast:
 
 
 class Sampler:
-    def __init__(self, surface: Surface, stage: Stage, wiring: Wiring, painter: Painter) -> None:
-        self._surface, self._stage, self._wiring, self._painter = surface, stage, wiring, painter
+    def __init__(
+        self,
+        surface: Surface,
+        context: RenderContext,
+        dependencies: DependencyIndex,
+        renderer: ComponentRenderer,
+    ) -> None:
+        self._surface, self._context, self._wiring, self._renderer = (
+            surface,
+            context,
+            dependencies,
+            renderer,
+        )
 
     def forecast(self, waiting: list[Instance]) -> Forecast:
         """For instances that are all about to be drawn, with any new ones inside them."""
         # Patterns have a budget for the whole request, which trials must neither use nor multiply.
-        with self._stage.matcher.suspended():
+        with self._context.matcher.suspended():
             return self._test(waiting)
 
     def _test(self, waiting: list[Instance]) -> Forecast:
@@ -57,7 +69,7 @@ class Sampler:
             totals = self._trial(chosen, len(waiting), rng)
             gains.append(totals["page_bytes"] - chosen.weight * len(waiting))
             for name, stake in evidence:
-                ratio = totals[name] / getattr(self._stage.limits, name)
+                ratio = totals[name] / getattr(self._context.limits, name)
                 evidence[name, stake] *= min(1 - stake + stake * ratio, _STRONGEST_TRIAL)
                 if evidence[name, stake] >= _CERTAIN:
                     return Forecast(0, name)
@@ -67,16 +79,16 @@ class Sampler:
 
     def _trial(self, instance: Instance, count: int, rng: Random) -> dict[str, float]:
         """By limit, the totals if each of `count` instances were like this one."""
-        totals, is_new = dict.fromkeys(_LIMITS, 0.0), instance.shell is UNDRAWN
-        while instance.depth <= self._stage.limits.graph_depth:
+        totals, is_new = dict.fromkeys(_LIMITS, 0.0), instance.fragment is UNDRAWN
+        while instance.depth <= self._context.limits.graph_depth:
             checkpoint()
-            reading = Reading(self._surface, self._stage, self._wiring, instance.scope)
+            evaluation = EvalContext(self._surface, self._context, self._wiring, instance.scope)
             started = thread_time()
-            drawing = self._painter.draw(instance, reading)
+            drawing = self._renderer.draw(instance, evaluation)
             totals["draw_seconds"] += count * (thread_time() - started)
             totals["instances"] += count
             totals["html_chars"] += count * sum(map(len, drawing.parts))
-            totals["page_bytes"] += count * weight_of_instance(drawing, reading)
+            totals["page_bytes"] += count * weight_of_instance(drawing, evaluation)
             sizes = [_size(outlet) for outlet, _ in drawing.outlets]
             if not (is_new and any(sizes)):
                 break

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from ..catalog.definition import Definition, owner_of
 from ..catalog.expressions import Binding
-from ..protocol.faults import Place, Refusal, invalid, quote
+from ..protocol.diagnostics import MessageRejected, Place, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
 
 _MOST_LOOKED_AHEAD = 300
@@ -45,10 +45,12 @@ def check_graph(
         size_of(component_id)
 
 
-def _cycle(members: list[str], changed: Mapping[str, Place]) -> Refusal:
+def _cycle(members: list[str], changed: Mapping[str, Place]) -> MessageRejected:
     place = next((changed[one] for one in reversed(members) if one in changed), ("components",))
     route = " -> ".join(quote(owner_of(one)) for one in [*members, members[0]])
-    return Refusal(invalid(place, f"The components form a cycle: {route}. None may hold itself."))
+    return MessageRejected(
+        invalid(place, f"The components form a cycle: {route}. None may hold itself.")
+    )
 
 
 def least_size(

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, tzinfo
 from decimal import ROUND_DOWN, Context, Decimal
 from typing import Protocol
 
-from ..catalog.dates import is_time_alone, parse_moment
+from ..catalog.i18n.dates import is_time_alone, parse_moment
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
 
 _HTML_NUMBER = re.compile(r"-?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")

@@ -11,12 +11,13 @@ from ..catalog.expressions import Children, Rows
 from ..checkpoints import checkpoint
 from ..protocol.paths import Path, to_pointer
 from ..protocol.weight import CHARACTER
-from .controls import Button, Field, Question
+from .context import RenderContext
+from .controls import Button, Field, PendingCall
+from .dependencies import DependencyIndex
+from .evaluation import EvalContext
+from .instances import Instance, RowIds, Slot, html_weight, id_stem
 from .pathmap import path_weight
-from .reading import Reading
-from .stage import Instance, RowIds, Slot, Stage, html_weight, id_stem
-from .state import Damage, Surface
-from .wiring import Wiring
+from .state import Invalidation, Surface
 
 INSTANCE_WEIGHT = 500
 _CONTROL_WEIGHT = 600
@@ -37,20 +38,20 @@ class Drawing(Struct):
     inspects_children: bool
 
 
-class Painter(Protocol):
-    def draw(self, instance: Instance, reading: Reading) -> Drawing: ...
+class ComponentRenderer(Protocol):
+    def draw(self, instance: Instance, evaluation: EvalContext) -> Drawing: ...
 
-    def draw_unavailable(self, instance: Instance, reading: Reading) -> Drawing: ...
+    def draw_unavailable(self, instance: Instance, evaluation: EvalContext) -> Drawing: ...
 
 
-def weight_of_instance(drawing: Drawing, reading: Reading) -> int:
+def weight_of_instance(drawing: Drawing, evaluation: EvalContext) -> int:
     """The memory that an instance takes once it is drawn and indexed."""
     weight = INSTANCE_WEIGHT + html_weight(drawing.parts) + _CONTROL_WEIGHT * len(drawing.controls)
-    for path in reading.paths + drawing.sent:
+    for path in evaluation.paths + drawing.sent:
         weight += path_weight(path)
-    for one in reading.pending:
+    for one in evaluation.pending:
         weight += _CONTROL_WEIGHT
-        weight += len(one.call) if isinstance(one, Question) else CHARACTER * len(one.text)
+        weight += len(one.call) if isinstance(one, PendingCall) else CHARACTER * len(one.text)
     return weight
 
 
@@ -60,15 +61,15 @@ class Layer:
     def __init__(
         self,
         surface: Surface,
-        stage: Stage,
-        painter: Painter,
+        context: RenderContext,
+        renderer: ComponentRenderer,
         instances: dict[str, Instance],
-        wiring: Wiring,
+        dependencies: DependencyIndex,
     ) -> None:
         self.surface = surface
-        self.wiring = wiring
-        self._stage = stage
-        self._painter = painter
+        self.dependencies = dependencies
+        self._context = context
+        self._renderer = renderer
         self._instances = instances
         self._by_component: defaultdict[str | None, dict[Instance, None]] = defaultdict(dict)
         # By depth, so that parents go first and nothing is drawn only to be removed.
@@ -77,12 +78,12 @@ class Layer:
     def __iter__(self) -> Iterator[Instance]:
         return chain.from_iterable(self._by_component.values())
 
-    def _mark_damage(self, damage: Damage) -> None:
-        for path in damage.paths:
-            self._mark(self.wiring.readers(path))
-        for path in damage.resets:
-            self._mark(self.wiring.fields.members(path))
-        for component_id in damage.components:
+    def _mark_invalidated(self, invalidation: Invalidation) -> None:
+        for path in invalidation.paths:
+            self._mark(self.dependencies.readers(path))
+        for path in invalidation.resets:
+            self._mark(self.dependencies.fields.members(path))
+        for component_id in invalidation.components:
             instances = self._by_component.get(component_id, ())
             parents = (self._instances.get(instance.parent_id) for instance in instances)
             self._mark(instances)
@@ -103,21 +104,25 @@ class Layer:
                 level.pop(instance, None)
             del self._stale[depth]
             if not self._stale:
-                self._mark_rewired(*self.wiring.take_changes())
+                self._mark_dependents(*self.dependencies.take_changes())
 
-    def _mark_rewired(self, watched: set[Path], obscured: set[Path]) -> None:
+    def _mark_dependents(self, watched: set[Path], obscured: set[Path]) -> None:
         for path in watched:
-            self._mark(self.wiring.fields.members(path))
+            self._mark(self.dependencies.fields.members(path))
         for path in obscured:
-            self._mark(self.wiring.readers(path))
+            self._mark(self.dependencies.readers(path))
 
-    def _connect(self, instance: Instance, drawing: Drawing, reading: Reading) -> int:
+    def _connect(self, instance: Instance, drawing: Drawing, evaluation: EvalContext) -> int:
         """Record what an instance read and offers. Returns how much heavier it has become."""
-        instance.localized, instance.loads = reading.localized, reading.loads
+        instance.localized, instance.loads = evaluation.localized, evaluation.loads
         instance.inspects_children = drawing.inspects_children
-        paths, sent, controls = tuple(reading.paths), tuple(drawing.sent), tuple(drawing.controls)
-        self.wiring.connect(instance, paths, sent, controls)
-        weight = weight_of_instance(drawing, reading)
+        paths, sent, controls = (
+            tuple(evaluation.paths),
+            tuple(drawing.sent),
+            tuple(drawing.controls),
+        )
+        self.dependencies.connect(instance, paths, sent, controls)
+        weight = weight_of_instance(drawing, evaluation)
         gained, instance.weight = weight - instance.weight, weight
         return gained
 
@@ -132,7 +137,7 @@ class Layer:
             seen[counted] = occurrence = seen.get(counted, 0) + 1
             stem = id_stem(parent.stem, within, child, occurrence, *row)
             ids.append(dom_id := stem + indexes)
-            if dom_id not in self._stage.instances:
+            if dom_id not in self._context.instances:
                 scope = row or parent.scope
                 self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, bool(row)))
         return tuple(ids)
@@ -157,7 +162,7 @@ class Layer:
 
     def _discard(self, instance: Instance) -> None:
         del self._instances[instance.id]
-        self.wiring.connect(instance, (), (), ())
+        self.dependencies.connect(instance, (), (), ())
         siblings = self._by_component[instance.component_id]
         del siblings[instance]
         if not siblings:

@@ -5,24 +5,25 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from ..catalog.catalog import Catalog, define_in_mix
 from ..catalog.compiler import Compiler
 from ..catalog.definition import PART_MARK, Definition
 from ..checkpoints import checkpoint
-from ..protocol import v0_8, v1_0
-from ..protocol.faults import Fault, Place, deviation, invalid, quote
+from ..protocol import versions
+from ..protocol.diagnostics import Diagnostic, Place, deviation, invalid, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import Answer, CreateSurface
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
 from ..protocol.weight import weight_of
+from .context import RenderContext
 from .data import keyed_write, lookup, weight_gained, write
 from .difference import Difference
 from .drafts import Draft, Drafts, Match
 from .graph import check_graph
-from .stage import Stage
 from .undo import Undo
 
 K = TypeVar("K")
@@ -33,7 +34,7 @@ _COUNTER_WEIGHT = 300
 
 
 @dataclass(slots=True)
-class Damage:
+class Invalidation:
     """What a change may have put out of date."""
 
     paths: list[Path] = field(default_factory=list)
@@ -55,7 +56,7 @@ class SurfaceRecord(Struct):
     touched: list[Path]
     generations: list[tuple[Path, int]]
     resets: list[tuple[Path, int]]
-    kits: dict[str, str] = {}
+    catalog_versions: dict[str, str] = msgspec.field(default_factory=dict, name="kits")
     answers: dict[str, Answer | None] = {}
     states: list[tuple[Path, str]] = []
     matches: dict[str, Match] = {}
@@ -68,16 +69,17 @@ class Surface:
         creation: CreateSurface,
         serial: int,
         catalog: Catalog,
-        stage: Stage,
-        faults: list[Fault],
+        context: RenderContext,
+        diagnostics: list[Diagnostic],
     ) -> None:
         self.creation = creation
         self.id = creation.surface_id
+        self.dialect = versions.DIALECTS[creation.version]
         self.serial = serial
         """Tells this surface from an earlier one with the same id."""
         self.catalog = catalog
-        self.limits, self._matcher = stage.limits, stage.matcher
-        compiler = Compiler({}, self.limits, self._matcher, faults)
+        self.limits, self._matcher = context.limits, context.matcher
+        compiler = Compiler({}, self.limits, self._matcher, diagnostics)
         self.theme = catalog.read_theme(creation.theme, compiler)
         self.definitions: dict[str, Definition] = {}
         self.data: Json = {}
@@ -89,7 +91,7 @@ class Surface:
         """How often the row at a path gave way to another."""
         self.resets: dict[Path, int] = {}
         """How often the agent wrote to a path the value that it already had."""
-        self.kits: dict[str, str] = {}
+        self.catalog_versions: dict[str, str] = {}
         """The versions of the other catalogs that its components name, by id."""
         self.catalogs = {creation.catalog_id: catalog} if creation.catalog_id else {}
         self.answers: dict[str, Answer | None] = {}
@@ -110,14 +112,16 @@ class Surface:
         return total
 
     def mix_in(
-        self, kits: dict[str, str], catalog_of: Callable[[str], Catalog], undo: Undo
+        self, catalog_versions: dict[str, str], catalog_of: Callable[[str], Catalog], undo: Undo
     ) -> None:
         """A catalog stays at the version that it had when the surface first named it."""
-        for catalog_id in sorted(kits.keys() - self.catalogs.keys()):
-            undo.assign(self.kits, catalog_id, kits[catalog_id])
-            undo.assign(self.catalogs, catalog_id, catalog_of(kits[catalog_id]))
+        for catalog_id in sorted(catalog_versions.keys() - self.catalogs.keys()):
+            undo.assign(self.catalog_versions, catalog_id, catalog_versions[catalog_id])
+            undo.assign(self.catalogs, catalog_id, catalog_of(catalog_versions[catalog_id]))
 
-    def update_components(self, raws: list[Json], undo: Undo, faults: list[Fault]) -> list[str]:
+    def update_components(
+        self, raws: list[Json], undo: Undo, diagnostics: list[Diagnostic]
+    ) -> list[str]:
         """Returns the ids of the components that differ from before."""
         places: dict[str, Place] = {}
         changed = []
@@ -125,18 +129,18 @@ class Surface:
             checkpoint()
             place = ("components", index)
             if not isinstance(raw, dict) or not isinstance(component_id := raw.get("id"), str):
-                faults.append(invalid((*place, "id"), "A component needs a string 'id'."))
+                diagnostics.append(invalid((*place, "id"), "A component needs a string 'id'."))
                 continue
             if PART_MARK in component_id:
-                faults.append(invalid((*place, "id"), "An id may not hold a null character."))
+                diagnostics.append(invalid((*place, "id"), "An id may not hold a null character."))
                 continue
             if component_id in places:
                 problem = f"The id {quote(component_id)} is used twice; the later one stands."
-                faults.append(deviation((*place, "id"), problem))
+                diagnostics.append(deviation((*place, "id"), problem))
             places[component_id] = place
             old = self.definitions.get(component_id)
             if old is None or old.type is None or not identical(old.raw, raw):
-                changed += self._define(raw, place, undo, faults)
+                changed += self._define(raw, place, undo, diagnostics)
             if len(self.definitions) > self.limits.components:
                 raise LimitPassed(self.limits, "components", "The surface has too many components")
         check_graph(self.definitions, {c: places[c] for c in changed if c in places}, self.limits)
@@ -145,19 +149,19 @@ class Surface:
     def check_whole_graph(self) -> None:
         check_graph(self.definitions, dict.fromkeys(self.definitions, ("root",)), self.limits)
 
-    def update_data(self, path: Path, value: Json, undo: Undo, damage: Damage) -> None:
+    def update_data(self, path: Path, value: Json, undo: Undo, invalidation: Invalidation) -> None:
         """Make the agent's write, which replaces any draft in its way."""
         is_removal = value is ABSENT
-        if self.creation.version == v0_8.VERSION and not is_removal:
+        if self.dialect.iterates_maps and not is_removal:
             path, value = keyed_write(self.data, path, value)
         difference, gained = self._write(path, value, undo)
         gained += _count_up(self.generations, difference.replaced, undo)
         if changed := difference.changed:
-            damage.paths += changed
+            invalidation.paths += changed
         else:
             # A write that changes nothing here is aimed at text that only the browser has.
             gained += _count_up(self.resets, [path], undo)
-            damage.resets.append(path)
+            invalidation.resets.append(path)
         # A session that is full can always be emptied.
         self._grow(gained, undo, refusable=not (is_removal and changed))
         if drafts := self.drafts:
@@ -167,7 +171,7 @@ class Surface:
             written = [*(changed or [path]), *drafted]
             touched = [place for one in written for place in drafts.touched.overlapping(one)]
             drafts.touch(touched, False, undo)
-            damage.drafts += drafted + touched
+            invalidation.drafts += drafted + touched
 
     def set_state(self, path: Path, value: str, undo: Undo) -> None:
         """Change a component's view state, such as a table's page."""
@@ -203,7 +207,7 @@ class Surface:
             list(self.drafts.touched),
             list(self.generations.items()),
             list(self.resets.items()),
-            self.kits,
+            self.catalog_versions,
             self.answers,
             list(self.states.items()),
             self.drafts.matches,
@@ -215,16 +219,20 @@ class Surface:
         cls,
         record: SurfaceRecord,
         catalog_of: Callable[[str], Catalog],
-        stage: Stage,
-        faults: list[Fault],
+        context: RenderContext,
+        diagnostics: list[Diagnostic],
     ) -> "Surface":
         """`catalog_of` takes a version."""
         surface = cls(
-            record.creation, record.serial, catalog_of(record.creation.kit), stage, faults
+            record.creation,
+            record.serial,
+            catalog_of(record.creation.catalog_version),
+            context,
+            diagnostics,
         )
-        surface.mix_in(record.kits, catalog_of, Undo())
+        surface.mix_in(record.catalog_versions, catalog_of, Undo())
         for index, raw in enumerate(record.components):
-            surface._define(raw, ("components", index), Undo(), faults)
+            surface._define(raw, ("components", index), Undo(), diagnostics)
         surface.data, surface.answers = record.data, record.answers
         surface.generations, surface.resets = dict(record.generations), dict(record.resets)
         surface.states = dict(record.states)
@@ -279,16 +287,18 @@ class Surface:
         own = weight_of(raw)
         return own + max(expanded, default=own + _DEFINITION_WEIGHT)
 
-    def _define(self, raw: Json, place: Place, undo: Undo, faults: list[Fault]) -> list[str]:
+    def _define(
+        self, raw: Json, place: Place, undo: Undo, diagnostics: list[Diagnostic]
+    ) -> list[str]:
         """Returns the ids that it gave a new meaning: its own, and its parts' if it is composed."""
         old, creation = self.definitions.get(raw["id"]), self.creation
         weight = self._definition_weight(raw)
         self._grow(weight - (old.weight if old else 0), undo)
         functions = self.catalog.functions if creation.catalog_id else {}
         # Until a v0.8 surface begins, its catalog is only a guess.
-        found = [] if creation.root is None else faults
+        found = [] if creation.root is None else diagnostics
         compiler = Compiler(functions, self.limits, self._matcher, found)
-        if creation.version in v1_0.VERSIONS:
+        if self.dialect.mixes_catalogs:
             new = define_in_mix(self.catalogs, creation.catalog_id, raw, place, compiler)
         else:
             new = self.catalog.define(raw, place, compiler)

@@ -10,22 +10,22 @@ from time import monotonic
 from ..catalog.definition import owner_of
 from ..catalog.expressions import Children, Rows
 from ..checkpoints import checkpoint
-from ..protocol import v0_8
-from ..protocol.faults import Fault, quote
+from ..protocol.diagnostics import Diagnostic, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
-from .controls import Pending, Question
+from .context import RenderContext
+from .controls import Pending, PendingCall
+from .dependencies import DependencyIndex
 from .draft_layer import DraftLayer
+from .evaluation import EvalContext
 from .forecast import FEWEST_INSTANCES, Sampler
 from .graph import least_size
-from .layer import Layer, Outlet, Painter
-from .reading import Reading
-from .stage import UNDRAWN, Instance, RowIds, Shell, Slot, Stage, id_stem, named_children
-from .state import Damage, Surface
-from .wiring import Wiring
+from .instances import UNDRAWN, Fragment, Instance, RowIds, Slot, id_stem, named_children
+from .layer import ComponentRenderer, Layer, Outlet
+from .state import Invalidation, Surface
 
 # Far more than are reported. Each row of a long list may have the same one.
-_MOST_FAULTS = 10_000
+_MOST_DIAGNOSTICS = 10_000
 _FIRST_FORECAST_SECONDS = 0.05
 _PAST_LIMIT = {
     "instances": "The page would have too many parts",
@@ -36,120 +36,129 @@ _PAST_LIMIT = {
 
 
 class Tree(Layer):
-    def __init__(self, surface: Surface, stage: Stage, painter: Painter, parent_id: str) -> None:
-        super().__init__(surface, stage, painter, stage.instances, Wiring())
-        self.draft_layer = DraftLayer(surface, stage, painter, self.wiring)
-        self.questions: dict[str, Question] = {}
+    def __init__(
+        self, surface: Surface, context: RenderContext, renderer: ComponentRenderer, parent_id: str
+    ) -> None:
+        super().__init__(surface, context, renderer, context.instances, DependencyIndex())
+        self.draft_layer = DraftLayer(surface, context, renderer, self.dependencies)
+        self.pending_calls: dict[str, PendingCall] = {}
         """The calls to the agent that have yet to be made."""
         self._sizes: dict[str, int] = {}
         stem = id_stem(surface.serial)
         self.frame = Instance(stem, stem, None, (), "", parent_id, 0)
         self._add(self.frame)
 
-    def invalidate(self, damage: Damage) -> None:
-        self._mark_damage(damage)
-        self.draft_layer.note(damage)
+    def invalidate(self, invalidation: Invalidation) -> None:
+        self._mark_invalidated(invalidation)
+        self.draft_layer.note(invalidation)
 
     def invalidate_where(self, is_stale: Callable[[Instance], bool]) -> None:
         self._mark(filter(is_stale, self))
         self.draft_layer.note_everything()
 
-    def refresh(self, faults: list[Fault]) -> None:
+    def refresh(self, diagnostics: list[Diagnostic]) -> None:
         """Redraw what is stale. After `LimitPassed` the rest stays stale, and the tree sound."""
         self._sizes.clear()
-        stage, started, delay = self._stage, monotonic(), _FIRST_FORECAST_SECONDS
+        context, started, delay = self._context, monotonic(), _FIRST_FORECAST_SECONDS
         try:
             for instance in self._stale_instances():
                 if monotonic() - started > delay and self._forecast(instance.depth):
                     delay = 2 * (monotonic() - started)
-                self._redraw(instance, faults)
+                self._redraw(instance, diagnostics)
         finally:
-            stage.expected_weight = 0
+            context.expected_weight = 0
 
     def missing_components(self) -> list[str]:
         """The ids that are waited for on the page."""
         return sorted(filter(None, self._by_component.keys() - self.surface.definitions.keys()))
 
-    def close_question(self, call_id: str) -> None:
-        if question := self.questions.pop(call_id, None):
-            self._stage.weight -= len(question.call)
+    def close_call(self, call_id: str) -> None:
+        if pending_call := self.pending_calls.pop(call_id, None):
+            self._context.weight -= len(pending_call.call)
 
-    def close_questions(self) -> None:
-        for call_id in list(self.questions):
-            self.close_question(call_id)
+    def close_calls(self) -> None:
+        for call_id in list(self.pending_calls):
+            self.close_call(call_id)
 
     def close(self) -> None:
-        self.close_questions()
+        self.close_calls()
         self._remove(self.frame.id)
 
-    def _mark_rewired(self, watched: set[Path], obscured: set[Path]) -> None:
-        super()._mark_rewired(watched, obscured)
+    def _mark_dependents(self, watched: set[Path], obscured: set[Path]) -> None:
+        super()._mark_dependents(watched, obscured)
         if obscured:
-            self.draft_layer.note(Damage(list(obscured)))
+            self.draft_layer.note(Invalidation(list(obscured)))
 
-    def _redraw(self, instance: Instance, faults: list[Fault]) -> None:
-        stage = self._stage
-        reading = Reading(self.surface, stage, self.wiring, instance.scope)
-        drawing = self._painter.draw(instance, reading)
+    def _redraw(self, instance: Instance, diagnostics: list[Diagnostic]) -> None:
+        context = self._context
+        evaluation = EvalContext(self.surface, context, self.dependencies, instance.scope)
+        drawing = self._renderer.draw(instance, evaluation)
         slots = self._place_children(instance, drawing.outlets) if drawing.outlets else ()
-        if not slots and instance.shell.slots:
-            self._remove_all(instance.shell.children())
-        shell = Shell(drawing.parts, slots, tuple(drawing.styles))
-        if shell != instance.shell:
-            stage.set_shell(instance, shell)
-        stage.weight += self._connect(instance, drawing, reading)
+        if not slots and instance.fragment.slots:
+            self._remove_all(instance.fragment.children())
+        fragment = Fragment(drawing.parts, slots, tuple(drawing.styles))
+        if fragment != instance.fragment:
+            context.set_fragment(instance, fragment)
+        context.weight += self._connect(instance, drawing, evaluation)
         self.draft_layer.note_instance(instance.id)
-        if reading.pending:
-            self._open_questions(instance, reading.pending)
-        if reading.faults and len(faults) < _MOST_FAULTS:
+        if evaluation.pending:
+            self._open_calls(instance, evaluation.pending)
+        if evaluation.diagnostics and len(diagnostics) < _MOST_DIAGNOSTICS:
             where = f"In {quote(owner_of(instance.component_id or 'theme'))}: "
-            faults.extend(replace(f, message=where + f.message) for f in reading.faults)
-        if stage.enforces_limits:
+            diagnostics.extend(
+                replace(f, message=where + f.message) for f in evaluation.diagnostics
+            )
+        if context.enforces_limits:
             self._enforce_limits()
 
     def _enforce_limits(self) -> None:
-        stage, limits = self._stage, self._stage.limits
-        self._allow_instances(len(stage.instances))
-        if stage.html_chars > limits.html_chars:
+        context, limits = self._context, self._context.limits
+        self._allow_instances(len(context.instances))
+        if context.html_chars > limits.html_chars:
             raise self._past("html_chars")
-        if stage.weight > max(limits.page_bytes, stage.weight_before):
+        if context.weight > max(limits.page_bytes, context.weight_before):
             raise self._past("page_bytes")
-        if stage.is_overdue:
+        if context.is_overdue:
             raise self._past("draw_seconds")
 
     def _forecast(self, depth: int) -> bool:
         """Refuse early what is sure to pass a limit. Returns False if too little waits to tell."""
-        stage, level, below = self._stage, self._stale[depth], self._stale.get(depth + 1, ())
-        if len(level) < FEWEST_INSTANCES or not stage.enforces_limits:
+        context, level, below = self._context, self._stale[depth], self._stale.get(depth + 1, ())
+        if len(level) < FEWEST_INSTANCES or not context.enforces_limits:
             return False
         # Below, only those that this level has just added are sure to stay.
-        waiting = [*level, *(one for one in below if one.shell is UNDRAWN)]
-        forecast = Sampler(self.surface, stage, self.wiring, self._painter).forecast(waiting)
+        waiting = [*level, *(one for one in below if one.fragment is UNDRAWN)]
+        forecast = Sampler(self.surface, context, self.dependencies, self._renderer).forecast(
+            waiting
+        )
         # A page that was stored past its limit may be drawn again.
-        if forecast.passed_limit and stage.weight_before <= stage.limits.page_bytes:
+        if forecast.passed_limit and context.weight_before <= context.limits.page_bytes:
             raise self._past(forecast.passed_limit)
-        stage.expected_weight = min(stage.weight + forecast.weight, stage.limits.page_bytes)
+        context.expected_weight = min(context.weight + forecast.weight, context.limits.page_bytes)
         return True
 
     def _past(self, limit: str) -> LimitPassed:
-        return LimitPassed(self._stage.limits, limit, _PAST_LIMIT[limit])
+        return LimitPassed(self._context.limits, limit, _PAST_LIMIT[limit])
 
-    def _open_questions(self, instance: Instance, questions: list[Pending]) -> None:
-        for question in questions:
-            assert isinstance(question, Question)
-            question.component_id = owner_of(instance.component_id or "")
-            is_new = question.id not in self.questions and question.id not in self.surface.answers
-            if is_new and len(self.questions) < self._stage.limits.agent_calls:
-                self.questions[question.id] = question
-                self._stage.weight += len(question.call)
+    def _open_calls(self, instance: Instance, pending_calls: list[Pending]) -> None:
+        for pending_call in pending_calls:
+            assert isinstance(pending_call, PendingCall)
+            pending_call.component_id = owner_of(instance.component_id or "")
+            is_new = (
+                pending_call.id not in self.pending_calls
+                and pending_call.id not in self.surface.answers
+            )
+            if is_new and len(self.pending_calls) < self._context.limits.agent_calls:
+                self.pending_calls[pending_call.id] = pending_call
+                self._context.weight += len(pending_call.call)
 
     def _place_children(self, parent: Instance, outlets: list[Outlet]) -> tuple[Slot, ...]:
-        stage = self._stage
-        if stage.enforces_limits:
+        context = self._context
+        if context.enforces_limits:
             self._allow_instances(sum(self._least_size(outlet) for outlet, _ in outlets))
-            if parent.depth > stage.limits.graph_depth:
-                raise LimitPassed(stage.limits, "graph_depth", "Components nest too deeply")
-        old = parent.shell.slots
+            if parent.depth > context.limits.graph_depth:
+                raise LimitPassed(context.limits, "graph_depth", "Components nest too deeply")
+        old = parent.fragment.slots
         seen: dict[str, int] = {}
         rows_before = {slot.prefix: slot.count for slot in old if isinstance(slot, RowIds)}
         slots = tuple(
@@ -176,7 +185,7 @@ class Tree(Layer):
         slot = self._row_ids(parent, rows, within, seen)
         kept = before.pop(slot.prefix, 0)
         self._remove_all(slot.between(rows.count, kept))
-        if kept and self.surface.creation.version == v0_8.VERSION:
+        if kept and self.surface.dialect.iterates_maps:
             kept = self._keep_rows_in_place(slot, min(kept, rows.count), rows)
         self._add_rows(parent, rows, within, slot, kept)
         return slot
@@ -192,12 +201,12 @@ class Tree(Layer):
     def _least_size(self, outlet: Children | Rows) -> int:
         if isinstance(outlet, Children):
             return len(outlet.ids)
-        count_at = Reading(self.surface, self._stage, self.wiring, ()).count
+        count_at = EvalContext(self.surface, self._context, self.dependencies, ()).count
         row = outlet.repeat.component_id
         return outlet.count * least_size(self.surface.definitions, row, count_at, self._sizes)
 
     def _allow_instances(self, count: int) -> None:
-        if count > self._stage.limits.instances:
+        if count > self._context.limits.instances:
             raise self._past("instances")
 
     def _remove_all(self, dom_ids: Iterable[str]) -> None:
@@ -207,8 +216,8 @@ class Tree(Layer):
     def _remove(self, dom_id: str) -> None:
         checkpoint()
         instance = self._instances[dom_id]
-        self._remove_all(instance.shell.children())
-        self._stage.set_shell(instance, UNDRAWN)
-        self._stage.weight -= instance.weight
+        self._remove_all(instance.fragment.children())
+        self._context.set_fragment(instance, UNDRAWN)
+        self._context.weight -= instance.weight
         self._discard(instance)
         self.draft_layer.note_instance(dom_id)

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from .directory import Directory
+from .repository import TenantRepository
 from .tenant import StoredVersion, TenantRecord
 
 # Far longer than a worker can go on offering a version, and drawing with it, once it is replaced.
@@ -12,15 +12,15 @@ GRACE_SECONDS = 600
 _RECHECK_SECONDS = 6 * 3600
 
 
-async def clean_up_catalogs(directory: Directory, name: str) -> None:
-    versions, now = directory.versions, time.time()
-    record = (await directory.get(name, fresh=True)).record
+async def clean_up_catalogs(repository: TenantRepository, name: str) -> None:
+    versions, now = repository.versions, time.time()
+    record = (await repository.get(name, fresh=True)).record
     if not record.lists_all_versions:
         stored = await versions.stored(name)
         sizes = {one: len(await versions.read(name, one) or b"") for one in stored}
-        await directory.change(name, partial(_list_all, sizes=sizes))
+        await repository.change(name, partial(_list_all, sizes=sizes))
     elif any(record.versions[one].check_at is None for one in record.retired_versions):
-        await directory.change(name, partial(_schedule, at=now + GRACE_SECONDS))
+        await repository.change(name, partial(_schedule, at=now + GRACE_SECONDS))
     due = {
         one: at
         for one in record.retired_versions
@@ -30,10 +30,10 @@ async def clean_up_catalogs(directory: Directory, name: str) -> None:
         return
     unused = await versions.unused(name, set(due))
     for version, check_at in due.items():
-        sealed = await versions.remove(name, version) if version in unused else None
+        encrypted = await versions.remove(name, version) if version in unused else None
         settle = partial(_settle, version=version, check_at=check_at, is_used=version not in unused)
-        if await directory.change(name, settle) and sealed:
-            await versions.write(name, version, sealed)  # It was uploaded again meanwhile.
+        if await repository.change(name, settle) and encrypted:
+            await versions.write(name, version, encrypted)  # It was uploaded again meanwhile.
 
 
 def _list_all(record: TenantRecord, sizes: dict[str, int]) -> None:

@@ -7,41 +7,45 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from ..protocol.faults import quote
-from ..render.bundle import Bundle
-from ..render.kit import Kit, build_kit, built_in_kits
+from ..exceptions import NotFound
+from ..protocol.diagnostics import quote
+from ..render.catalog_source import CatalogSource
+from ..render.compiled_catalog import CompiledCatalog, built_in_catalogs, compile_catalog
 from ..scheduler import Scheduler
 from ..stores.base import Store
-from ..stores.sealing import Sealer
-from .models import NotFound
+from ..stores.cipher import Cipher
 
 
 class CatalogVersions:
-    def __init__(self, store: Store, sealer: Sealer, scheduler: Scheduler) -> None:
-        self._store, self._sealer, self._scheduler = store, sealer, scheduler
-        self._kits: WeakValueDictionary[tuple[str, str], Kit] = WeakValueDictionary()
+    def __init__(self, store: Store, cipher: Cipher, scheduler: Scheduler) -> None:
+        self._store, self._cipher, self._scheduler = store, cipher, scheduler
+        self._catalogs: WeakValueDictionary[tuple[str, str], CompiledCatalog] = (
+            WeakValueDictionary()
+        )
         # Building takes much memory and has few checkpoints, so a tenant does one at a time.
         self._building: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def kit(self, tenant: str, version: str) -> Kit:
-        for kit in (*built_in_kits(), self._kits.get((tenant, version))):
-            if kit and kit.version == version:
-                return kit
-        if (sealed := await self.read(tenant, version)) is None:
+    async def compiled(self, tenant: str, version: str) -> CompiledCatalog:
+        for compiled in (*built_in_catalogs(), self._catalogs.get((tenant, version))):
+            if compiled and compiled.version == version:
+                return compiled
+        if (encrypted := await self.read(tenant, version)) is None:
             raise NotFound(f"There is no tenant {quote(tenant)}.")
-        plain = self._sealer.open(sealed, _key(tenant, version))
-        return await self.build(tenant, msgspec.json.decode(plain, type=Bundle), version)
+        plain = self._cipher.open(encrypted, _key(tenant, version))
+        return await self.build(tenant, msgspec.json.decode(plain, type=CatalogSource), version)
 
-    async def build(self, tenant: str, bundle: Bundle, version: str) -> Kit:
+    async def build(self, tenant: str, source: CatalogSource, version: str) -> CompiledCatalog:
         """Raises `CatalogError`."""
         async with self._building[tenant]:
-            if (kit := self._kits.get((tenant, version))) is None:
-                kit = await self._scheduler.run(tenant, partial(build_kit, bundle, version))
-                self._kits[tenant, version] = kit
-            return kit
+            if (compiled := self._catalogs.get((tenant, version))) is None:
+                compiled = await self._scheduler.run(
+                    tenant, partial(compile_catalog, source, version)
+                )
+                self._catalogs[tenant, version] = compiled
+            return compiled
 
-    def seal(self, tenant: str, version: str, bundle: Bundle) -> bytes:
-        return self._sealer.seal(msgspec.json.encode(bundle), _key(tenant, version))
+    def encrypt(self, tenant: str, version: str, source: CatalogSource) -> bytes:
+        return self._cipher.encrypt(msgspec.json.encode(source), _key(tenant, version))
 
     async def stored(self, tenant: str) -> list[str]:
         keys = await self._store.record_keys(prefix := _key(tenant, ""))
@@ -50,20 +54,20 @@ class CatalogVersions:
     async def read(self, tenant: str, version: str) -> bytes | None:
         return await self._store.read_record(_key(tenant, version))
 
-    async def write(self, tenant: str, version: str, sealed: bytes) -> None:
-        await self._store.swap_record(_key(tenant, version), None, sealed)
+    async def write(self, tenant: str, version: str, encrypted: bytes) -> None:
+        await self._store.swap_record(_key(tenant, version), None, encrypted)
 
     async def remove(self, tenant: str, version: str) -> bytes | None:
         """Returns what was stored."""
-        sealed = await self.read(tenant, version)
-        await self._store.swap_record(_key(tenant, version), sealed, None)
-        return sealed
+        encrypted = await self.read(tenant, version)
+        await self._store.swap_record(_key(tenant, version), encrypted, None)
+        return encrypted
 
     async def unused(self, tenant: str, versions: set[str]) -> set[str]:
         """Those of these versions that no stored session names."""
 
         def named(session_id: str, records: list[bytes]) -> set[str]:
-            texts = (self._sealer.open(record, session_id) for record in records)
+            texts = (self._cipher.open(record, session_id) for record in records)
             return {one for text in texts for one in versions if one.encode() in text}
 
         for session_id in await self._store.sessions_of(tenant):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from ..render.bundle import CatalogError, read_folder
-from .directory import Directory
-from .models import BadSettings, NotAllowed
+from ..exceptions import BadSettings, CatalogError, NotAllowed
+from ..render.catalog_source import read_folder
+from .repository import TenantRepository
 from .settings import TenantSettings
 from .tenant import TenantRecord
 
@@ -19,16 +19,16 @@ class Loaded:
     """Whatever was refused. In each case what was loaded before stays in force."""
 
 
-async def load_folders(directory: Directory, root: Path) -> Loaded:
+async def load_folders(repository: TenantRepository, root: Path) -> Loaded:
     loaded, folders = Loaded(), {folder.name: folder for folder in _folders(root)}
-    for name in await directory.names():
+    for name in await repository.names():
         if name not in folders:
             # Its sessions and keys are not thrown away for a folder that may only be unmounted.
             with suppress(NotAllowed):
-                await directory.change(name, _release)
+                await repository.change(name, _release)
     for folder in folders.values():
         try:
-            await _load_tenant(directory, folder, loaded)
+            await _load_tenant(repository, folder, loaded)
         except BadSettings as error:
             loaded.problems.append(f"{folder / 'tenant.json'}: {error}")
         except NotAllowed as error:
@@ -36,21 +36,21 @@ async def load_folders(directory: Directory, root: Path) -> Loaded:
     return loaded
 
 
-async def _load_tenant(directory: Directory, folder: Path, loaded: Loaded) -> None:
+async def _load_tenant(repository: TenantRepository, folder: Path, loaded: Loaded) -> None:
     name, file = folder.name, folder / "tenant.json"
     settings = TenantSettings.read(file.read_bytes()) if file.is_file() else None
-    if key := await directory.change(
+    if key := await repository.change(
         name, partial(_settle, name=name, settings=settings), create=True
     ):
         loaded.new_keys[name] = key
     present, problems = set(), []
     for catalog in _folders(folder / "catalogs"):
         try:
-            kit = await directory.add_catalog(name, read_folder(catalog))
+            compiled = await repository.add_catalog(name, read_folder(catalog))
         except CatalogError as error:
             problems.append(f"{catalog}/{error}")
         else:
-            present.add(kit.catalog.id)
+            present.add(compiled.catalog.id)
     loaded.problems += problems
 
     def drop_the_rest(record: TenantRecord) -> None:
@@ -58,7 +58,7 @@ async def _load_tenant(directory: Directory, folder: Path, loaded: Loaded) -> No
         record.catalogs = {key: one for key, one in kept if key in present or not one.from_folder}
 
     if not problems:
-        await directory.change(name, drop_the_rest)
+        await repository.change(name, drop_the_rest)
 
 
 def _release(record: TenantRecord) -> None:

@@ -6,17 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-
-class BadSettings(Exception):
-    """The text names each setting that is wrong."""
-
-
-class NotFound(Exception):
-    pass
-
-
-class NotAllowed(Exception):
-    """A change conflicts with a quota, or with what the operator's folders say."""
+from ..exceptions import BadSettings
 
 
 class Model(BaseModel):
@@ -37,8 +27,8 @@ class Model(BaseModel):
 
 
 def describe(error: ValidationError) -> str:
-    faults = ((".".join(map(str, one["loc"])), one["msg"]) for one in error.errors()[:10])
+    diagnostics = ((".".join(map(str, one["loc"])), one["msg"]) for one in error.errors()[:10])
     return "; ".join(
         f"{place}{': ' if place else ''}{text.removeprefix('Value error, ')}"
-        for place, text in faults
+        for place, text in diagnostics
     )

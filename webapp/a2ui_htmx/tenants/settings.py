@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from ada_url import parse_url
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, NonNegativeInt, PositiveInt
 
-from ..protocol.faults import quote, suggest
+from ..protocol.diagnostics import quote, suggest
 from ..protocol.limits import Limits
-from ..render.theme import declarations
+from ..render.themes import declarations
 from ..render.urls import MediaHosts
 from .models import Model
 

@@ -10,10 +10,10 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ..protocol.faults import quote
+from ..exceptions import NotFound
+from ..protocol.diagnostics import quote
 from ..protocol.values import Json
-from ..render.kit import Kit
-from .models import NotFound
+from ..render.compiled_catalog import CompiledCatalog
 from .settings import TenantSettings
 
 DEFAULT_TENANT = "default"
@@ -77,7 +77,7 @@ class Tenant:
     name: str
     record: TenantRecord
     settings: TenantSettings
-    kits: Mapping[str, Kit]
+    catalogs: Mapping[str, CompiledCatalog]
     """By every catalog id that an agent may name, the tenant's own first."""
     css: str
 
@@ -102,13 +102,13 @@ class Tenant:
     def accepts(self, key: str) -> bool:
         return any(hmac.compare_digest(known.hash, hash_key(key)) for known in self.record.keys)
 
-    def offering(self, catalog_id: str | None) -> Mapping[str, Kit]:
+    def offering(self, catalog_id: str | None) -> Mapping[str, CompiledCatalog]:
         """All its kits, or just one."""
         if catalog_id is None:
-            return self.kits
-        if catalog_id not in self.kits:
+            return self.catalogs
+        if catalog_id not in self.catalogs:
             raise NotFound(f"The tenant has no catalog {quote(catalog_id)}.")
-        return {catalog_id: self.kits[catalog_id]}
+        return {catalog_id: self.catalogs[catalog_id]}
 
     def summary(self) -> Json:
         """The settings, without secrets, and what the tenant has."""

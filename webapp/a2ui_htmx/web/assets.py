@@ -5,16 +5,11 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from fastapi import APIRouter, HTTPException, Request, Response
-
-from .compression import compress, encoding_for
+from .responses import compress
 
 _STATIC = files("a2ui_htmx.static")
-
 # Comments and indentation are not served. Lines stay, so that line numbers still match the source.
 _UNSERVED = re.compile(rb"(?m)^ *(?://.*)?")
-
-router = APIRouter(include_in_schema=False)
 
 
 @cache
@@ -34,26 +29,5 @@ def version() -> str:
 
 
 @cache
-def _encoded(name: str, encoding: str | None) -> bytes:
+def encoded(name: str, encoding: str | None) -> bytes:
     return compress(scripts()[name], encoding, once=True)
-
-
-@router.get("/embed.js")
-async def widget(request: Request) -> Response:
-    """Host pages name it by this one address, so it is cached only briefly."""
-    response = await script(request, "", "embed.js")
-    response.headers["Cache-Control"] = "public, max-age=600"
-    response.headers["Access-Control-Allow-Origin"] = "*"
-    return response
-
-
-@router.get("/static/{asked_version}/{name}")
-async def script(request: Request, asked_version: str, name: str) -> Response:
-    if name not in scripts():
-        raise HTTPException(404)
-    headers = {"Vary": "Accept-Encoding"}
-    if encoding := encoding_for(request):
-        headers["Content-Encoding"] = encoding
-    if asked_version == version():
-        headers["Cache-Control"] = "public, max-age=31536000, immutable"
-    return Response(_encoded(name, encoding), headers=headers, media_type="text/javascript")

@@ -1,17 +1,23 @@
 """Reading request bodies, within a limit, the memory budget, and a time for each piece."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from functools import partial
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from fastapi import HTTPException, Request
+from starlette.requests import HTTPConnection
 
+from ..protocol.diagnostics import Diagnostic
+from ..protocol.limits import LimitPassed, Limits
+from ..protocol.reader import MessageReader
+from ..protocol.values import Json
+from ..protocol.weight import HEAVIEST_BYTE, text_weight
 from ..scheduler import QUICK_BYTES
 from ..tenants.models import Model
-from .backpressure import owner_of
+from .middleware import owner_of
 from .services import services_of
 
 _MOST_SETTINGS_BYTES = 1024 * 1024
@@ -61,7 +67,7 @@ class Body:
     @asynccontextmanager
     async def whole(self, limit: int, limit_name: str = "") -> AsyncIterator[bytearray]:
         """All of it, with its memory reserved meanwhile."""
-        memory = services_of(self._request).sessions.keeper.memory
+        memory = services_of(self._request).sessions.repository.memory
         declared = self._request.headers.get("content-length", "")
         with memory.for_transfer(*owner_of(self._request)) as reservation:
             length = int(declared) if declared.isdecimal() else len(self._read)
@@ -84,7 +90,7 @@ async def read_json(request: Request, model: type[M]) -> M:
 
 async def run_parser(request: Request, parse: Callable[[], T], *, is_large: bool) -> T:
     """A large body is parsed off the event loop, in its tenant's turn."""
-    scheduler = services_of(request).sessions.keeper.scheduler
+    scheduler = services_of(request).sessions.repository.scheduler
     return await scheduler.run_if_large(owner_of(request)[0], parse, is_large)
 
 
@@ -102,3 +108,51 @@ def _inline(part: Any, schema: dict[str, Any]) -> Any:
     if "$ref" in part:
         return _inline(schema["$defs"][part["$ref"].rpartition("/")[2]], schema)
     return {key: _inline(value, schema) for key, value in part.items() if key != "$defs"}
+
+
+class MessageBody:
+    """One body of messages. What it returns stays reserved until it is next called, or left."""
+
+    def __init__(self, connection: HTTPConnection, limits: Limits) -> None:
+        repository, owner = services_of(connection).sessions.repository, owner_of(connection)
+        self.reader = MessageReader(limits)
+        self._scheduler, self._tenant = repository.scheduler, owner[0]
+        self._reservation = repository.memory.for_transfer(*owner)
+        self._limits = limits
+        self._weight = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reservation.resize(0)
+
+    async def feed(self, chunk: bytes) -> list[Json | Diagnostic]:
+        self._reserve(chunk)
+        return await self._read(lambda: self.reader.feed(chunk), len(chunk))
+
+    async def close(self, last_chunk: bytes = b"") -> list[Json | Diagnostic]:
+        self._reserve(last_chunk)
+        reader = self.reader
+        if last_chunk and self._weight > self._limits.state_bytes:
+            # Its lines would all be decoded at once, unlike those of a body that streams.
+            return [LimitPassed(self._limits, "state_bytes", "The frame is too large").diagnostic]
+        return await self._read(
+            lambda: (*reader.feed(last_chunk), *reader.close()), len(last_chunk)
+        )
+
+    def release_applied(self) -> None:
+        """Give back all but the share of the message that has only begun to arrive."""
+        self._reserve(b"")
+
+    def _reserve(self, chunk: bytes) -> None:
+        unfinished = min(self._weight, HEAVIEST_BYTE * self.reader.unfinished_bytes)
+        self._weight = unfinished + text_weight(chunk)
+        # What is heavier than this is refused without being decoded.
+        self._reservation.resize(min(self._weight, self._limits.state_bytes))
+
+    async def _read(
+        self, read: Callable[[], Iterable[Json | Diagnostic]], length: int
+    ) -> list[Json | Diagnostic]:
+        is_large = length + self.reader.unfinished_bytes > QUICK_BYTES
+        return await self._scheduler.run_if_large(self._tenant, lambda: list(read()), is_large)

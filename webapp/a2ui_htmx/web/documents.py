@@ -9,22 +9,21 @@ from babel import Locale
 from fastapi import Request, Response
 from markupsafe import Markup
 
-from ..catalog.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language
+from ..catalog.i18n.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language
+from ..exceptions import NotFound, StoreUnavailable
 from ..render.partials import templates
 from ..render.styles import built_in_css, page_policy
 from ..render.unlisted_media import defer_unlisted
+from ..sessions.config import SessionConfig
 from ..sessions.outcomes import Outcome
-from ..sessions.records import Terms
-from ..sessions.session import Session
-from ..stores.base import StoreUnavailable
-from ..tenants.models import NotFound
+from ..sessions.state import Session
 from ..tenants.tenant import Tenant
 from . import assets
-from .compression import compress, encoding_for
+from .auth.tokens import Claim
+from .responses import compress, encoding_for
 from .services import services_of
-from .tokens import Claim
 
-FRONT_DOOR_COOKIE = "a2ui-chat"
+CHAT_COOKIE = "a2ui-chat"
 
 _SURFACES = "<!--surfaces-->"
 
@@ -56,11 +55,11 @@ def session_page(
     invitation: str = "",
 ) -> Response:
     services, view = services_of(request), session.view
-    rendering, locale = view.render(), view.stage.locale
-    css = built_in_css(chat=session.terms.connected) + tenant.css + rendering.css
+    rendering, locale = view.render(), view.context.locale
+    css = built_in_css(chat=session.config.connected) + tenant.css + rendering.css
     embedded = is_embedded(request)
     framers = tenant.settings.embed_origins if embedded else ()
-    if session.terms.is_preview:
+    if session.config.is_preview:
         framers = ("'self'",)
     seconds = services.settings.viewer_seconds
     viewer_pass = services.tokens.issue("pass", session.id, seconds, invitation)
@@ -84,14 +83,14 @@ def session_page(
             once=secrets.token_urlsafe(12),
             embedded=embedded,
             framers=framers,
-            terms=session.terms,
-            has_front_door=not embedded and FRONT_DOOR_COOKIE in request.cookies,
+            config=session.config,
+            has_chat_route=not embedded and CHAT_COOKIE in request.cookies,
             opened_by_link="t" in request.query_params and not embedded,
             stale_notice=notice_html(request, locale.language, Outcome("stale")),
             notice=outcome and outcome.notice and notice_html(request, locale.language, outcome),
         )
     )
-    has_tiles = session.terms.tile_credit is not None
+    has_tiles = session.config.tile_credit is not None
     policy = page_policy(css, view.media_hosts.csp_sources(), framers, tiles=has_tiles)
     # The surfaces stay bytes: as text, one emoji would make a large page four times its size.
     before, _, after = html.encode().rpartition(_SURFACES.encode())
@@ -99,11 +98,13 @@ def session_page(
     return _html(request, b"".join((before, surfaces, after)), status, policy)
 
 
-async def unopened_page(request: Request, session_id: str, terms: Terms, claim: Claim) -> Response:
+async def unopened_page(
+    request: Request, session_id: str, config: SessionConfig, claim: Claim
+) -> Response:
     """The empty page of a session that its script, or a post, will open."""
     services = services_of(request)
-    tenant = await services.tenants.get(terms.tenant)
-    snapshot = services.sessions.keeper.first_snapshot(terms, tenant)
+    tenant = await services.tenants.get(config.tenant)
+    snapshot = services.sessions.repository.first_snapshot(config, tenant)
     snapshot.locale = (browser_language(request) or DEFAULT_LANGUAGE, DEFAULT_TIMEZONE)
     session = Session(session_id, snapshot, {}, services.strings)
     session.view.start_at(-1)
@@ -136,7 +137,9 @@ async def _framers_of_problem(request: Request) -> Sequence[str]:
         return ()
     services = services_of(request)
     with suppress(NotFound, StoreUnavailable):
-        if tenant := await services.sessions.keeper.store.owner(request.path_params["session_id"]):
+        if tenant := await services.sessions.repository.store.owner(
+            request.path_params["session_id"]
+        ):
             return (await services.tenants.get(tenant)).settings.embed_origins
     # With the session gone there is no tenant to ask, and the page holds nothing to steal or press.
     return ("*",)

@@ -21,9 +21,9 @@ from python_multipart.exceptions import FormParserError
 from ..checkpoints import checkpoint
 from ..protocol.limits import Limits
 from ..scheduler import QUICK_BYTES
-from ..sessions.files import File
-from ..sessions.posts import Post
-from ..sessions.records import User
+from ..sessions.actions import Post
+from ..sessions.config import User
+from ..sessions.uploads import File
 from ..surface.inputs import normalize_lines
 from .bodies import Body, run_parser
 

@@ -5,23 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.requests import HTTPConnection
 
-from ..agents.roster import Roster
-from ..render.strings import Strings
-from ..sessions.grants import ChatGrants
-from ..sessions.records import Terms
-from ..sessions.service import Sessions
+from ..agents.registry import AgentRegistry
+from ..render.translations import Translations
+from ..sessions.config import ChatGrants, SessionConfig
+from ..sessions.service import SessionService
 from ..settings import Settings
-from ..tenants.directory import Directory
+from ..tenants.repository import TenantRepository
 from ..tenants.tenant import Tenant
-from .throttle import Throttle
-from .tokens import Tokens
+from .auth.tokens import Tokens
+from .rate_limit import RateLimiter
 
 if TYPE_CHECKING:
-    from .tiles import TileSource
+    from .routes.tiles import TileSource
 
 
 @dataclass(frozen=True, slots=True)
-class FrontDoor:
+class ChatConfig:
     """How an application that is one chat opens its sessions."""
 
     grants: ChatGrants
@@ -39,20 +38,20 @@ class FrontDoor:
 @dataclass(slots=True)
 class Services:
     settings: Settings
-    sessions: Sessions
-    tenants: Directory
-    roster: Roster
+    sessions: SessionService
+    tenants: TenantRepository
+    agents: AgentRegistry
     tokens: Tokens
-    strings: Strings
-    throttle: Throttle
+    strings: Translations
+    rate_limiter: RateLimiter
     tiles: "TileSource | None"
-    door: FrontDoor | None = None
+    chat: ChatConfig | None = None
     has_login: bool = False
 
-    def terms(self, tenant: Tenant, **granted: Any) -> Terms:
+    def config(self, tenant: Tenant, **granted: Any) -> SessionConfig:
         """For a new session: what was granted, and what the operator's settings add."""
         settings = self.settings
-        return Terms(
+        return SessionConfig(
             tenant=tenant.name,
             traced=settings.studio,
             tile_credit=settings.tile_credit if settings.tile_url else None,

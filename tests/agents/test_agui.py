@@ -1,0 +1,191 @@
+import json
+
+import pytest
+from ag_ui.core import RunAgentInput
+
+from ..support.a2ui import (
+    bind,
+    button,
+    column,
+    component,
+    components,
+    create,
+    flatten,
+    screen,
+    text,
+)
+from ..support.server import eventually
+
+PARTS = flatten(column("root", text("t", bind("/v")), button("go"), text("last", "end")))
+OPERATIONS = screen(text("t", bind("/v")), button("go"), text("last", "end"), model={"v": "hello"})
+ARGUMENTS = json.dumps({"surfaceId": "s", "components": PARTS, "data": {"v": "hello"}})
+FINISHED = {"type": "RUN_FINISHED"}
+
+AS_RESULT = [
+    {"type": "TOOL_CALL_START", "toolCallId": "r", "toolCallName": "generate_a2ui"},
+    {
+        "type": "TOOL_CALL_RESULT",
+        "toolCallId": "r",
+        "content": json.dumps({"a2ui_operations": OPERATIONS}),
+    },
+]
+AS_ARGUMENTS = [
+    {"type": "TOOL_CALL_START", "toolCallId": "c", "toolCallName": "render_a2ui"},
+    *(
+        {"type": "TOOL_CALL_ARGS", "toolCallId": "c", "delta": ARGUMENTS[at : at + 9]}
+        for at in range(0, len(ARGUMENTS), 9)
+    ),
+    {"type": "TOOL_CALL_END", "toolCallId": "c"},
+]
+AS_ACTIVITY = [
+    {
+        "type": "ACTIVITY_SNAPSHOT",
+        "activityType": "a2ui-surface",
+        "messageId": "m",
+        "content": {"a2ui_operations": OPERATIONS[:n]},
+    }
+    for n in (1, 2, 3, 3)
+]
+
+
+@pytest.fixture
+def chat(server, agent):
+    def chat(*answers):
+        agent.answers = list(answers)
+        return server.tenant(agent={"url": agent.url, "transport": "agui"}).open()
+
+    return chat
+
+
+@pytest.mark.parametrize(
+    "events",
+    [AS_RESULT, AS_ARGUMENTS, AS_ACTIVITY, AS_ARGUMENTS + AS_RESULT, AS_ACTIVITY + AS_RESULT],
+    ids=["result", "arguments", "activity", "arguments and result", "activity and result"],
+)
+def test_each_form_shows_one_surface(chat, agent, events):
+    words = {"type": "TEXT_MESSAGE_CONTENT", "messageId": "w", "delta": "Look."}
+    assert chat([words, *events, FINISHED]).say("hi").transcript == ["hi", "Look.", "hellogoend"]
+    assert len(agent.bodies) == 1
+
+
+def test_streamed_arguments_paint_before_they_end(chat):
+    def look():
+        eventually(lambda: session.page().all("[name=press]"))
+
+    session = chat([*AS_ARGUMENTS[:-3], look, *AS_ARGUMENTS[-3:], FINISHED])
+    assert session.say("hi").transcript == ["hi", "hellogoend"]
+
+
+def test_an_action_starts_a_run_with_the_whole_history_and_state(chat, agent):
+    state = [
+        {"type": "STATE_SNAPSHOT", "snapshot": {"n": 1}},
+        {"type": "STATE_DELTA", "delta": [{"op": "replace", "path": "/n", "value": 2}]},
+    ]
+    session = chat([*AS_ARGUMENTS, *state, FINISHED], [FINISHED])
+    session.post({"press": session.say("hi").button("go")})
+    session.settled()
+    first, run = map(RunAgentInput.model_validate, agent.bodies)
+    assert (run.thread_id, run.state, first.forwarded_props["injectA2UITool"]) == (
+        first.thread_id,
+        {"n": 2},
+        True,
+    )
+    assert run.forwarded_props["a2uiAction"]["userAction"]["name"] == "go"
+    asked, rendered, answered, logged, result = run.messages
+    assert (asked.content, rendered.tool_calls[0].function.arguments) == ("hi", ARGUMENTS)
+    assert json.loads(answered.content) == {"status": "rendered"}
+    assert (logged.tool_calls[0].function.name, result.tool_call_id) == (
+        "log_a2ui_event",
+        logged.tool_calls[0].id,
+    )
+
+
+@pytest.mark.parametrize("ending", [[], [{"type": "RUN_ERROR", "message": "no"}]])
+def test_a_run_that_does_not_finish_is_a_visible_failure(chat, ending):
+    assert "failed" in chat([*AS_RESULT, *ending]).say("hi").transcript[-1]
+
+
+def words(text, key="w"):
+    return {"type": "TEXT_MESSAGE_CONTENT", "messageId": key, "delta": text}
+
+
+def snapshot(*messages):
+    return {"type": "MESSAGES_SNAPSHOT", "messages": messages}
+
+
+def said(role, content, key):
+    return {"id": key, "role": role, "content": content}
+
+
+@pytest.mark.parametrize(
+    ("named", "creates"), [(True, False), (True, True), (False, True)], ids=str
+)
+def test_a_surface_has_the_catalog_and_terms_that_the_agent_gave(server, agent, named, creates):
+    tenant = server.tenant(agent={"url": agent.url, "transport": "agui"})
+    for name in "AB":
+        catalog = {"catalogId": name, "components": {f"{name}Card": {"properties": {}}}}
+        tenant.upload({"catalog": catalog, "compositions": {f"{name}Card": [text("root", name)]}})
+    parts = [component("root", "BCard")]
+    arguments = {"surfaceId": "s", "components": parts, **({"catalogId": "B"} if named else {})}
+    operations = [create(catalog="B", sendDataModel=True), components(*parts)] * creates
+    agent.answers = [
+        [
+            AS_ARGUMENTS[0],
+            {**AS_ARGUMENTS[1], "delta": json.dumps(arguments)},
+            AS_ARGUMENTS[-1],
+            {**AS_RESULT[1], "content": json.dumps({"a2ui_operations": operations})},
+            FINISHED,
+        ]
+    ]
+    session = tenant.open()
+    assert session.say("hi").transcript == ["hi", "B"]
+    (surface,) = tenant.http.get(session.path).json()["surfaces"]
+    assert (surface["catalogId"], surface["sendDataModel"], len(agent.bodies)) == ("B", creates, 1)
+
+
+FAILING = [words("Which day?"), *AS_ARGUMENTS[:2], {"type": "RUN_ERROR", "message": "no"}]
+
+
+def test_the_next_run_is_sent_what_a_failed_one_showed_but_no_open_call(chat, agent):
+    session = chat(FAILING, [FINISHED])
+    session.say("Book")
+    session.say("Monday")
+    sent = agent.bodies[-1]["messages"]
+    assert [one["content"] for one in sent] == ["Book", "Which day?", "Monday"]
+    assert not any("toolCalls" in one for one in sent)
+
+
+def test_a_retry_is_sent_what_its_first_try_was(chat, agent):
+    session = chat(FAILING, [words("Done"), FINISHED])
+    session.post({"chat": session.say("Book").one(".a2-status button").attributes["value"]})
+    session.settled()
+    session.say("Thanks")
+    first, retry, later = (body["messages"] for body in agent.bodies)
+    assert (retry, [one["content"] for one in later]) == (first, ["Book", "Done", "Thanks"])
+
+
+ANSWERED = snapshot(said("user", "hi", "u"), said("assistant", "An answer", "x"))
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [ANSWERED],
+        [words("An answer"), ANSWERED],
+        [ANSWERED, words("An answer", "x")],
+        [words("An", "x"), ANSWERED],
+    ],
+    ids=["alone", "after its text", "before its text", "after its start"],
+)
+def test_an_answer_in_a_snapshot_is_shown_once(chat, events):
+    later = [("user", "hi"), ("assistant", "An answer"), ("user", "hi"), ("assistant", "More")]
+    renamed = snapshot(*(said(*one, f"new-{n}") for n, one in enumerate(later)))
+    session = chat([*events, FINISHED], [renamed, FINISHED])
+    session.say("hi")
+    assert session.say("hi").transcript == ["hi", "An answer", "hi", "More"]
+
+
+def test_a_surface_in_a_snapshot_is_shown(chat):
+    result = {**said("tool", AS_RESULT[1]["content"], "t"), "toolCallId": "r"}
+    session = chat([snapshot(said("user", "hi", "u"), result), FINISHED])
+    assert session.say("hi").transcript == ["hi", "hellogoend"]

@@ -1,0 +1,134 @@
+"""From the outbox to a connected agent: in order, at least once, with a stable id."""
+
+import asyncio
+import subprocess
+import threading
+
+import pytest
+from starlette.responses import Response
+
+from a2ui_htmx import AgentFailed
+from a2ui_htmx.agents import worker
+
+from ..support.a2ui import button, screen
+from ..support.server import COMMAND, bearer, command, eventually, free_port, reopened, running
+from .test_agui import FINISHED
+
+
+@pytest.fixture(autouse=True)
+def _short_backoff(monkeypatch):
+    monkeypatch.setattr(worker, "BACKOFF_SECONDS", (0.01, 0.01))
+
+
+def test_turns_go_one_at_a_time_in_order_and_a_safe_failure_is_retried(tmp_path):
+    heard = []
+
+    async def agent(turn):
+        heard.append((turn.text, turn.id))
+        await asyncio.sleep(0.03)
+        if len(heard) < 3:
+            raise AgentFailed("down", unreached=True)
+        await turn.say(turn.text.upper())
+
+    with running(tmp_path, agent=agent) as server:
+        session = server.open()
+        for text in "ab":
+            session.post({"chat": "say", "say": text})
+        assert [line for line in session.say("c").transcript if line.isupper()] == list("ABC")
+    assert [text for text, _ in heard] == list("aaabc")
+    assert len(set(heard)) == 3
+
+
+@pytest.mark.parametrize(("unreached", "expected"), [(True, "aaaab"), (False, "ab")])
+def test_moving_on_repeats_a_failure_only_if_that_is_safe(tmp_path, unreached, expected):
+    heard, is_down = [], True
+
+    async def agent(turn):
+        heard.append(turn.text)
+        if is_down:
+            raise AgentFailed("down", unreached=unreached)
+
+    with running(tmp_path, agent=agent) as server:
+        session = server.open()
+        assert session.say("a").all(".a2-status.failed")
+        is_down = False
+        assert ("was not answered" in session.say("b").text) != unreached
+    assert "".join(heard) == expected
+
+
+@pytest.mark.parametrize("was_under_way", [False, True])
+def test_after_a_kill_a_delivery_goes_on_or_fails_visibly(tmp_path, agent, was_under_way):
+    release = threading.Event()
+    agent.answers = [[lambda: release.wait(10)] if was_under_way else Response(status_code=503)]
+    serve = ("serve", "--port", 0, "--data-dir", tmp_path)
+    keys = {"A2UI_API_KEY": "test-key", "A2UI_ADMIN_KEY": "test-admin-key"}
+    with command(*serve, env=keys) as server:
+        server.admin.put(
+            "/api/tenants/default", json={"agent": {"url": agent.url, "transport": "agui"}}
+        )
+        session = server.open(opening="hi")
+        eventually(lambda: agent.bodies)
+        assert was_under_way or "HTTP 503" in server.process.stdout.readline()
+        session.page()
+        server.process.kill()
+    release.set()
+    agent.answers = [[FINISHED]]
+    with command(*serve) as server:
+        assert bool(reopened(server, session).settled().all(".failed")) == was_under_way
+    assert (len(agent.bodies), len({body["runId"] for body in agent.bodies})) == (
+        2 - was_under_way,
+        1,
+    )
+
+
+def test_a_surfaces_data_and_actions_go_only_to_the_agent_that_created_it(tmp_path):
+    heard = []
+
+    async def agent(turn):
+        heard.append(turn.metadata.get("a2uiClientDataModel", {}).get("surfaces"))
+        if turn.text:
+            await turn.send(
+                *screen(button("mine"), model={"a": 1}, surface="own", sendDataModel=True)
+            )
+
+    with running(tmp_path, agent=agent) as server:
+        session = server.open(screen(button("theirs"), model={"b": 2}, sendDataModel=True))
+        page = session.say("hi")
+        for label in ("theirs", "mine"):
+            session.post({"press": page.button(label)})
+        session.settled()
+        (event,) = session.events()
+        assert event["metadata"]["a2uiClientDataModel"]["surfaces"] == {"s": {"b": 2}}
+        assert "own" not in server.http.get(session.path, headers=bearer(session.token)).text
+        assert [
+            e.get("text") for e in server.http.get(f"{session.path}/events").json()["events"]
+        ] == ["hi", None, None]
+    assert heard == [None, {"own": {"a": 1}}]
+
+
+def test_only_the_operator_names_an_agent(server):
+    for body in ({"agent": "http://127.0.0.1:1"}, {"chat": True}):
+        assert server.http.post("/api/sessions", json=body).status_code == 422
+
+
+def test_the_chat_command_says_why_it_cannot_reach_an_agent(tmp_path, agent):
+    def problem(url):
+        done = subprocess.run([COMMAND, "chat", url], capture_output=True, text=True, cwd=tmp_path)
+        assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+        return done.stderr
+
+    agent.answers = [Response(status_code=401), Response(status_code=404)]
+    assert "check its credentials" in problem(agent.url)
+    assert "check the path" in problem(agent.url)
+    assert "nothing answers at http://127.0.0.1" in problem(f"127.0.0.1:{free_port()}")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_chat_command_denies_by_default_and_answers_only_to_local_names(tmp_path, agent):
+    agent.card = {"url": agent.url}
+    with command("chat", agent.url, "--port", 0, "--data-dir", tmp_path) as chat:
+        assert ("A2UI will not activate" in chat.banner, "--allow-action" in chat.banner) == (
+            True,
+            True,
+        )
+        assert chat.http.get("/", headers={"Host": "rebound.example"}).status_code == 421

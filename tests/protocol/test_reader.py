@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from a2ui_htmx.protocol.diagnostics import Diagnostic
+from a2ui_htmx.protocol.limits import Limits
+from a2ui_htmx.protocol.reader import MessageReader
+
+from ..support.a2ui import bind, screen, text
+
+MESSAGES = screen(text("t", bind("/a")), model={"a": "é\u2028", "rows": [{"version": "1"}]})
+LINES = [json.dumps(message, ensure_ascii=False) for message in MESSAGES]
+
+FORMS = {
+    "json lines": "\n".join(LINES),
+    "crlf and blank lines": "\r\n\r\n".join(LINES) + "\r\n",
+    "byte-order mark": "\ufeff" + "\n".join(LINES),
+    "indented lines": "\n".join(f"  {line}" for line in LINES),
+    "array": json.dumps(MESSAGES),
+    "pretty array": json.dumps(MESSAGES, indent=2),
+    "array with no indent": json.dumps(MESSAGES, indent=0),
+    "array with a message a line": "[\n" + ",\n".join(LINES) + "\n]",
+    "wrapper": json.dumps({"messages": MESSAGES}),
+    "wrapper with a message a line": '{"name": "x", "messages": [\n' + ",\n".join(LINES) + "\n]}",
+    "pretty messages in a row": "\n".join(json.dumps(m, indent=2) for m in MESSAGES),
+}
+
+
+def read(body, chunk=10**9, **limits):
+    reader, body = MessageReader(Limits(**limits)), body.encode(errors="surrogateescape")
+    chunks = (body[start : start + chunk] for start in range(0, len(body), chunk))
+    return [item for piece in chunks for item in reader.feed(piece)] + list(reader.close())
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 10**9])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_messages_however_it_is_cut(form, chunk):
+    assert read(FORMS[form], chunk) == MESSAGES
+
+
+def test_a_line_is_read_as_soon_as_it_ends():
+    assert list(MessageReader(Limits()).feed(f"{LINES[0]}\n{{".encode())) == MESSAGES[:1]
+
+
+def test_a_line_cut_anywhere_costs_only_itself():
+    for length in range(1, len(LINES[1])):
+        first, diagnostic, last = read("\n".join([LINES[0], LINES[1][:length], LINES[2]]))
+        assert (first, last) == (MESSAGES[0], MESSAGES[2])
+        assert "line 2" in diagnostic.message
+
+
+@pytest.mark.parametrize(
+    "bad", ["hello", '{"a": NaN}', '{"a": "\udcff"}', '"\\ud800"', "1e999", "9" * 310]
+)
+def test_what_is_not_json_is_a_fault(bad):
+    diagnostic, message = read(f"{bad}\n{LINES[0]}")
+    assert (type(diagnostic), message) == (Diagnostic, MESSAGES[0])
+
+
+@pytest.mark.parametrize("chunk", [1, 5, 10**9])
+def test_blank_lines_count_towards_a_faults_line_number(chunk):
+    _, diagnostic = read(f"\n \r\n{LINES[0]}\n\n\t\n\n  oops\n\n", chunk)
+    assert "line 7" in diagnostic.message
+
+
+def test_a_long_run_of_digits_may_be_text_or_a_fraction():
+    digits = "1" * 400
+    assert read(f'{{"a": "n: {digits}", "b": 0.{digits}}}') == [{"a": f"n: {digits}", "b": 1 / 9}]
+
+
+def test_endless_nesting_names_its_limit():
+    (diagnostic,) = read("[" * 200_000)
+    assert "json_depth" in diagnostic.message
+
+
+def test_an_oversized_message_names_its_limit_and_keeps_what_came_before():
+    reader = MessageReader(Limits(message_bytes=200))
+    message, diagnostic = reader.feed(f"{LINES[0]}\n{'x' * 201}\n{LINES[0]}\n".encode())
+    assert message == MESSAGES[0]
+    assert "message_bytes" in diagnostic.message

@@ -1,0 +1,1 @@
+"""Dates, numbers and locales, formatted as JavaScript does."""

@@ -1,0 +1,55 @@
+"""The studio by itself, beside whatever else uses the same store. It follows the folders."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI, Response
+from fastapi.responses import RedirectResponse
+from watchfiles import awatch
+
+from ..app import create_app
+from ..sessions.maintenance import maintenance
+from ..settings import Settings
+from ..tenants.folders import load_folders
+from ..tenants.repository import TenantRepository
+
+logger = logging.getLogger(__name__)
+
+
+def create_local_studio(settings: Settings) -> FastAPI:
+    app = create_app(settings, show_key=None)
+    app.state.is_local_studio = True
+    repository = app.state.services.sessions.repository
+
+    # It calls no agent and expires no session: those belong to the server that they are for.
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with app.state.prepared(), maintenance(repository, None, settings.idle_seconds):
+            following = asyncio.create_task(_follow(repository.tenants, settings.tenants))
+            try:
+                yield
+            finally:
+                following.cancel()
+                await asyncio.wait([following])
+
+    @app.get("/", include_in_schema=False)
+    async def enter() -> Response:
+        return RedirectResponse("studio/compose", 303)
+
+    app.router.lifespan_context = lifespan
+    return app
+
+
+async def _follow(tenants: TenantRepository, folder: Path | None) -> None:
+    if folder is None:
+        return
+    async for _ in awatch(folder):
+        try:
+            problems = (await load_folders(tenants, folder)).problems
+        except OSError as error:  # An editor may save by replacing the file.
+            problems = [str(error)]
+        for problem in problems:
+            logger.error("Refused, so what was loaded before stays in force: %s", problem)

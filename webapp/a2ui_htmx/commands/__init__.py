@@ -1,1 +1,0 @@
-"""The subcommands of `a2ui-htmx`."""

@@ -1,0 +1,1 @@
+"""A dialect for each version of A2UI."""

@@ -1,0 +1,95 @@
+"""Who read what: the indexes that lead from a change to the instances that it affects."""
+
+from collections.abc import Iterator
+
+from ..protocol.paths import Path
+from .controls import Button, Field
+from .instances import Instance
+from .pathmap import PathIndex
+
+
+class DependencyIndex:
+    def __init__(self, base: "DependencyIndex | None" = None) -> None:
+        """The draft layer's has a `base`, whose fields its instances may watch."""
+        self._base_fields = base.fields.entries if base else {}
+        self.shown: PathIndex[Instance] = PathIndex()
+        self.sent: PathIndex[Instance] = PathIndex()
+        self.fields: PathIndex[Instance] = PathIndex()
+        self.obscured: PathIndex[Instance] = PathIndex()
+        self.controls: dict[str, dict[str, Field | Button]] = {}
+        """By digest, then by DOM id: a component under two parents is one control twice."""
+        self._watched_changes: set[Path] = set()
+        self._obscured_changes: set[Path] = set()
+
+    def readers(self, path: Path) -> Iterator[Instance]:
+        yield from self.shown.members(path)
+        yield from self.sent.members(path)
+        yield from self.fields.members(path)
+
+    def is_watched(self, path: Path, field_id: str) -> bool:
+        """Whether typing at `path` changes anything but the field itself."""
+        others = (other for other in self.fields.members(path) if other.id != field_id)
+        return self.shown.overlaps(path) or next(others, None) is not None
+
+    def connect(
+        self,
+        instance: Instance,
+        shown: tuple[Path, ...],
+        sent: tuple[Path, ...],
+        controls: tuple[Field | Button, ...],
+    ) -> None:
+        """Replace what an instance is known to read and offer."""
+        if shown != instance.shown:
+            _move(self.shown, instance, instance.shown, shown)
+            if self.fields.entries or self._base_fields:
+                self._watched_changes.update(instance.shown, shown)
+            instance.shown = shown
+        if sent != instance.sent:
+            _move(self.sent, instance, instance.sent, sent)
+            instance.sent = sent
+        if controls or instance.controls:
+            self._connect_controls(instance, controls)
+
+    def take_changes(self) -> tuple[set[Path], set[Path]]:
+        """The paths that gained or lost a reader since the last call, and an obscured field.
+
+        A field is drawn differently once something watches it, and whatever shows a path is
+        drawn differently once an obscured field binds it.
+        """
+        changes = self._watched_changes, self._obscured_changes
+        self._watched_changes, self._obscured_changes = set(), set()
+        return changes
+
+    def _connect_controls(self, instance: Instance, controls: tuple[Field | Button, ...]) -> None:
+        old, instance.controls = instance.controls, controls
+        for control in old:
+            places = self.controls.get(control.digest, {})
+            places.pop(instance.id, None)
+            if not places:
+                self.controls.pop(control.digest, None)
+        for control in controls:
+            self.controls.setdefault(control.digest, {})[instance.id] = control
+        before = [control for control in old if type(control) is Field]
+        after = [control for control in controls if type(control) is Field]
+        if before or after:
+            self._watched_changes |= _move(
+                self.fields, instance, tuple(f.path for f in before), tuple(f.path for f in after)
+            )
+            self._obscured_changes |= _move(
+                self.obscured, instance, _obscured(before), _obscured(after)
+            )
+
+
+def _obscured(fields: list[Field]) -> tuple[Path, ...]:
+    return tuple(field.path for field in fields if field.obscured)
+
+
+def _move(
+    index: PathIndex[Instance], instance: Instance, old: tuple[Path, ...], new: tuple[Path, ...]
+) -> set[Path]:
+    """Returns the paths that the instance has left or joined."""
+    for path in old:
+        index.discard(path, instance)
+    for path in new:
+        index.add(path, instance)
+    return set(old).symmetric_difference(new)

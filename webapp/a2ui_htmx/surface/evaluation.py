@@ -1,0 +1,269 @@
+"""The scope that an instance's expressions are evaluated in. It records what they read."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ..catalog.expressions import AgentCall, Binding, Expression
+from ..catalog.i18n.locales import Locale
+from ..checkpoints import checkpoint
+from ..protocol.diagnostics import Diagnostic, quote
+from ..protocol.limits import LimitPassed
+from ..protocol.paths import Path
+from ..protocol.values import ABSENT, Json
+from ..protocol.weight import CHARACTER
+from .context import RenderContext
+from .controls import Pending, PendingCall
+from .data import lookup, overlay
+from .dependencies import DependencyIndex
+from .difference import ITSELF
+from .drafts import overlapping_data, private_path
+from .state import Surface
+
+MASK = "••••••••"
+
+_READ_WEIGHT = 200
+_SHORT_TEXT = 1000
+
+
+class EvalContext:
+    """Sees the agent's data alone. `DraftEvalContext` also sees what the viewer has entered."""
+
+    sees_drafts = False
+
+    __slots__ = (
+        "_large",
+        "_spent",
+        "context",
+        "dependencies",
+        "diagnostics",
+        "hides_secrets",
+        "is_checking",
+        "is_nested",
+        "loads",
+        "localized",
+        "markdown_texts",
+        "paths",
+        "pending",
+        "scope",
+        "selectable_chars",
+        "selectable_texts",
+        "surface",
+    )
+
+    def __init__(
+        self, surface: Surface, context: RenderContext, dependencies: DependencyIndex, scope: Path
+    ) -> None:
+        self.surface = surface
+        self.context = context
+        self.dependencies = dependencies
+        self.scope = scope
+        self.paths: list[Path] = []
+        self.diagnostics: list[Diagnostic] = []
+        self.pending: list[Pending] = []
+        self.loads: tuple[str, ...] = ()
+        self.hides_secrets = True
+        self.is_checking = self.is_nested = False
+        self.localized = False
+        self.markdown_texts: list[str] = []
+        self.selectable_texts: list[str] = []
+        """The agent's texts that a value selects among."""
+        self.selectable_chars = 0
+        """How much more formatting other values could have made it do, in characters."""
+        self._spent = 0
+        self._large: Json = None
+
+    @property
+    def locale(self) -> Locale:
+        self.localized = True
+        return self.context.locale
+
+    def locate(self, binding: Binding) -> Path:
+        path = binding.path if binding.absolute else self.scope + binding.path
+        # No data lies deeper, and indexing a path costs the square of its length.
+        return path[: self.context.limits.json_depth + 1]
+
+    def read(self, binding: Binding) -> Json:
+        path = self.locate(binding)
+        self.paths.append(path)
+        value = lookup(self.surface.data, path)
+        self._spend_on(value)
+        value = self._as_read(path, None if value is ABSENT else value)
+        if self.hides_secrets and (secrets := self.secrets_at(path)):
+            copies: dict[int, Json] = {}
+            for secret in secrets:
+                inside = secret[len(path) :]
+                if lookup(value, inside) not in (ABSENT, None, ""):
+                    value = overlay(value, inside, MASK, self.context.limits, copies)
+        return value
+
+    def count(self, binding: Binding) -> int:
+        path = self.locate(binding)
+        self.paths.append((*path, ITSELF))
+        if (keys := self.keys(binding)) is not None:
+            return len(keys)
+        array = self._array_at(path)
+        return len(array) if type(array) is list else 0
+
+    def keys(self, binding: Binding) -> list[str] | None:
+        if not self.surface.dialect.iterates_maps:
+            return None
+        entries = lookup(self.surface.data, self.locate(binding))
+        return list(entries) if type(entries) is dict else None
+
+    def check(self, condition: Expression) -> Json:
+        """Evaluate a check's condition, the one place where a test sees a secret."""
+        self.is_checking = True
+        try:
+            return condition.evaluate(self)
+        finally:
+            self.is_checking = False
+
+    def ask(self, asked: AgentCall) -> Json:
+        """The agent's answer to a call, or None until it comes. Equal calls share one."""
+        surface, name = self.surface, asked.name
+        waiting, earlier_paths = len(self.pending), len(self.paths)
+        self.allow_name(name)
+        arguments = asked.arguments.evaluate(self)
+        call = {"@call": name, "catalogId": asked.catalog_id, "args": arguments}
+        if len(self.pending) > waiting:
+            return None  # Its arguments wait for answers of their own.
+        encoded = msgspec.json.encode(call)
+        self.allow_text(len(encoded))
+        self.spend(len(encoded))
+        if drafted := self._drafted_values(self.paths[earlier_paths:]):
+            # Were it to share an answer, the agent could put a costly one where its guess is right.
+            call_id = self.context.digest(surface.serial, call, asked.source, drafted)
+        else:
+            call_id = self.context.digest(surface.serial, call)
+        self.paths.append(private_path(call_id))
+        if answer := surface.answers.get(call_id):
+            if answer.error is not None:
+                problem = f"{quote(name)} failed: {answer.error[:300]}"
+                self.report(Diagnostic("FUNCTION_FAILED", problem, harmless=True))
+            self._spend_on(answer.value)
+            return answer.value
+        self.pending.append(PendingCall(call_id, surface.serial, "", name, encoded))
+        return None
+
+    def count_unanswered(self) -> int:
+        return len(self.pending)
+
+    def paths_of(self, expression: Expression) -> list[Path]:
+        """What an expression reads, without counting it among what the instance shows."""
+        shown, spent, large = self.paths, self._spent, self._large
+        self.paths, self._large = [], None
+        try:
+            expression.evaluate(self)
+        except LimitPassed:
+            self.paths += shown
+            raise
+        paths, self.paths, self._spent, self._large = self.paths, shown, spent, large
+        self.spend(_READ_WEIGHT * len(paths))
+        return paths
+
+    def matches(self, pattern: str, text: str) -> bool:
+        try:
+            return self.context.matcher.matches(pattern, text)
+        except ValueError as error:
+            problem = f"The pattern {quote(pattern)} never matches: {error}."
+            self.report(Diagnostic("FUNCTION_FAILED", problem))
+        except TimeoutError:
+            slow = f"The pattern {quote(pattern)} is too slow, so its check fails"
+            self.report(LimitPassed(self.context.limits, "regex_ms", slow).diagnostic)
+        return False
+
+    def allow_text(self, length: int) -> None:
+        if length > self.context.limits.text_chars and self.context.enforces_limits:
+            raise LimitPassed(self.context.limits, "text_chars", "A text is too long")
+
+    def evaluate_and_discard(self, expression: Expression) -> None:
+        """Take the time that it takes, but make none of its calls, faults or refusals."""
+        pending, diagnostics, spent = len(self.pending), len(self.diagnostics), self._spent
+        with suppress(LimitPassed):
+            expression.evaluate(self)
+        del self.pending[pending:], self.diagnostics[diagnostics:]
+        self._spent = spent
+
+    def allow_name(self, name: str) -> None:
+        if len(name) > self.context.limits.name_chars and self.context.enforces_limits:
+            raise LimitPassed(
+                self.context.limits, "name_chars", f"{quote(name)} is too long a name"
+            )
+
+    def spend(self, weight: int) -> None:
+        """Count memory that drawing will take, so that too much is refused before it is taken."""
+        self._spent += weight
+        checkpoint(self._spent)
+        self.allow_weight()
+
+    def allow_weight(self, more: int = 0) -> None:
+        """Refuse if what has been spent, and this much `more`, is too much."""
+        if self._spent + more > self.context.limits.state_bytes and self.context.enforces_limits:
+            raise LimitPassed(self.context.limits, "state_bytes", "A component reads too much data")
+
+    def report(self, diagnostic: Diagnostic) -> None:
+        self.diagnostics.append(diagnostic)
+
+    # What follows is where drafts make a difference.
+
+    def as_shown(self, path: Path, value: Json) -> Json:
+        """What stands at a path where the agent put `value`."""
+        return value
+
+    def without_drafts(self, expression: Expression) -> Any:
+        """Evaluate on the agent's data alone."""
+        return expression.evaluate(self)
+
+    def note_shown(self, path: Path) -> None:
+        """A field's own value is also tested, or shown by another field."""
+
+    def is_drafted(self, path: Path) -> bool:
+        return False
+
+    def is_touched(self, path: Path) -> bool:
+        return False
+
+    def reads_typing(self, expression: Expression) -> bool:
+        return False
+
+    def is_watched(self, path: Path, field_id: str) -> bool:
+        return self.dependencies.is_watched(path, field_id)
+
+    def secrets_at(self, path: Path) -> list[Path]:
+        """The paths at, above and below this one whose values are obscured."""
+        obscured = self.dependencies.obscured
+        return overlapping_data(obscured, path) if obscured.entries else []
+
+    def load(self, url: str) -> str:
+        """Note a medium's URL on a host that is not listed by name, or "" for any other medium.
+
+        Returns the URL to load in its place, if any.
+        """
+        self.loads += (url,)
+        return url
+
+    def _drafted_values(self, paths: list[Path]) -> list[Json]:
+        """The values at all these paths, if a draft has changed any."""
+        return []
+
+    def _as_read(self, path: Path, value: Json) -> Json:
+        return value
+
+    def _array_at(self, path: Path) -> Json:
+        return lookup(self.surface.data, path)
+
+    def _spend_on(self, value: Json) -> None:
+        kind = type(value)
+        if kind is str and len(value) <= _SHORT_TEXT:
+            self.spend(_READ_WEIGHT + CHARACTER * len(value))
+        elif kind is not str and kind is not list and kind is not dict:
+            self.spend(_READ_WEIGHT)
+        elif self._large is None:
+            # Any one value fits, since the session holds it. Weighing waits for a second.
+            self._large = value
+        else:
+            weigh = self.context.weigh_once
+            first, self._large = self._large, ABSENT
+            self.spend(_READ_WEIGHT + weigh(first) + weigh(value))

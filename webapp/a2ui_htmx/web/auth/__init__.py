@@ -1,0 +1,1 @@
+"""Who is calling: API keys, signed tokens, logins and origins."""
