@@ -127,6 +127,17 @@ class Turn:
         await self.flush()
         self._continues = False
 
+    async def load_history(self, last: int | None = None) -> list[Json]:
+        """For a transport: the messages of earlier turns, or only the `last` so many."""
+        if (failed := self.memory.pop("failed", None)) and failed["turn"] == self.id:
+            self.memory["messages"] = failed["before"]
+        self._before = list(self.memory.get("messages", ()))[-(last or 0) :]
+        return list(self._before)
+
+    def keep_history(self, messages: list[Json]) -> None:
+        """For a transport: what was loaded, with this turn's messages after it."""
+        self.memory.update(messages=messages, failed={"turn": self.id, "before": self._before})
+
     async def note(self, key: str) -> None:
         """Show one of the product's own strings in the conversation."""
         await self.flush()
