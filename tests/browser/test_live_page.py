@@ -44,7 +44,7 @@ def test_the_patched_dom_equals_a_fresh_render(server, visit, seed):
         else:
             ours, theirs = (json.dumps(side, indent=0).split("\n") for side in difference)
             pytest.fail("\n".join(difflib.unified_diff(ours, theirs)))
-    assert server.services.sessions.repository.cache[session.id].pages == 1
+    assert server.services.sessions._repository.cache[session.id].pages == 1
 
 
 def test_the_link_leaves_the_address_bar_and_a_reload_still_works(server, visit):
@@ -116,7 +116,7 @@ def test_a_hidden_tab_lets_go_of_its_stream_and_catches_up(server, visit):
         Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
         document.dispatchEvent(new Event("visibilitychange"));
     }"""
-    cached = server.services.sessions.repository.cache[session.id]
+    cached = server.services.sessions._repository.cache[session.id]
     until(page, lambda: cached.pages == 1)
     page.evaluate(set_hidden, True)
     until(page, lambda: cached.pages == 0)

@@ -184,7 +184,7 @@ def test_one_tenants_text_never_goes_to_another_from_any_tab(tmp_path, visit):
         page.get_by_label("A2UI messages").fill(lines(*screen(text("t", "Private edit"))))
         sign_in(page, second)
         expect(page.frame_locator("iframe").get_by_role("heading")).to_have_text("Hello, Ada")
-        sessions = server.services.sessions.repository.cache.values()
+        sessions = server.services.sessions._repository.cache.values()
         theirs = [one.session for one in sessions if one.session.config.tenant == second.name]
         assert theirs
         assert not any("Private" in repr(one.snapshot()) for one in theirs)

@@ -78,7 +78,7 @@ def test_a_sample_of_nested_arrays_does_not_double_at_each_level():
         "catalog": catalog(X=schema(["v"], v=shape)),
         "compositions": {"X": [text("root", "")]},
     }
-    assert len(json.dumps(gallery(local_with(source).session.offered[CUSTOM]))) < 50_000
+    assert len(json.dumps(gallery(local_with(source).session.surfaces.offered[CUSTOM]))) < 50_000
 
 
 def test_the_studios_layout_stays_near_the_size_of_deep_json():

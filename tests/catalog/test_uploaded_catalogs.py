@@ -72,7 +72,7 @@ def test_a_composed_component_can_be_updated_and_replaced():
     local.send(components(ask(title="Q", note="now with a note")))
     assert local.page.one("[data-component=Ask] [data-part=note]").text() == "now with a note"
     local.send(components(text("ask", "plain")))
-    assert (local.page.text, list(local.view.trees["s"].surface.definitions)) == (
+    assert (local.page.text, list(local.session.surfaces["s"].definitions)) == (
         "plain",
         ["root", "ask"],
     )

@@ -74,7 +74,7 @@ def test_a_harmless_deviation_renders_with_a_warning_unless_the_session_is_stric
 
     strict = Local(screen(deviant, model=MODEL), strict=True)
     assert [path for path, _ in problems(strict.report.errors)] == [f"/components/1{pointer}"]
-    assert strict.view.trees["s"].surface.definitions == {}
+    assert strict.session.surfaces["s"].definitions == {}
 
 
 UNRENDERABLE = {

@@ -176,7 +176,7 @@ def test_v0_8_sets_data_from_a_literal_beside_a_path_and_limits_choices():
         "top", "MultipleChoice", selections=chosen, options=options, maxAllowedSelections=2
     )
     local = Local(BEGIN, update(choice))
-    assert local.view.trees["s"].surface.data == {"chosen": ["a"]}
+    assert local.session.surfaces["s"].data == {"chosen": ["a"]}
     local.post({local.page.field(): ["a", "b", "c"]}, touches=[local.page.field()])
     assert local.page.errors == ["This isn’t valid."]
 
@@ -191,7 +191,7 @@ def test_null_deletes_in_v1_0_and_index_counts_rows():
     numbered = text("t", calling("formatString", value="${@index(offset: 1)}:${/x}"))
     local = Local(surface([rows, numbered], model={"rows": [0, 0], "x": 1}), strict=True)
     local.send({**new("updateDataModel", surfaceId="s", path="/x", value=None), "version": "v1.0"})
-    assert (local.page.text, local.view.trees["s"].surface.data) == ("1: 2:", {"rows": [0, 0]})
+    assert (local.page.text, local.session.surfaces["s"].data) == ("1: 2:", {"rows": [0, 0]})
     assert "template" in problems(Local(surface(text("t", calling("@index")))).report.errors)[0][1]
 
 
@@ -319,7 +319,7 @@ def test_v0_8_keys_name_entries_even_if_they_are_numbers_or_have_dots():
         contents(person("123456", "Bo"), path="/byId"), contents(person("b", "Cy"), path="/list")
     )
     local.send(contents({"key": "mail", "valueMap": [person("di@example.com", "Di")]}, path="/by"))
-    assert local.view.trees["s"].surface.data == {
+    assert local.session.surfaces["s"].data == {
         "list": {"0": {"name": "Ada"}, "b": {"name": "Cy"}},
         "byId": {"123456": {"name": "Bo"}},
         "by": {"mail": {"di@example.com": {"name": "Di"}}},
@@ -334,7 +334,7 @@ def test_a_literal_beside_a_path_overwrites_neither_data_nor_typing():
     local = Local(BEGIN, form)
     local.type("kept")
     local.send(form)
-    assert local.view.trees["s"].surface.data == {"a": ""}
+    assert local.session.surfaces["s"].data == {"a": ""}
     assert local.page.one("[type=text]").attributes["value"] == "kept"
 
 

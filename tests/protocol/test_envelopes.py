@@ -25,7 +25,7 @@ from ..support.local import Local, problems
 def model_after(start, *updates):
     local = Local(create(), data("/", start))
     assert local.send(*updates).errors == []
-    return local.view.trees["s"].surface.data
+    return local.session.surfaces["s"].data
 
 
 def test_components_may_come_in_any_order_with_placeholders_meanwhile():

@@ -32,7 +32,7 @@ def test_an_old_page_plus_its_patch_equals_a_fresh_render(seed):
     local = Local(random_sessions.opening(rng), limits=Limits(instances=80), media_hosts=("*",))
     seen = []
     for _ in range(40):
-        seen.append((local.view.revision, local.page.html))
+        seen.append((local.session.revision, local.page.html))
         roll = rng.random()
         if roll < 0.25:
             random_sessions.viewer_step(rng, local)
@@ -56,7 +56,7 @@ def test_a_page_catches_up_after_revisions_at_which_no_one_drew_its_drafts(seed)
     for _ in range(15):
         for _ in range(rng.randint(0, 3)):
             random_sessions.viewer_step(rng, local)
-        html, revision = local.page.html, local.view.revision
+        html, revision = local.page.html, local.session.revision
         for _ in range(rng.randint(1, 4)):
             local.send(random_sessions.message(rng))
         assert patched(html, local.patch_since(revision)) == local.page.dom.body.html
@@ -142,4 +142,4 @@ def test_the_edits_of_one_post_are_drawn_together(draws):
     assert draws.count("save") == 2  # With the drafts, and without to pad the time.
     local.press("save")
     assert local.context == {"all": [{"v": "x"}] * 50}
-    assert local.view.trees["s"].surface.data == {"items": [{}] * 50}
+    assert local.session.surfaces["s"].data == {"items": [{}] * 50}

@@ -251,7 +251,7 @@ def test_an_agents_long_pause_is_not_held_against_it_once_its_message_is_large(i
 @pytest.mark.parametrize("what", ["stream", "page"])
 def test_a_reader_that_stalls_is_dropped_and_its_memory_freed(impatient, what):
     texts = [text(f"t{n}", f"{n} " + "x" * 150_000) for n in range(100)]
-    session, repository = impatient.open(screen(*texts)), impatient.services.sessions.repository
+    session, repository = impatient.open(screen(*texts)), impatient.services.sessions._repository
     headers = {"A2UI-Pass": session.viewer_pass()}
     path = f"/s/{session.id}/stream" if what == "stream" else session.url[len(impatient.url) :]
     with costly.start_request(impatient.url, "GET", path, headers) as line:
@@ -308,7 +308,10 @@ def test_a_frame_too_heavy_to_decode_at_once_is_refused(server):
 
 def test_a_burst_of_streams_is_held_to_the_limit(server):
     session = server.tenant(quotas={"limits": {"streams": 3}}).open()
-    headers, cache = {"A2UI-Pass": session.viewer_pass()}, server.services.sessions.repository.cache
+    headers, cache = (
+        {"A2UI-Pass": session.viewer_pass()},
+        server.services.sessions._repository.cache,
+    )
     with ExitStack() as stack:
         start = partial(costly.start_request, server.url, "GET", f"/s/{session.id}/stream", headers)
         for line in [stack.enter_context(start()) for _ in range(50)]:

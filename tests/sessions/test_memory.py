@@ -65,7 +65,7 @@ async def test_a_job_that_no_one_waits_for_ends_at_a_checkpoint():
 
 
 def test_a_tenant_is_refused_before_it_takes_the_memory_that_another_needs():
-    budget, held = MemoryBudget(100 * MIB, SessionCache()), []
+    budget, held = MemoryBudget(100 * MIB, SessionCache().evict_down_to), []
     with pytest.raises(TooMany, match="'memory_bytes'"):  # noqa: PT012
         for number in range(100):
             held.append(budget.for_work("greedy", str(number)))
@@ -76,7 +76,7 @@ def test_a_tenant_is_refused_before_it_takes_the_memory_that_another_needs():
 
 def test_sessions_are_evicted_to_keep_the_budget_and_come_back_whole(tmp_path):
     with running(tmp_path, memory_bytes=8 * MIB) as server:
-        cache, light = server.services.sessions.repository.cache, server.tenant().open(screen())
+        cache, light = server.services.sessions._repository.cache, server.tenant().open(screen())
         surface = screen(field("f", "/f"), text("t", bind("/v")), model={"pad": "x" * 400_000})
         watched = server.open(surface)
         name = f"a:{watched.page().field()}"
@@ -99,7 +99,7 @@ def test_sessions_are_evicted_to_keep_the_budget_and_come_back_whole(tmp_path):
 
 def test_a_request_past_the_budget_is_refused_by_name_and_changes_nothing(tmp_path):
     with running(tmp_path, memory_bytes=8 * MIB) as server:
-        session, budget = server.open(screen()), server.services.sessions.repository.memory
+        session, budget = server.open(screen()), server.services.sessions._repository.memory
         large = data("/v", "x" * 1_000_000)
         with budget.for_work("default", "another session") as other:
             other.resize(5 * MIB)
@@ -113,7 +113,7 @@ def test_a_request_past_the_budget_is_refused_by_name_and_changes_nothing(tmp_pa
 def test_a_page_that_there_is_no_room_to_send_is_refused_with_the_usual_headers(tmp_path):
     with running(tmp_path, memory_bytes=8 * MIB) as server:
         session = server.open(screen(text("t", "x" * 150_000)))
-        with server.services.sessions.repository.memory.for_transfer(
+        with server.services.sessions._repository.memory.for_transfer(
             "default", session.id
         ) as other:
             other.resize(2 * MIB)

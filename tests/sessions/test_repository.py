@@ -61,7 +61,7 @@ def test_an_idle_session_leaves_memory_and_comes_back(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_IDLE_SESSIONS_KEPT", 1)
     with running(tmp_path) as server:
         sessions = [server.open(screen(text("t", f"number {n}"))) for n in range(3)]
-        assert len(server.services.sessions.repository.cache) == 1
+        assert len(server.services.sessions._repository.cache) == 1
         assert [s.page().one(".a2-text").text() for s in sessions] == [
             f"number {n}" for n in range(3)
         ]
@@ -70,7 +70,7 @@ def test_an_idle_session_leaves_memory_and_comes_back(tmp_path, monkeypatch):
 def test_a_full_store_acknowledges_nothing_and_recovers(tmp_path):
     with running(tmp_path) as server:
         session = server.open(screen(text("t", bind("/v")), model={"v": "old"}))
-        db = server.services.sessions.repository.store._db._on_loop
+        db = server.services.storage.store._db._on_loop
         db.execute("PRAGMA max_page_count = 1")
         answer = server.http.post(f"{session.path}/messages", json=data("/v", "new " * 9000))
         assert (answer.status_code, session.page().one(".a2-text").text()) == (503, "old")

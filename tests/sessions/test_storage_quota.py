@@ -107,7 +107,7 @@ def test_a_session_that_is_loaded_again_counts_the_same(server):
     session = server.open(screen(field("f", "/f"), button("go", {"f": bind("/f")})))
     name = f"a:{session.page().field()}"
     session.post({f"was:{name}": "", name: "typed", "press": session.page().button("go")})
-    cache = server.services.sessions.repository.cache
+    cache = server.services.sessions._repository.cache
     live = cache[session.id].session
     cache[session.id].is_suspect = True
     session.page()

@@ -8,7 +8,7 @@ from contextlib import suppress
 import httpx
 from selectolax.lexbor import LexborHTMLParser
 
-OPERATION = re.compile(r'<hx-(\w+)(?: (after|before)="(.*?)")?>(.*?)</hx-\1>', re.DOTALL)
+OPERATION = re.compile(r'<hx-(\w+)(?: (after|before|at)="(.*?)")?>(.*?)</hx-\1>', re.DOTALL)
 
 
 def patched(html, patch):
@@ -18,6 +18,10 @@ def patched(html, patch):
         if verb == "remove":
             for dom_id in content.split():
                 dom.css_first(f"#{dom_id}").decompose()
+        elif verb == "tail":
+            dom_id, trim, *drops = anchor.split()
+            fresh = LexborHTMLParser(content).body.first_child
+            _replace_tail(dom.css_first(f"#{dom_id}"), fresh, list(map(int, drops)), int(trim))
         elif verb in ("morph", "insert"):
             new = LexborHTMLParser(content)
             for stand_in in new.css("[data-kept]"):
@@ -30,6 +34,21 @@ def patched(html, patch):
             for node in nodes if side == "before" else reversed(nodes) if side else ():
                 getattr(dom.css_first(f"#{anchor}"), f"insert_{side}")(node)
     return dom.body.html
+
+
+def _replace_tail(element, fresh, drops, trim):
+    assert element.tag == fresh.tag
+    for _ in range(drops[0]):
+        element.last_child.decompose()
+    added = list(fresh.iter(include_text=True))
+    if drops[1:]:
+        _replace_tail(element.last_child, added.pop(0), drops[1:], trim)
+    elif trim:
+        units = element.last_child.text_content.encode("utf-16-le")
+        element.last_child.decompose()
+        element.insert_child(units[: -2 * trim].decode("utf-16-le"))
+    for node in added:
+        element.insert_child(node)
 
 
 class Follower:

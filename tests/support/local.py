@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from a2ui_htmx.render.compiled_catalog import by_catalog_id
 from a2ui_htmx.render.translations import Translations
+from a2ui_htmx.render.view import RenderSettings
 from a2ui_htmx.sessions.actions import AwaitingMatches, CheckedPress, Post, conclude, take_post
 from a2ui_htmx.sessions.config import SessionConfig
 from a2ui_htmx.sessions.edits import run_patterns
@@ -16,7 +17,7 @@ from a2ui_htmx.sessions.records import Snapshot
 from a2ui_htmx.sessions.state import Session, Uncommitted, read_entry
 
 CATALOGS = by_catalog_id()
-STRINGS = Translations()
+SETTINGS = RenderSettings(Translations())
 
 
 class Page:
@@ -56,10 +57,12 @@ class Page:
 
 class Local:
     def __init__(self, *messages, language="en-US", timezone="UTC", catalogs=CATALOGS, **config):
-        self.origin = Snapshot(SessionConfig(tenant="t", **config), b"salt", (language, timezone))
-        self.session = Session("id", self.origin, {}, STRINGS)
-        self.session.offered = catalogs
-        self.session.view.start_at(0)
+        self.origin = Snapshot(
+            config=SessionConfig(tenant="t", **config), salt=b"salt", locale=(language, timezone)
+        )
+        self.session = Session("id", self.origin, {}, SETTINGS)
+        self.session.surfaces.offered = catalogs
+        self.session.catch_up([], 0)
         self.view = self.session.view
         self.journal, self.events, self.audit = [], [], []
         self.is_watched = True
@@ -80,7 +83,7 @@ class Local:
             self.commit()
             outcome, matches = (
                 result.outcome,
-                run_patterns(result.unmatched, self.origin.config.limits),
+                run_patterns(result.pending_matches, self.origin.config.limits),
             )
             result = take_post(
                 self.session, Post(matches=matches) if outcome else post.continued(matches)
@@ -103,7 +106,7 @@ class Local:
         self.journal.append(done.journal_entry())
         self.events += map(msgspec.json.decode, done.events)
         self.audit += map(msgspec.json.decode, done.audit)
-        self.view.advance()
+        self.session.advance()
         if self.is_watched:
             self.view.settle()
 
@@ -115,11 +118,11 @@ class Local:
     @property
     def patch(self):
         """What the last step sent to an open page."""
-        return self.patch_since(self.view.revision - 1)
+        return self.patch_since(self.session.revision - 1)
 
     def patch_since(self, revision):
         self.view.settle()
-        return self.view.patch_since(revision).decode()
+        return self.view.patch(self.session.revision - revision).decode()
 
     @property
     def context(self):
@@ -133,10 +136,10 @@ class Local:
         snapshot = msgspec.json.decode(msgspec.json.encode(self.session.snapshot()), type=Snapshot)
         for start, journal in (
             (snapshot, []),
-            (self.origin, [c for entry in self.journal for c in read_entry(entry)]),
+            (self.origin, list(map(read_entry, self.journal))),
         ):
-            session = Session("id", start, self.session.catalogs, STRINGS)
-            session.replay(journal)
+            session = Session("id", start, self.session.surfaces.catalogs, SETTINGS)
+            session.catch_up(journal, 0)
             session.view.settle()
             yield session
 

@@ -15,9 +15,9 @@ from a2ui_htmx.catalog.matching import Matcher
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.render.unlisted_media import defer_unlisted
 from a2ui_htmx.sessions import edits
-from a2ui_htmx.sessions.config import GrantMedia
 from a2ui_htmx.sessions.function_calls import make_calls, next_calls
 from a2ui_htmx.sessions.policy import Decision
+from a2ui_htmx.sessions.records import GrantMedia
 from a2ui_htmx.surface import draft_layer, timing_padding
 
 from ..support import random_sessions

@@ -206,7 +206,7 @@ def test_a_tenant_whose_deletion_was_cut_short_serves_nothing(server, monkeypatc
     tenant = server.tenant()
     session, path = tenant.open(screen(text("t", "shown"))), f"/api/tenants/{tenant.name}"
     with monkeypatch.context() as patched:
-        patched.setattr(server.services.sessions.repository.store, "delete", fail)
+        patched.setattr(server.services.storage.store, "delete", fail)
         assert server.admin.delete(path).status_code == 503
     assert server.http.get(session.url).status_code == 404
     assert server.admin.post(f"{path}/keys").status_code == 409
@@ -214,11 +214,11 @@ def test_a_tenant_whose_deletion_was_cut_short_serves_nothing(server, monkeypatc
 
 
 def test_a_session_that_is_opened_while_its_tenant_is_deleted_is_taken_back(server, monkeypatch):
-    tenant, repository = server.tenant(), server.services.sessions.repository
+    tenant, repository = server.tenant(), server.services.sessions._repository
     create = repository.store.create
 
     async def create_late(*arguments):
-        await repository.delete_tenant(tenant.name)
+        await server.services.sessions.delete_tenant(tenant.name)
         return await create(*arguments)
 
     monkeypatch.setattr(repository.store, "create", create_late)

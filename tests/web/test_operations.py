@@ -104,7 +104,7 @@ def test_a_post_with_an_idempotency_key_is_applied_once_even_if_it_was_cut_off(s
 
 def test_a_session_that_does_not_change_leaves_memory_and_then_expires(tmp_path):
     with running(tmp_path, session_seconds=2, idle_seconds=1) as server:
-        session, cache = server.open(SHOWN), server.services.sessions.repository.cache
+        session, cache = server.open(SHOWN), server.services.sessions._repository.cache
         assert session.id in cache
         eventually(lambda: session.id not in cache)
         eventually(lambda: server.http.get(session.path).status_code == 404)
@@ -145,7 +145,7 @@ def test_limits_on_requests_streams_state_and_arguments_name_themselves(tmp_path
         assert "'arguments'" in str(server.open(screen(many)).report["errors"])
         assert "'state_bytes'" in str(session.send(data("/a", "x" * 30_000), data("/b", 1)))
         with Follower(session, [server.url]):
-            eventually(lambda: server.services.sessions.repository.cache[session.id].streams)
+            eventually(lambda: server.services.sessions._repository.cache[session.id].streams)
             second = server.http.get(
                 f"{session.path}/events", headers={"Accept": "text/event-stream"}
             )

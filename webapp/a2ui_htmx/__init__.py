@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from .agents.turn import Turn
     from .app import create_app
     from .client import Client
+    from .conversation.events import User
     from .exceptions import AgentFailed
     from .mount import mount
     from .offline import to_html
-    from .sessions.config import User
     from .sessions.policy import ActionRequest
     from .settings import Settings
 
@@ -33,7 +33,7 @@ _MODULES = {
     "Client": "client",
     "Settings": "settings",
     "Turn": "agents.turn",
-    "User": "sessions.config",
+    "User": "conversation.events",
     "create_app": "app",
     "mount": "mount",
     "to_html": "offline",

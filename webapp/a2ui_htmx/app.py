@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -12,22 +12,21 @@ from .agents.turn import Agent
 from .agents.worker import DeliveryWorker
 from .exceptions import SetupError
 from .render.translations import Translations
-from .sessions.maintenance import maintenance
-from .sessions.policy import HostCheck, Policy
-from .sessions.repository import SessionRepository
+from .render.view import RenderSettings
+from .sessions.policy import HostCheck
 from .sessions.service import SessionService
 from .settings import Settings
 from .storage import Storage
 from .tenants.folders import load_folders
 from .tenants.repository import TenantRepository
 from .tenants.tenant import DEFAULT_TENANT, TenantRecord
-from .web.auth.tokens import Tokens
 from .web.errors import handle_errors
 from .web.middleware import Backpressure, DefaultHeaders, Timing
 from .web.rate_limit import RateLimiter
 from .web.routes import ROUTERS
-from .web.routes.tiles import TileSource
-from .web.services import Services
+from .web.routes.chat import router as chat_router
+from .web.services import ChatConfig, Services
+from .web.tokens import Tokens
 
 ShowKey = Callable[[str, str], None]
 """Takes a tenant's name and its first API key, which cannot be read again."""
@@ -45,50 +44,39 @@ def create_app(
     authorize: HostCheck | None = None,
     agent: Agent | None = None,
     show_key: ShowKey | None = _print_key,
+    chat: ChatConfig | None = None,
+    is_local_studio: bool = False,
 ) -> FastAPI:
-    """`authorize` is asked about every action that the grants and the tenant's rules allow.
+    """Build the renderer as an application of its own.
 
-    `agent` answers for the tenants that have none of their own. With `show_key` None, the default
-    tenant gets no key until one is asked for.
+    `authorize` is asked about every action that the grants and the tenant's rules allow. `agent`
+    answers for the tenants that have none of their own. With `show_key` None, the default tenant
+    gets no key until one is asked for. `chat` makes `/` a chat.
     """
     settings = settings or Settings()
     try:
         strings = Translations([settings.strings_dir] if settings.strings_dir else [])
     except ValueError as error:
         raise SetupError(f"A file of strings cannot be read: {error}") from error
-    storage = Storage(settings)
-    scheduler, policy = storage.scheduler, Policy(storage.scheduler, authorize)
-    repository = SessionRepository(
-        storage.store,
-        storage.cipher,
-        storage.tenants,
-        strings,
-        scheduler,
-        settings.memory_bytes,
-        settings.limits,
-    )
-    sessions = SessionService(repository, policy)
-    agents, tiles = AgentRegistry(agent), None
-    if settings.tile_url:
-        tiles = TileSource(
-            settings.tile_url.get_secret_value(), settings.tile_key.get_secret_value()
-        )
-    worker = DeliveryWorker(repository, agents.agent_for)
+    storage, agents = Storage(settings), AgentRegistry(agent)
+    rendering = RenderSettings(strings, settings.tile_credit if settings.tile_url else None)
+    grants = chat.grants if chat else None
+    sessions = SessionService(storage, settings, rendering, authorize, grants)
+    worker = DeliveryWorker(sessions, storage.scheduler, agents)
 
     @asynccontextmanager
     async def prepared() -> AsyncIterator[None]:
-        async with storage.opened(), aclosing(policy):
+        async with storage.opened():
             await _prepare_tenants(storage.tenants, settings, show_key)
             yield
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        keeping_up = maintenance(repository, settings.session_seconds, settings.idle_seconds)
+        # A local studio calls no agent and expires no session: those belong to the real server.
         async with (
             prepared(),
-            keeping_up,
-            worker.running(),
-            aclosing(tiles) if tiles else nullcontext(),
+            sessions.running(None if is_local_studio else settings.session_seconds),
+            nullcontext() if is_local_studio else worker.running(),
         ):
             yield
 
@@ -100,25 +88,19 @@ def create_app(
         # Its spans would carry each link's token to a collector.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    tokens = Tokens(storage.secret_key)
+    tokens, rate_limiter = Tokens(storage.secret_key), RateLimiter(settings.requests_per_second)
     app.state.services = Services(
-        settings,
-        sessions,
-        storage.tenants,
-        agents,
-        tokens,
-        strings,
-        RateLimiter(settings.requests_per_second),
-        tiles,
+        settings, storage, sessions, agents, tokens, strings, rate_limiter, chat, is_local_studio
     )
     app.state.prepared = prepared
-    app.state.is_local_studio = False
-    app.add_middleware(DefaultHeaders)
     app.add_middleware(Timing)
-    app.add_middleware(Backpressure, repository.memory, settings.stall_seconds)
+    app.add_middleware(Backpressure, sessions.memory, settings.stall_seconds)
+    app.add_middleware(DefaultHeaders)
     handle_errors(app)
     for router in ROUTERS:
         app.include_router(router)
+    if chat:
+        app.include_router(chat_router)
     if settings.studio:
         from .studio.routes import router as studio
 

@@ -1,14 +1,18 @@
 """A typed client for the HTTP API."""
 
-from collections.abc import AsyncIterator, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 import httpx2
 import msgspec
 from msgspec import Struct
+from pydantic.alias_generators import to_camel
 
+from .conversation.events import User
 from .protocol.values import Json
-from .sessions.config import User
+
+if TYPE_CHECKING:
+    from .sessions.config import SessionOptions
 
 T = TypeVar("T")
 
@@ -59,20 +63,8 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         await self._http.aclose()
 
-    async def open_session(
-        self,
-        *,
-        actions: Sequence[str] | None = None,
-        media_hosts: Sequence[str] = (),
-        user: User | None = None,
-        locale: str | None = None,
-        timezone: str | None = None,
-        strict: bool = False,
-        chat: bool | None = None,
-        opening: str | None = None,
-    ) -> OpenedSession:
-        body = {"actions": actions, "mediaHosts": media_hosts, "user": user, "strict": strict}
-        body |= {"locale": locale, "timezone": timezone, "chat": chat, "opening": opening}
+    async def open_session(self, **options: "Unpack[SessionOptions]") -> OpenedSession:
+        body = {to_camel(name): value for name, value in options.items()}
         return await self._call("POST", "/sessions", OpenedSession, body)
 
     async def send(self, session_id: str, *messages: Json) -> Report:

@@ -1,11 +1,11 @@
 """A worker's memory budget, kept by evicting sessions from its cache and then by refusing work."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from .exceptions import TooMany
-from .sessions.cache import SessionCache
 
 K = TypeVar("K")
 
@@ -16,9 +16,10 @@ _TOO_SMALL_TO_COUNT = 64 * 1024
 
 
 class MemoryBudget:
-    def __init__(self, limit: int, cache: SessionCache) -> None:
+    def __init__(self, limit: int, evict_down_to: Callable[[int], None]) -> None:
+        """`evict_down_to` shrinks the cache of sessions to a weight."""
         self._limit = limit
-        self._cache = cache
+        self._evict_down_to = evict_down_to
         self.reserved = 0
         self._by_tenant: Counter[str] = Counter()
         self._by_session: Counter[tuple[str, str]] = Counter()
@@ -33,7 +34,7 @@ class MemoryBudget:
         return Reservation(self, (tenant, session_id), is_transfer=True)
 
     def trim(self) -> None:
-        self._cache.evict_down_to(self._limit - self.reserved)
+        self._evict_down_to(self._limit - self.reserved)
 
     def _change(self, reservation: "Reservation", more: int) -> None:
         owner = reservation.owner

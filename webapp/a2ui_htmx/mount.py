@@ -11,13 +11,12 @@ from starlette.datastructures import State
 from .agents.turn import Agent
 from .app import create_app
 from .exceptions import SetupError
-from .render.urls import MediaHosts
-from .sessions.config import ChatGrants
 from .sessions.policy import HostCheck
+from .sessions.service import ChatGrants
 from .settings import Settings
+from .tenants.settings import check_media_hosts
 from .tenants.tenant import DEFAULT_TENANT
 from .web.auth.login import use_login
-from .web.routes.chat import add_chat_routes
 from .web.services import ChatConfig
 
 
@@ -42,16 +41,15 @@ def mount(
         raise TypeError("actions and media_hosts are lists of strings")
     settings = settings or Settings()
     _claim_store(app, settings)
-    renderer = create_app(settings, authorize=authorize, agent=agent, show_key=None)
+    grants = ChatGrants(DEFAULT_TENANT, tuple(actions), check_media_hosts(tuple(media_hosts)))
+    config = ChatConfig(grants, opening, has_message_box=chat) if agent else None
+    renderer = create_app(settings, authorize=authorize, agent=agent, show_key=None, chat=config)
     if login:
         use_login(renderer, login)
         # A login that reads `request.app.state` means the host's.
         own = {key: renderer.state[key] for key in renderer.state}
         renderer.state = State(ChainMap(own, app.state))  # type: ignore[arg-type]
-    if agent:
-        grants = ChatGrants(DEFAULT_TENANT, tuple(actions), tuple(media_hosts))
-        MediaHosts(grants.media_hosts)
-        add_chat_routes(renderer, ChatConfig(grants, opening=opening, chat=chat))
+
     own_lifespan = app.router.lifespan_context
 
     # Starlette does not start the applications that are mounted in another.

@@ -1,21 +1,24 @@
 """From messages to HTML, with no server and no store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 
 from markupsafe import Markup
 
 from .catalog.i18n.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_language, known_timezone
+from .protocol.outgoing import ErrorMessage
 from .protocol.values import Json
-from .render.compiled_catalog import by_catalog_id
+from .render.compiled_catalog import CompiledCatalog, by_catalog_id
 from .render.partials import templates
 from .render.styles import built_in_css, page_policy
 from .render.translations import Translations
+from .render.view import RenderSettings
 from .sessions.config import SessionConfig
 from .sessions.ingest import Report, end_turn, receive
 from .sessions.records import Snapshot
-from .sessions.state import Session
+from .sessions.state import Page, Session
+from .surface.state import Surface
 
 _strings = cache(Translations)
 
@@ -25,15 +28,14 @@ class Rendered:
     html: Markup
     """The surfaces, to put into a page beside `css`."""
     css: Markup
-    errors: list[Json]
-    warnings: list[Json]
-    _session: Session
+    errors: list[ErrorMessage]
+    warnings: list[ErrorMessage]
+    _page: Page
 
     @property
     def page(self) -> str:
         """A self-contained document with no script."""
-        view = self._session.view
-        locale = view.context.locale
+        locale = self._page.locale
         return (
             templates()
             .get_template("static-page.html")
@@ -42,7 +44,7 @@ class Rendered:
                 direction=locale.cldr.text_direction,
                 say=partial(_strings().say, locale.language),
                 css=self.css,
-                policy=page_policy(self.css, view.media_hosts.csp_sources(), framers=None),
+                policy=page_policy(self.css, self._page.media_sources, framers=None),
                 surfaces=self.html,
             )
         )
@@ -56,7 +58,7 @@ def to_html(
     media_hosts: Iterable[str] = (),
     strict: bool = False,
 ) -> Rendered:
-    """The same messages always give the same HTML. Its buttons do nothing."""
+    """Render messages to HTML, which is always the same for them. Its buttons do nothing."""
     session = lone_session(locale, timezone, media_hosts, strict)
     report = receive(session, messages)
     report.add(end_turn(session, report.rebuilt))
@@ -69,19 +71,28 @@ def lone_session(
     media_hosts: Iterable[str] = (),
     strict: bool = False,
 ) -> Session:
-    """Raises `ValueError`."""
+    """An empty session with the built-in catalogs and no store. Raises `ValueError`."""
     language, zone = known_language(locale), known_timezone(timezone)
     if language is None:
         raise ValueError(f"{locale!r} is not a known language tag, such as en-US.")
     if zone is None:
         raise ValueError(f"{timezone!r} is not a known time zone, such as Europe/Vienna.")
     config = SessionConfig(tenant="", media_hosts=tuple(media_hosts), strict=strict)
-    session = Session("", Snapshot(config, b"", (language, zone)), {}, _strings())
-    session.offered = by_catalog_id()
+    snapshot = Snapshot(config=config, salt=b"", locale=(language, zone))
+    session = Session("", snapshot, {}, RenderSettings(_strings()))
+    session.surfaces.offered = by_catalog_id()
     return session
 
 
+def surfaces_of(messages: list[Json], catalogs: Mapping[str, CompiledCatalog]) -> list[Surface]:
+    """The surfaces that these messages leave."""
+    session = lone_session()
+    session.surfaces.offered = catalogs
+    receive(session, messages, quiet=True)
+    return list(session.surfaces.values())
+
+
 def rendered(session: Session, report: Report | None = None, css: str = "") -> Rendered:
-    rendering, report = session.view.render(), report or Report()
-    whole_css = Markup(built_in_css(scripted=False) + css + rendering.css)
-    return Rendered(rendering.html, whole_css, report.errors, report.warnings, session)
+    page, report = session.page(), report or Report()
+    whole_css = Markup(built_in_css(scripted=False) + css + page.rendering.css)
+    return Rendered(page.rendering.html, whole_css, report.errors, report.warnings, page)

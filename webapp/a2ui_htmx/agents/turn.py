@@ -3,29 +3,27 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeAlias, TypeVar
 
 import msgspec
 
+from ..conversation.history import History
+from ..conversation.items import Item, NoticeItem, TextItem
 from ..protocol import versions
 from ..protocol.diagnostics import Diagnostic
 from ..protocol.values import Json, to_text
-from ..protocol.versions import client_capabilities
 from ..render.prompt import system_prompt
-from ..sessions.config import SessionConfig, User, config_in_force, granted_actions
-from ..sessions.deliveries import note
-from ..sessions.ingest import Report, receive
-from ..sessions.records import Delivery, Say
-from ..sessions.repository import SessionRepository
-from ..sessions.state import Session
-from ..sessions.uploads import read_file
-from ..tenants.tenant import Tenant
+from ..scheduler import Scheduler
+from ..sessions.service import Report, SessionService, TurnStart, granted_actions
 
 T = TypeVar("T")
 
 # Tokens that arrive faster than this are shown together.
 _TEXT_SECONDS = 0.04
+# Markdown that cannot be cut is parsed again whole, so the longer it gets, the less often.
+_PARSED_CHARS_PER_SECOND = 20_000
 
 
 class Action(msgspec.Struct, frozen=True, rename="camel"):
@@ -40,48 +38,53 @@ class Action(msgspec.Struct, frozen=True, rename="camel"):
 class Turn:
     """One thing for the agent to answer: the viewer's `text`, an `action`, or its own `errors`."""
 
-    def __init__(
-        self, repository: SessionRepository, session: Session, tenant: Tenant, delivery: Delivery
-    ) -> None:
-        event = delivery.event
-        self.id = delivery.id
+    def __init__(self, sessions: SessionService, scheduler: Scheduler, start: TurnStart) -> None:
+        event = start.delivery.event
+        self.id = start.delivery.id
         """The same each time this turn is tried."""
-        self.session_id = session.id
-        self.user: User | None = event.user
-        self.text: str | None = event.text
-        self.errors: list[Json] = event.errors
+        self.session_id = start.session_id
+        self.user = event.user
+        self.text = event.text
+        self.errors = event.errors
         """A2UI `error` messages about the agent's last turn."""
         self.message: Json = event.message
         """As A2UI: the action, or in v1.0 a call to the agent's function or a response."""
         self.event: Json = versions.action_in(event.message) or event.message
         """For a transport with no envelopes: an action's body, or else the whole message."""
-        self.action = msgspec.convert(versions.action_in(event.message), Action | None)
+        self.action: Action | None = msgspec.convert(
+            versions.action_in(event.message), Action | None
+        )
         self.metadata: dict[str, Json] = event.metadata
-        self.memory: dict[str, Json] = msgspec.json.decode(session.memory)
+        self.memory = start.memory
         """Any JSON that the agent wants to have again in its next turn."""
         self.report = Report()
-        self.limits = session.config.limits
-        self._repository, self._tenant = repository, tenant
-        self._config: SessionConfig = config_in_force(session.config, repository.chat_grants)
+        self.limits = start.config.limits
+        self._sessions, self._scheduler, self._start = sessions, scheduler, start
+        self._history = History(self.id)
+        self._messages: list[Json] | None = None
         self._unsaid = ""
-        self._continues = False
-        self._saying = asyncio.Lock()
+        self._text_ids: list[int] = []
+        self._is_writing = False
+        """Whether more text goes on with the last of `_text_ids`."""
+        self._text_seconds = _TEXT_SECONDS
+        self._flushing = asyncio.Lock()
         self._timer: asyncio.Task[None] | None = None
 
     @cached_property
     def catalog_ids(self) -> list[str]:
-        return list(self._tenant.catalogs)
+        return list(self._start.tenant.catalogs)
 
     @cached_property
     def capabilities(self) -> Json:
-        return client_capabilities(self.catalog_ids)
+        return versions.client_capabilities(self.catalog_ids)
 
     @cached_property
     def prompt(self) -> str:
         """A system prompt that tells a model what this session can render and may do."""
-        hosts = [*self._config.media_hosts, *self._tenant.media_hosts]
-        actions = granted_actions(self._config, self._tenant.settings)
-        return system_prompt(self._tenant.catalogs.values(), hosts, actions)
+        config, tenant = self._start.config, self._start.tenant
+        hosts = [*config.media_hosts, *tenant.media_hosts]
+        actions = granted_actions(config, tenant.settings)
+        return system_prompt(tenant.catalogs.values(), hosts, actions)
 
     def describe(self) -> str:
         """This turn in words, for a model."""
@@ -93,27 +96,6 @@ class Turn:
             return f"Part of your answer could not be shown. Send it corrected. Errors: {errors}"
         return self.text or to_text(self.message)
 
-    async def send(self, *messages: Json | Diagnostic) -> Report:
-        """Apply A2UI messages. Creating a surface that exists replaces it."""
-        await self.flush()
-        report = await self._repository.transact(
-            self.session_id, partial(receive, envelopes=messages, connected=True)
-        )
-        self.report.add(report)
-        return report
-
-    async def read_file(self, file_id: str) -> bytes | None:
-        """What the viewer uploaded, by the `fileId` in an action's context."""
-        return await read_file(self._repository, self.session_id, file_id)
-
-    async def preview(self, surface_id: str, components: list[Json]) -> None:
-        """Show components ahead of their message, which alone is judged and reported on."""
-        if components and not self._config.strict:
-            await self.flush()
-            message = versions.envelope("updateComponents", surface_id, components=components)
-            show = partial(receive, envelopes=[message], connected=True, quiet=True)
-            await self._repository.transact(self.session_id, show)
-
     async def say(self, text: str) -> None:
         """Add Markdown to what the agent is saying. Call it with each piece as it streams."""
         self._unsaid += text
@@ -122,46 +104,77 @@ class Turn:
         if self._timer is None:
             self._timer = asyncio.create_task(self._flush_soon())
 
-    async def pause(self) -> None:
-        """End the present remark; the next text starts another."""
+    async def send(self, *messages: Json | Diagnostic) -> Report:
+        """Apply A2UI messages. Creating a surface that exists replaces it."""
         await self.flush()
-        self._continues = False
+        report, has_new = await self._sessions.turns.send(self.session_id, messages, quiet=False)
+        self._is_writing &= not has_new
+        self.report.add(report)
+        return report
 
-    async def load_history(self, last: int | None = None) -> list[Json]:
-        """For a transport: the messages of earlier turns, or only the `last` so many."""
-        if (failed := self.memory.pop("failed", None)) and failed["turn"] == self.id:
-            self.memory["messages"] = failed["before"]
-        self._before = list(self.memory.get("messages", ()))[-(last or 0) :]
-        return list(self._before)
+    async def read_file(self, file_id: str) -> bytes | None:
+        """What the viewer uploaded, by the `fileId` in an action's context."""
+        return await self._sessions.read_file(self.session_id, file_id)
 
-    def keep_history(self, messages: list[Json]) -> None:
-        """For a transport: what was loaded, with this turn's messages after it."""
-        self.memory.update(messages=messages, failed={"turn": self.id, "before": self._before})
+    # The rest is for transports and the worker.
+
+    async def preview(self, surface_id: str, components: list[Json]) -> None:
+        """Show components ahead of their message, which alone is judged and reported on."""
+        if components and not self._start.config.strict:
+            await self.flush()
+            message = versions.envelope("updateComponents", surface_id, components=components)
+            await self._sessions.turns.send(self.session_id, [message], quiet=True)
+
+    async def pause(self) -> None:
+        """End the present text item; the next text starts another."""
+        await self.flush()
+        self._is_writing = False
+
+    async def put_item(self, item: Item) -> int:
+        """Add an item to the timeline, or update in place the one with its id. Returns that id."""
+        await (self.flush() if item.id else self.pause())
+        return await self._sessions.turns.put_item(self.session_id, item)
 
     async def note(self, key: str) -> None:
         """Show one of the product's own strings in the conversation."""
-        await self.flush()
-        await self._repository.transact(self.session_id, partial(note, key=key))
+        await self.put_item(NoticeItem(key))
+
+    async def load_history(self, last: int | None = None) -> list[Json]:
+        """The messages of earlier turns. With `last`, only so many are read and kept."""
+        self._history.last = last
+        return await self._sessions.turns.load_history(self.session_id, self._history)
+
+    def keep_history(self, messages: list[Json]) -> None:
+        """Give what was loaded, followed by this turn's messages, to be stored when it ends."""
+        self._messages = messages
 
     async def in_thread(self, work: Callable[..., T], *arguments: object) -> T:
-        """For a transport: run work whose length the agent decides, in its tenant's turns."""
-        return await self._repository.scheduler.run(self._tenant.name, partial(work, *arguments))
+        """Run work whose length the agent decides, in its tenant's share of the processor."""
+        return await self._scheduler.run(self._start.tenant.name, partial(work, *arguments))
 
     async def flush(self) -> None:
-        async with self._saying:
-            text = self._unsaid
-            if text:
-                change = Say("agent", text, self._continues)
-                await self._repository.transact(
-                    self.session_id, lambda session: session.apply(change, [])
-                )
-                self._unsaid, self._continues = self._unsaid[len(text) :], True
+        """Commit the text that has been said so far."""
+        async with self._flushing:
+            text, turns = self._unsaid, self._sessions.turns
+            if text and self._is_writing:
+                parsed = await turns.append_text(self.session_id, self._text_ids[-1], text)
+                self._text_seconds = max(_TEXT_SECONDS, parsed / _PARSED_CHARS_PER_SECOND)
+            elif text.strip():
+                item = TextItem("agent", text.lstrip("\n"))
+                self._text_ids.append(await turns.put_item(self.session_id, item))
+                self._is_writing, self._text_seconds = True, _TEXT_SECONDS
+            self._unsaid = self._unsaid[len(text) :]
+
+    async def save(self) -> None:
+        """Store the turn's memory and history."""
+        start = replace(self._start, memory=self.memory)
+        await self._sessions.turns.save(start, self._history, self._messages, self._text_ids)
 
     async def _flush_soon(self) -> None:
         # What fails here stays unsaid, and fails again where the turn can see it.
         with suppress(Exception):
             while self._unsaid:
-                await asyncio.sleep(_TEXT_SECONDS)
+                await asyncio.sleep(self._text_seconds)
                 await self.flush()
         self._timer = None
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -66,16 +67,12 @@ def chat(
     """Chat in a browser with the A2A, AG-UI or MCP agent, or the model, at URL."""
     import asyncio
 
-    from fastapi import FastAPI
-
     from ..agents.remote import RemoteAgent
     from ..app import create_app
     from ..exceptions import AgentFailed
-    from ..sessions.config import ChatGrants
-    from ..settings import Settings
+    from ..sessions.service import ChatGrants
     from ..tenants.settings import TenantSettings
     from ..web.auth.origins import LOOPBACK
-    from ..web.routes.chat import add_chat_routes
     from ..web.services import ChatConfig
     from .bootstrap import plain_errors, read_settings, with_tenants
     from .runner import run
@@ -100,12 +97,8 @@ def chat(
     settings = read_settings(given)
     name = _tenant_name(tenant.agent, remote.transport)
     with_tenants(settings, lambda tenants: tenants.put(name, tenant))
-
-    def create(settings: Settings) -> FastAPI:
-        app = create_app(settings, show_key=None)
-        is_local = settings.host in LOOPBACK and not settings.public_url
-        host_names = LOOPBACK if is_local else ()
-        add_chat_routes(app, ChatConfig(ChatGrants(name), host_names=host_names, is_exclusive=True))
-        return app
-
-    run(create, settings)
+    is_local = settings.host in LOOPBACK and not settings.public_url
+    config = ChatConfig(
+        ChatGrants(name), host_names=LOOPBACK if is_local else (), is_exclusive=True
+    )
+    run(partial(create_app, show_key=None, chat=config), settings)

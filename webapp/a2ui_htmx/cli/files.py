@@ -71,7 +71,7 @@ def render(file: IO[bytes] | None, output: IO[bytes], **given: Any) -> None:
     for diagnostic in diagnostics:
         click.echo(_described(_name(file), diagnostic), err=True)
     has_errors = any(diagnostic.severity == "error" for diagnostic in diagnostics)
-    if has_errors and not session.view.trees:
+    if has_errors and not session.surfaces:
         raise click.ClickException("There is nothing to show, so nothing was written.")
     output.write(rendered(session, css=css).page.encode())
     sys.exit(has_errors)
@@ -102,7 +102,7 @@ def _load(
         raise click.UsageError(str(error)) from error
     if tenant or given["tenants"]:
         owner = read_tenant(read_settings(given), tenant or "default")
-        session.offered, css = owner.catalogs, owner.css
+        session.surfaces.offered, css = owner.catalogs, owner.css
     return session, apply_document(session, document, document.entries), css
 
 

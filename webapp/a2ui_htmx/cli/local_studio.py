@@ -11,7 +11,6 @@ from fastapi.responses import RedirectResponse
 from watchfiles import awatch
 
 from ..app import create_app
-from ..sessions.maintenance import maintenance
 from ..settings import Settings
 from ..tenants.folders import load_folders
 from ..tenants.repository import TenantRepository
@@ -20,15 +19,13 @@ logger = logging.getLogger(__name__)
 
 
 def create_local_studio(settings: Settings) -> FastAPI:
-    app = create_app(settings, show_key=None)
-    app.state.is_local_studio = True
-    repository = app.state.services.sessions.repository
+    app = create_app(settings, show_key=None, is_local_studio=True)
+    serving = app.router.lifespan_context
 
-    # It calls no agent and expires no session: those belong to the server that they are for.
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with app.state.prepared(), maintenance(repository, None, settings.idle_seconds):
-            following = asyncio.create_task(_follow(repository.tenants, settings.tenants))
+        async with serving(app):
+            following = asyncio.create_task(_follow(app.state.services.tenants, settings.tenants))
             try:
                 yield
             finally:

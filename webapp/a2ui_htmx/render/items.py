@@ -1,52 +1,37 @@
-"""The parts of a page that are no surface: what was said, and what the agent is doing."""
+"""Draws the parts of a conversation that are not surfaces: its items, and the agent's status."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Literal
 
-from msgspec import Struct
+from markupsafe import Markup
 
-from ..protocol.limits import LimitPassed, Limits
-from .markdown import render_blocks
+from ..checkpoints import checkpoint
+from ..conversation.items import Item
+from ..conversation.queue import DeliveryQueue
+from ..protocol.limits import Limits
+from .markdown_stream import MarkdownStream
 from .partials import templates
-from .urls import UnsafeUrl, check_link
+
+STATUS = "status"
 
 
-class Remark(Struct):
-    """Part of the stored format."""
+class ItemRenderer:
+    def __init__(self, say: Callable[[str], str], limits: Limits) -> None:
+        self._say = say
+        self.markdown = MarkdownStream(limits)
+        """Shared by all items, since only one is streamed at a time."""
+        self.has_markdown: set[str] = set()
+        """The DOM ids of the items that can be patched at their end."""
 
-    serial: int
-    """Its place among the surfaces and the other remarks."""
-    speaker: Literal["viewer", "agent", "note"]
-    text: str
-    """For a note, the key of one of the product's own strings."""
+    def draw(self, item: Item, dom_id: str) -> str:
+        def markdown(text: str) -> Markup:
+            self.has_markdown.add(dom_id)
+            return self.markdown.render(text)
 
+        checkpoint()
+        kind = type(item).__name__.removesuffix("Item")
+        template = templates().get_template(f"items/{kind}.html")
+        return template.render(item=item, id=dom_id, say=self._say, markdown=markdown).strip()
 
-class Status(Struct, frozen=True):
-    delivery: str = ""
-    """What the agent is working on or failed at; empty while it is idle."""
-    failure: str | None = None
-
-
-def draw_remark(dom_id: str, remark: Remark, say: Callable[[str], str], limits: Limits) -> str:
-    body = remark.text
-    if remark.speaker == "agent":
-        # Part of it has been shown already, so too much Markdown is shown as text, not refused.
-        with suppress(LimitPassed):
-            body = render_blocks(remark.text, _link, limits)
-    return _draw("remark", dom_id, remark.speaker, body, say)
-
-
-def draw_status(dom_id: str, status: Status, say: Callable[[str], str]) -> str:
-    return _draw("status", dom_id, status, say)
-
-
-def _draw(macro: str, *arguments: object) -> str:
-    return str.strip(getattr(templates().get_template("chat.html").module, macro)(*arguments))
-
-
-def _link(url: str) -> str | None:
-    try:
-        return check_link(url).href
-    except UnsafeUrl:
-        return None
+    def draw_status(self, deliveries: DeliveryQueue) -> str:
+        template = templates().get_template("status.html")
+        return template.render(id=STATUS, deliveries=deliveries, say=self._say).strip()

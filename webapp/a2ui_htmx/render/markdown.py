@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -18,22 +19,42 @@ LinkCheck = Callable[[str], str | None]
 
 _BLOCK_START = re.compile(r"\s*(?:(?:#{1,6}|[-+>]|[0-9]{1,9}[.)])\s+\S|---)")
 # "+", "*" or "1." by itself is a label, not an empty list.
-_BARE_MARKER = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*")
+BARE_MARKER = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*")
 _HEADING_MARKS = re.compile(r"\A\s*#{1,6}\s+")
 _LINK_CHARS = 4
 _TOKEN_WEIGHT = 500
 
 
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    tokens: list[Token]
+    env: dict[str, Any]
+
+    @property
+    def defines_links(self) -> bool:
+        return bool(self.env.get("references"))
+
+    def html(self, stop: int | None = None) -> str:
+        """The HTML of its tokens, or of those before an index."""
+        return str(_parser.renderer.render(self.tokens[:stop], _parser.options, self.env))
+
+
+def parse(text: str, check_link: LinkCheck, limits: Limits) -> Parsed:
+    """Parse block Markdown. Raises `LimitPassed`."""
+    env = _env(text, check_link, limits)
+    return Parsed(_parser.parse(text, env), env)
+
+
 def render_blocks(text: str, check_link: LinkCheck, limits: Limits) -> Markup:
-    """Raises `LimitPassed`."""
+    """Render a component's text. Plain text gets no paragraph. Raises `LimitPassed`."""
     is_plain = not (INLINE_SYNTAX.search(text) or _BLOCK_START.match(text))
-    if is_plain or _BARE_MARKER.fullmatch(text):
+    if is_plain or BARE_MARKER.fullmatch(text):
         return escape(text)
-    return Markup(_parser.render(text, _env(text, check_link, limits)).rstrip("\n"))
+    return Markup(parse(text, check_link, limits).html().rstrip("\n"))
 
 
 def render_inline(text: str, check_link: LinkCheck, limits: Limits) -> Markup:
-    """For a heading or a label, where a list or a second heading has no place."""
+    """Render a heading or a label, where a list or a second heading has no place."""
     if "#" in text:
         text = _HEADING_MARKS.sub("", text)
     if not INLINE_SYNTAX.search(text):

@@ -1,11 +1,11 @@
 """Writes instances out as HTML: whole, or as the least that brings an older page up to date.
 
-static/patches.js applies the four kinds of patch: morph, insert, remove and style. A fifth, unsent,
-only tells static/media.js that the page shows something that the viewer has yet to send.
+static/patches.js applies the five kinds of patch: morph, insert, remove, tail and style. A sixth,
+unsent, only tells static/media.js that the page shows a draft that the viewer has yet to send.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import groupby
 
 from markupsafe import escape
@@ -13,8 +13,10 @@ from markupsafe import escape
 from ..checkpoints import checkpoint
 from ..surface.context import RenderContext
 from ..surface.instances import Fragment, Instance, RowIds, Slot
+from .tail_patch import tail_patch
 
 _LINE_LENGTH = 8_000
+_COMPARED_CHILDREN = 32
 _START_TAG = re.compile(r"<([a-zA-Z][^\s/>]*)")
 
 
@@ -48,8 +50,12 @@ class Patch(Writer):
         self._sent = set(context.hidden)
         """The instances that need no patch of their own, nor any for those inside them."""
 
-    def catch_up(self, seen: Mapping[str, Fragment]) -> None:
-        """`seen` holds the shell that the page has, for each instance that may differ."""
+    def catch_up(self, seen: Mapping[str, Fragment], growing: Container[str]) -> None:
+        """Write what a page lacks.
+
+        `seen` holds the fragment that it has, for each instance that may differ. `growing` are the
+        ids of those that change at their end.
+        """
         changed = filter(None, map(self._find, seen))
         for instance in sorted(changed, key=lambda instance: instance.depth):
             old, new = seen[instance.id], instance.fragment
@@ -57,7 +63,9 @@ class Patch(Writer):
             shows_draft = old.shows_draft or new.shows_draft
             if (old == new and not shows_draft) or self._is_sent(instance):
                 continue
-            if shows_draft and old.slots == new.slots:
+            if instance.id in growing and (tail := tail_patch(instance.id, *old.parts, *new.parts)):
+                self.pieces.append(tail)
+            elif shows_draft and old.slots == new.slots:
                 self._morph_around_children(new, seen)
             elif not shows_draft and _can_splice_all(old, new):
                 for before, after in zip(old.slots, new.slots, strict=True):
@@ -101,6 +109,7 @@ class Patch(Writer):
                 last, *added = after.between(before.count - 1, after.count)
                 self._send("insert", f' after="{last}"', added)
             return
+        before, after = _without_same_start(before, after)
         present, wanted = set(before), set(after)
         self._remove([dom_id for dom_id in before if dom_id not in wanted])
         anchor = f' before="{next(dom_id for dom_id in after if dom_id in present)}"'
@@ -139,8 +148,18 @@ def _can_splice(before: Slot, after: Slot) -> bool:
     """Children can be added and removed around some that stay, if those keep their order."""
     if isinstance(before, RowIds) and isinstance(after, RowIds):
         return before.prefix == after.prefix and min(before.count, after.count) > 0
+    before, after = _without_same_start(before, after)
     kept = set(before).intersection(after)
     return bool(kept) and [c for c in before if c in kept] == [c for c in after if c in kept]
+
+
+def _without_same_start(before: Slot, after: Slot) -> tuple[Slot, Slot]:
+    """Only the ends of two long lists, if they begin alike, as a conversation's items do."""
+    if isinstance(before, tuple) and isinstance(after, tuple):
+        same = min(len(before), len(after)) - _COMPARED_CHILDREN
+        if same > 0 and before[: same + 1] == after[: same + 1]:
+            return before[same:], after[same:]
+    return before, after
 
 
 def _break_lines(html: bytes) -> bytes:

@@ -34,7 +34,7 @@ class RevisionHistory:
         if not self._steps:
             return
         last = self._steps[-1]
-        weight = sum(_ENTRY_WEIGHT + sum(map(str.__sizeof__, s.parts)) for s in replaced.values())
+        weight = sum(map(_weight_of, replaced.values()))
         last.replaced = replaced | last.replaced if last.replaced else replaced
         last.weight += weight
         self.weight += weight
@@ -51,3 +51,7 @@ class RevisionHistory:
         for age in range(1, behind + 1):
             seen.update(self._steps[-age].replaced)
         return seen
+
+
+def _weight_of(fragment: Fragment) -> int:
+    return _ENTRY_WEIGHT + sum(one.__sizeof__() for one in (*fragment.parts, *fragment.slots))

@@ -1,4 +1,8 @@
-"""A session's surfaces as HTML, with enough history to bring an open page up to date."""
+"""A session as HTML: it draws surfaces and timeline items, and makes the patches for open pages.
+
+It holds nothing that could not be drawn again from the session. Each step visits only the surfaces
+that have changed, so a long conversation costs no more than a short one.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -6,28 +10,40 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from ..catalog.i18n.locales import Locale
-from ..checkpoints import checkpoint
+from ..conversation.items import SurfaceItem
+from ..conversation.queue import DeliveryQueue
+from ..conversation.timeline import Timeline
+from ..protocol.diagnostics import Diagnostic
 from ..protocol.limits import Limits
-from ..protocol.weight import CHARACTER
 from ..surface.context import RenderContext
+from ..surface.controls import PendingMatch
 from ..surface.draft_layer import DraftLayer
-from ..surface.instances import Fragment, Instance, html_weight
+from ..surface.instances import UNDRAWN, Fragment, Instance, html_weight
 from ..surface.layer import INSTANCE_WEIGHT
-from ..surface.state import Surface
+from ..surface.state import Invalidation, Surface
 from ..surface.tree import Tree
 from .compiled_catalog import CompiledCatalog
 from .components import ComponentRenderer
-from .items import Remark, Status, draw_remark, draw_status
+from .items import STATUS, ItemRenderer
 from .patches import Patch, Writer
 from .revisions import RevisionHistory
 from .translations import Translations
 from .urls import MediaHosts
 
 CONTAINER = "surfaces"
-_STATUS = "status"
 _CONTAINER_PARTS = (f'<div id="{CONTAINER}" class="a2-surfaces" aria-live="polite">', "</div>")
-
 _SMALL_PAGE_WEIGHT = 12 * 1024 * 1024
+# Of a surface's indexes while they are empty.
+_TREE_WEIGHT = 8 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class RenderSettings:
+    """What the operator has set for all pages."""
+
+    strings: Translations
+    tile_credit: str | None = None
+    """Whom to credit for map tiles; None if the server has no source of them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,28 +58,27 @@ class Rendering:
 
 
 class View:
-    def __init__(
-        self,
-        limits: Limits,
-        salt: bytes,
-        locale: Locale,
-        media_hosts: MediaHosts,
-        strings: Translations,
-    ) -> None:
+    def __init__(self, limits: Limits, salt: bytes, locale: Locale, settings: RenderSettings):
         self.context = RenderContext(limits, salt, locale)
+        self.context.tile_credit = settings.tile_credit
+        self.media_hosts = MediaHosts()
+        self.items = ItemRenderer(self._say, limits)
         self.trees: dict[str, Tree] = {}
-        self.revision = 0
-        self.media_hosts = media_hosts
-        self._strings = strings
+        """By surface id."""
+        self.pending_matches: dict[str, list[PendingMatch]] = {}
+        """By surface id, the patterns that the page waits to have run on drafts."""
+        self._settings = settings
         self._history = RevisionHistory()
         self._is_exact = True
         """Whether the drafts have been drawn at the present revision."""
+        # The trees that need each kind of attention. Dicts keep them in order.
+        self._stale: dict[Tree, None] = {}
+        self._stale_drafts: dict[Tree, None] = {}
+        self._calling: dict[Tree, None] = {}
+        self._showing_unsent: dict[Tree, None] = {}
         self._closed_layers: list[DraftLayer] = []
-        self.remarks: list[Remark] = []
-        self.remarks_weight = 0
-        self._status: Status | None = None
-        self._order: dict[str, int] = {}
-        """The place of each surface and remark, by DOM id."""
+        self._children: dict[int, str] = {}
+        """The DOM id of each item that is shown, in order."""
         self._container = Instance(CONTAINER, CONTAINER, None, (), "", "", -1)
         self.context.instances[CONTAINER] = self._container
         self._arrange()
@@ -71,92 +86,115 @@ class View:
     @property
     def weight(self) -> int:
         context = self.context
-        drawn = (
-            max(context.weight, context.expected_weight)
-            + context.shown_weight
-            + self._history.weight
-        )
+        drawn = max(context.weight, context.expected_weight) + context.shown_weight
         closed = (layer.surface for layer in self._closed_layers)
-        return drawn + self.remarks_weight + sum(one.weight + one.drafts.weight for one in closed)
+        return drawn + self._history.weight + sum(one.weight + one.drafts.weight for one in closed)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether any patch is sure to be quick to make."""
+        return self.weight < _SMALL_PAGE_WEIGHT
 
     @property
     def has_undrawn_drafts(self) -> bool:
-        trees = self.trees.values()
-        return bool(self._closed_layers) or any(tree.draft_layer.is_stale for tree in trees)
+        return bool(self._closed_layers or self._stale_drafts)
 
     @property
     def shows_unsent(self) -> bool:
         """Whether the page must hold back media, since it shows a draft that is not yet sent."""
-        layers = (tree.draft_layer for tree in self.trees.values())
+        layers = (tree.draft_layer for tree in self._showing_unsent)
         return self.media_hosts.has_unnamed and any(layer.shows_unsent for layer in layers)
 
-    def add(self, surface: Surface, catalogs: Mapping[str, CompiledCatalog]) -> Tree:
-        renderer = ComponentRenderer(catalogs, self.media_hosts, self._strings)
+    def trees_with_calls(self) -> list[Tree]:
+        """The trees that have calls to make to the agent's functions."""
+        self._calling = {tree: None for tree in self._calling if tree.pending_calls}
+        return list(self._calling)
+
+    def add(self, surface: Surface, catalogs: Mapping[str, CompiledCatalog]) -> None:
+        renderer = ComponentRenderer(catalogs, self.media_hosts, self._settings.strings)
         self.trees[surface.id] = tree = Tree(surface, self.context, renderer, CONTAINER)
-        self._order[tree.frame.id] = surface.serial
-        self._arrange()
-        return tree
+        self.context.weight += _TREE_WEIGHT
+        self._stale[tree] = None
 
     def remove(self, surface_id: str) -> None:
         tree = self.trees.pop(surface_id)
         tree.close()
+        self.context.weight -= _TREE_WEIGHT
         if any(tree.draft_layer):
             self._closed_layers.append(tree.draft_layer)
-        del self._order[tree.frame.id]
-        self._arrange()
+        for trees in (self._stale, self._stale_drafts, self._showing_unsent):
+            trees.pop(tree, None)
+        self.pending_matches.pop(surface_id, None)
 
-    def show_remark(self, remark: Remark) -> None:
-        """A remark with the serial of the last one takes its place."""
-        dom_id = f"remark-{remark.serial}"
-        self._draw_remark(dom_id, remark)
-        self.remarks_weight += CHARACTER * len(remark.text)
-        if dom_id in self._order:
-            self.remarks_weight -= CHARACTER * len(self.remarks[-1].text)
-            self.remarks[-1] = remark
-        else:
-            self.remarks.append(remark)
-            self._order[dom_id] = remark.serial
-            self._arrange()
-
-    def show_status(self, status: Status) -> None:
-        self._status = status
-        self._show(_STATUS, draw_status(_STATUS, status, self._say))
-        self._arrange()
+    def invalidate(self, surface_id: str, invalidation: Invalidation) -> None:
+        if tree := self.trees.get(surface_id):
+            tree.invalidate(invalidation)
+            self._stale[tree] = None
 
     def set_locale(self, locale: Locale) -> None:
         self.context.locale = locale
         for tree in self.trees.values():
             tree.invalidate_where(lambda instance: instance.localized)
-        for remark in self.remarks:
-            self._draw_remark(f"remark-{remark.serial}", remark)
-        if self._status:
-            self.show_status(self._status)
+            self._stale[tree] = None
 
     def set_media_hosts(self, entries: Iterable[str], agent_origins: Iterable[str]) -> None:
         self.media_hosts.replace(entries, agent_origins)
         for tree in self.trees.values():
             tree.invalidate_where(lambda instance: True)
+            self._stale[tree] = None
 
-    def start_at(self, revision: int) -> None:
-        """Take the present state as that revision, with no history before it."""
-        self.revision = revision
-        self.context.replaced = {}
-        self._is_exact = not self.has_undrawn_drafts
+    def draw_surfaces(self, diagnostics: list[Diagnostic], *, enforce_limits: bool) -> None:
+        """Draw what has been invalidated. After `LimitPassed`, the rest stays to be drawn."""
+        for tree in list(self._stale):
+            self.context.begin(enforce_limits=enforce_limits)
+            tree.refresh(diagnostics)
+            del self._stale[tree]
+            if tree.draft_layer.is_stale:
+                self._stale_drafts[tree] = None
+            if tree.pending_calls:
+                self._calling[tree] = None
 
-    def advance(self) -> None:
-        """Close a revision: what was redrawn since the last one becomes its history."""
-        self.revision += 1
-        self._history.add(self.context.replaced, is_exact=self._is_exact)
-        self.context.replaced = {}
-        self._is_exact = not self.has_undrawn_drafts
+    def draw_timeline(self, timeline: Timeline) -> None:
+        """Draw the items that have changed, and put them in order."""
+        changed, timeline.changed = timeline.changed, {}
+        has_new_order = False
+        for item_id, has_moved in changed.items():
+            item, dom_id = timeline.get(item_id), f"item-{item_id}"
+            if item is None or has_moved:
+                has_new_order |= self._children.pop(item_id, None) is not None
+            if item is None or not item.is_shown:
+                self._erase(dom_id)
+                continue
+            has_new_order |= has_moved
+            if isinstance(item, SurfaceItem):
+                dom_id = self.trees[item.surface_id].frame.id
+            else:
+                self._set_html(dom_id, self.items.draw(item, dom_id))
+            self._children[item_id] = dom_id
+        if has_new_order:
+            self._arrange()
+
+    def draw_status(self, deliveries: DeliveryQueue) -> None:
+        is_new = STATUS not in self.context.instances
+        self._set_html(STATUS, self.items.draw_status(deliveries))
+        if is_new:
+            self._arrange()
 
     def draw_drafts(self) -> None:
-        """Bring up to date what drafts bear on. Never do this in an agent's request."""
+        """Draw what drafts bear on. Never do this in an agent's request, which could time it."""
         self.context.matcher.renew()
         while self._closed_layers:
             self._closed_layers.pop().close()
-        for tree in self.trees.values():
-            tree.draft_layer.refresh()
+        for tree in list(self._stale_drafts):
+            layer, surface_id = tree.draft_layer, tree.surface.id
+            layer.refresh()
+            del self._stale_drafts[tree]
+            self._showing_unsent[tree] = None
+            self.pending_matches[surface_id] = list(layer.unmatched)
+            if not self.pending_matches[surface_id]:
+                del self.pending_matches[surface_id]
+        showing = (tree for tree in self._showing_unsent if tree.draft_layer.shows_unsent)
+        self._showing_unsent = dict.fromkeys(showing)
 
     def settle(self) -> None:
         """Draw the drafts as a part of the present revision. Nothing may be uncommitted."""
@@ -166,36 +204,35 @@ class View:
             self.context.replaced = {}
         self._is_exact = True
 
+    def close_revision(self, *, keep_history: bool = True) -> None:
+        """End a revision, and remember what pages at the one before have."""
+        if keep_history:
+            self._history.add(self.context.replaced, is_exact=self._is_exact)
+        self.context.replaced = {}
+        self._is_exact = not self.has_undrawn_drafts
+
     def render(self) -> Rendering:
         writer = Writer(self.context)
         writer.write(CONTAINER)
         return Rendering(writer.encoded(), "".join(sorted(writer.styles)))
 
-    def knows(self, revision: int) -> bool:
-        """Whether a page at that revision can be sent less than the whole state."""
-        return self._history.reaches(self.revision - revision)
+    def can_patch(self, behind: int) -> bool:
+        """Whether a page that is so many revisions behind can be sent less than the whole state."""
+        return self._history.reaches(behind)
 
-    def is_near(self, revision: int) -> bool:
-        """Whether the patch from that revision is sure to be quick to make."""
-        return self.weight < _SMALL_PAGE_WEIGHT or revision == self.revision
-
-    def patch_since(self, revision: int) -> bytes:
-        """One patch from that revision to the present: the current state, never a backlog."""
+    def patch(self, behind: int) -> bytes:
+        """One patch that brings such a page to the present: never a backlog."""
         patch = Patch(self.context)
-        if self.knows(revision):
-            patch.catch_up(self._history.seen(self.revision - revision))
+        if self.can_patch(behind):
+            patch.catch_up(self._history.seen(behind), self.items.has_markdown)
         else:
             patch.morph(CONTAINER)
         return patch.finish(shows_unsent=self.shows_unsent)
 
     def _say(self, key: str) -> str:
-        return self._strings.say(self.context.locale.language, key)
+        return self._settings.strings.say(self.context.locale.language, key)
 
-    def _draw_remark(self, dom_id: str, remark: Remark) -> None:
-        checkpoint()
-        self._show(dom_id, draw_remark(dom_id, remark, self._say, self.context.limits))
-
-    def _show(self, dom_id: str, html: str) -> None:
+    def _set_html(self, dom_id: str, html: str) -> None:
         context, fragment = self.context, Fragment((html,))
         blank = Instance(dom_id, dom_id, None, (), "", CONTAINER, 0)
         instance = context.instances.setdefault(dom_id, blank)
@@ -204,6 +241,12 @@ class View:
         context.weight += weight - instance.weight
         instance.weight = weight
 
+    def _erase(self, dom_id: str) -> None:
+        if instance := self.context.instances.pop(dom_id, None):
+            self.context.set_fragment(instance, UNDRAWN)
+            self.context.weight -= instance.weight
+
     def _arrange(self) -> None:
-        children = sorted(self._order, key=self._order.__getitem__) + [_STATUS] * bool(self._status)
-        self.context.set_fragment(self._container, Fragment(_CONTAINER_PARTS, (tuple(children),)))
+        status = (STATUS,) if STATUS in self.context.instances else ()
+        children = (*self._children.values(), *status)
+        self.context.set_fragment(self._container, Fragment(_CONTAINER_PARTS, (children,)))

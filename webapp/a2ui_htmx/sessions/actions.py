@@ -5,22 +5,25 @@ The browser only names controls. Paths, checks and context all come from the ser
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TypeAlias
 
 import msgspec
 
+from ..conversation.events import OutboxEvent, User
+from ..conversation.items import TextItem
+from ..conversation.timeline import PutItem
 from ..protocol.limits import LimitPassed
 from ..protocol.values import Json
 from ..surface.controls import Button, Field, Pending, PendingCall, PendingMatch
 from ..surface.drafts import Draft, Match, private_path
 from ..surface.tree import Tree
-from .config import User
 from .deliveries import is_backed_up, post_event, retry, stop
 from .edits import edit, fields_named, find, touch
 from .outbox import add_audit_entry, require_room
 from .outcomes import STALE, Outcome, refused_by_limit
 from .payloads import Payload, action_messages, data_models, mark_sent, payload_of
 from .policy import ActionRequest, Decision, audit_entry
-from .records import Edit, Matched, OutboxEvent, Pressed, Say, SetState, Touch
+from .records import Edit, Matched, Pressed, SetState, Touch
 from .state import Session
 
 
@@ -68,21 +71,23 @@ class AwaitingCalls:
 class AwaitingMatches:
     """A post whose edits are made, and whose page waits for patterns to be run on drafts."""
 
-    unmatched: dict[str, list[PendingMatch]]
+    pending_matches: dict[str, list[PendingMatch]]
     """By surface id."""
     outcome: Outcome | None
     """None while its press waits too."""
 
 
-def take_post(
-    session: Session, post: Post
-) -> Outcome | CheckedPress | AwaitingCalls | AwaitingMatches:
+PostResult: TypeAlias = Outcome | CheckedPress | AwaitingCalls | AwaitingMatches
+
+
+def take_post(session: Session, post: Post) -> PostResult:
+    """Make a post's edits, and take its press or chat command as far as it can go at once."""
     session.view.settle()
     if (post.press or post.command) and post.token in session.presses:
         return Outcome()
     for surface_id, matches in post.matches.items():
-        if surface_id in session.view.trees:
-            session.apply(Matched(surface_id, matches), [])
+        if surface_id in session.surfaces:
+            session.apply(Matched(surface_id, matches))
     refused = edit(session, post.edits, post.files)
     for tree, touched in fields_named(session, post.touches).items():
         touch(session, tree, [*touched])
@@ -92,16 +97,14 @@ def take_post(
     except LimitPassed as passed:
         result = refused_by_limit(session.id, passed)
     session.view.draw_drafts()
-    trees = session.view.trees
-    unmatched = {key: some for key in trees if (some := list(trees[key].draft_layer.unmatched))}
-    return (
-        AwaitingMatches(unmatched, result) if unmatched and isinstance(result, Outcome) else result
-    )
+    if session.view.pending_matches and isinstance(result, Outcome):
+        return AwaitingMatches(dict(session.view.pending_matches), result)
+    return result
 
 
-def conclude(session: Session, attempt: CheckedPress, decision: Decision, now: datetime) -> Outcome:
+def conclude(session: Session, press: CheckedPress, decision: Decision, now: datetime) -> Outcome:
     """Record the decision, and with it the action if it is allowed and still means the same."""
-    request, post, payload = attempt.request, attempt.post, attempt.payload
+    request, post, payload = press.request, press.post, press.payload
     session.view.settle()
     if post.token in session.presses:
         return Outcome()
@@ -123,18 +126,18 @@ def conclude(session: Session, attempt: CheckedPress, decision: Decision, now: d
         # A dialog's trigger did what the viewer wanted: the dialog opened.
         is_quiet = button.opens_dialog
         return Outcome() if is_quiet else Outcome(decision.notice, request.name)
-    session.apply(Pressed(post.token), [])
+    session.apply(Pressed(post.token))
     mark_sent(session, payload.drafts)
     message, masked = action_messages(tree, button, payload, now)
     event = OutboxEvent(message, msgspec.Raw(payload.metadata), request.user, None, connected)
-    notes = {"sent": payload.secrets} if payload.secrets else {}
-    post_event(session, event, masked, **notes)
+    if payload.secrets:
+        post_event(session, event, masked, sent=payload.secrets)
+    else:
+        post_event(session, event, masked)
     return Outcome(None, request.name)
 
 
-def _act(
-    session: Session, post: Post, refused: Outcome | None
-) -> Outcome | CheckedPress | AwaitingCalls | AwaitingMatches:
+def _act(session: Session, post: Post, refused: Outcome | None) -> PostResult:
     if post.command and session.config.connected:
         return _command(session, post)
     if refused:
@@ -158,34 +161,35 @@ def _command(session: Session, post: Post) -> Outcome:
             return Outcome("agent_busy")
         metadata, sent = data_models(session, None)
         require_room(session, len(metadata) + len(post.text))
-        session.apply(Say("viewer", post.text), [])
+        session.apply(PutItem(TextItem("viewer", post.text.lstrip("\n"))))
         user = post.user or session.config.user
-        post_event(session, OutboxEvent(None, msgspec.Raw(metadata), user, post.text, True))
+        event = OutboxEvent(None, msgspec.Raw(metadata), user, post.text, True)
+        post_event(session, event, item_id=session.timeline.last_id)
         mark_sent(session, sent)
-    session.apply(Pressed(post.token), [])
+    session.apply(Pressed(post.token))
     return Outcome()
 
 
-def _press(
-    session: Session, tree: Tree, button: Button, post: Post
-) -> Outcome | CheckedPress | AwaitingCalls | AwaitingMatches:
+def _press(session: Session, tree: Tree, button: Button, post: Post) -> PostResult:
     surface = tree.surface
     if button.sets:
         path, value = button.sets
         if button.sets_state:
-            session.apply(SetState(surface.id, path, value), [])
+            session.apply(SetState(surface.id, path, value))
         else:
-            session.apply(Edit(surface.id, [(path, Draft(value))]), [])
+            session.apply(Edit(surface.id, [(path, Draft(value))]))
         return Outcome()
     fields = tree.draft_layer.fields_at([*button.sends, *(button.checks or ())])
     controls: list[Field | Button] = [button, *fields]
-    if unchecked := _unchecked(tree, [one for control in controls for one in control.pending]):
-        return unchecked
+    if awaiting := _awaiting_matches(
+        tree, [one for control in controls for one in control.pending]
+    ):
+        return awaiting
     failing = [field for field in fields if field.failing]
     # A button's own checks are the whole rule. Without any, a primary one is a submit button.
-    gates = controls if button.checks is None and button.primary else [button]
-    is_blocked = any(control.failing for control in gates)
-    if not is_blocked and (pending := [one for control in gates for one in control.pending]):
+    deciding = controls if button.checks is None and button.primary else [button]
+    is_blocked = any(control.failing for control in deciding)
+    if not is_blocked and (pending := [one for control in deciding for one in control.pending]):
         return AwaitingCalls(surface.id, _pending_calls(pending))
     if is_blocked or button.event is None:
         touch(session, tree, [button, *failing] if button.failing else [*failing])
@@ -193,12 +197,14 @@ def _press(
     if button.checks is None:
         touch(session, tree, [*failing])
     elif (tried := private_path(button.digest)) in surface.drafts.touched:
-        session.apply(Touch(surface.id, [tried], touched=False), [])
+        session.apply(Touch(surface.id, [tried], touched=False))
     if surface.creation.by_connected and is_backed_up(session):
         return Outcome("agent_busy")
     payload = payload_of(session, tree, button)
     if isinstance(payload, list):
-        return _unchecked(tree, payload) or AwaitingCalls(surface.id, _pending_calls(payload))
+        return _awaiting_matches(tree, payload) or AwaitingCalls(
+            surface.id, _pending_calls(payload)
+        )
     require_room(session, payload.size)
     request = ActionRequest(
         session.config.tenant,
@@ -212,9 +218,9 @@ def _press(
     return CheckedPress(request, post, payload)
 
 
-def _unchecked(tree: Tree, pending: list[Pending]) -> AwaitingMatches | None:
-    unmatched = [one for one in pending if isinstance(one, PendingMatch)]
-    return AwaitingMatches({tree.surface.id: unmatched}, None) if unmatched else None
+def _awaiting_matches(tree: Tree, pending: list[Pending]) -> AwaitingMatches | None:
+    pending_matches = [one for one in pending if isinstance(one, PendingMatch)]
+    return AwaitingMatches({tree.surface.id: pending_matches}, None) if pending_matches else None
 
 
 def _pending_calls(pending: list[Pending]) -> list[PendingCall]:

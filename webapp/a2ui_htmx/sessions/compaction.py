@@ -36,10 +36,6 @@ class JournalSize(Struct):
     sent: Tally = field(default_factory=Tally)
     drafts: Tally = field(default_factory=Tally)
 
-    @property
-    def is_light(self) -> bool:
-        return max(self.sent.recent, self.drafts.recent) <= _LIGHTEST_COMPACTED
-
     def is_due(self, sent_weight: int, drafts_weight: int) -> bool:
         """Whether a snapshot with these weights is to replace the journal."""
         sent, drafts = self.sent, self.drafts

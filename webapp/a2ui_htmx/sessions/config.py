@@ -1,112 +1,70 @@
-"""A session's options, and what it is granted today."""
+"""A session's options: as a host gives them, and as the session keeps them."""
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
+from typing import Annotated, TypedDict
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, field
+from pydantic import AfterValidator, Field
 
-from ..checkpoints import checkpoint
+from ..catalog.i18n.locales import known_language, known_timezone
+from ..conversation.events import User
 from ..protocol.limits import Limits
-from ..tenants.settings import TenantSettings
-from ..tenants.tenant import Tenant
-
-_WILDCARD = re.compile(r"[*?\[]")
+from ..tenants.settings import check_media_hosts
 
 
-class User(Struct, frozen=True):
-    id: str
-    roles: tuple[str, ...] = ()
+def _language(tag: str) -> str:
+    if known := known_language(tag):
+        return known
+    raise ValueError("not a known language tag, such as en-US")
+
+
+def _timezone(name: str) -> str:
+    if known := known_timezone(name):
+        return known
+    raise ValueError("not a known IANA time zone, such as Europe/Vienna")
+
+
+_Glob = Annotated[str, Field(max_length=200)]
+_AS_TUPLE = AfterValidator(tuple)
+
+
+class SessionOptions(TypedDict, total=False):
+    """The body of `POST /api/sessions`, and the arguments of `Client.open_session`.
+
+    Each but `opening` becomes the field of `SessionConfig` with the same name.
+    """
+
+    actions: Annotated[Sequence[_Glob], Field(max_length=1000), _AS_TUPLE] | None
+    media_hosts: Annotated[
+        Sequence[str], Field(max_length=100), _AS_TUPLE, AfterValidator(check_media_hosts)
+    ]
+    user: User | None
+    locale: Annotated[str, AfterValidator(_language)] | None
+    timezone: Annotated[str, AfterValidator(_timezone)] | None
+    strict: bool
+    chat: bool | None
+    opening: str | None
 
 
 class SessionConfig(Struct, frozen=True, kw_only=True):
-    """What the host application settled when it opened the session."""
+    """What a session was opened with. It is stored, so a new field needs a default."""
 
     tenant: str
     actions: tuple[str, ...] | None = None
     """None leaves the grants to the tenant's rules."""
     media_hosts: tuple[str, ...] = ()
     user: User | None = None
-    language: str | None = None
+    locale: str | None = field(default=None, name="language")
     timezone: str | None = None
     strict: bool = False
+    chat: bool = False
     connected: bool = False
     """Whether this server calls an agent for the session."""
-    chat: bool = False
     by_host: bool = False
     """Whether a host opened it through the API, with grants that are its own."""
     traced: bool = False
     """Whether its messages are recorded for the studio."""
     is_preview: bool = False
     """Whether it is the studio's own, which this server's pages may frame."""
-    tile_credit: str | None = None
-    """Whom to credit for map tiles; None if the server has no source of them."""
     limits: Limits = Limits()
     """Kept with the session, so that lowering a limit cannot make a stored one unreadable."""
-
-
-@dataclass(frozen=True, slots=True)
-class ChatGrants:
-    """What an application that is one chat now grants the sessions that it opens."""
-
-    tenant: str
-    actions: tuple[str, ...] | None = None
-    media_hosts: tuple[str, ...] = ()
-
-
-def config_in_force(config: SessionConfig, chat: ChatGrants | None) -> SessionConfig:
-    """The terms, less what has since been taken out of the chat's grants."""
-    if chat is None or config.by_host or not config.connected or config.tenant != chat.tenant:
-        return config
-    if (config.actions, config.media_hosts) == (chat.actions, chat.media_hosts):
-        return config
-    actions = config.actions
-    if actions is not None and chat.actions is not None:
-        both = [*_covered(actions, chat.actions), *_covered(chat.actions, actions)]
-        actions = tuple(dict.fromkeys(both))
-    hosts = tuple(host for host in config.media_hosts if host in chat.media_hosts)
-    return replace(config, actions=actions, media_hosts=hosts)
-
-
-def media_grant(opened: SessionConfig, in_force: SessionConfig, tenant: Tenant) -> "GrantMedia":
-    withdrawn = () if in_force is opened else set(opened.media_hosts) - set(in_force.media_hosts)
-    return GrantMedia(tenant.settings.media_hosts, tenant.agent_origins, tuple(sorted(withdrawn)))
-
-
-def granted_actions(config: SessionConfig, tenant: TenantSettings) -> Sequence[str]:
-    """The session's own globs; without any, what the tenant's rules name."""
-    if config.actions is not None:
-        return config.actions
-    return [rule.name for rule in tenant.actions if not rule.deny]
-
-
-def matches(name: str, glob: str) -> bool:
-    checkpoint()
-    if not _WILDCARD.search(glob):
-        return name == glob
-    # Most names lack some literal part of a glob, and compiling one costs far more than this.
-    literals = _WILDCARD.split(glob.partition("[")[0])
-    return all(literal in name for literal in literals) and fnmatchcase(name, glob)
-
-
-def _covered(globs: Iterable[str], others: Sequence[str]) -> list[str]:
-    """The globs that certainly match nothing which `others` do not."""
-    return [glob for glob in globs if any(_covers(other, glob) for other in others)]
-
-
-def _covers(wider: str, glob: str) -> bool:
-    if not _WILDCARD.search(glob):
-        return matches(glob, wider)
-    prefix = wider.removesuffix("*")
-    is_prefix = prefix != wider and not _WILDCARD.search(prefix)
-    return wider == glob or (is_prefix and glob.startswith(prefix))
-
-
-class GrantMedia(Struct, tag="media"):
-    """The tenant's media hosts and agent, and which of the session's own hosts no longer count."""
-
-    hosts: tuple[str, ...]
-    agent_origins: tuple[str, ...] = ()
-    withdrawn: tuple[str, ...] = ()

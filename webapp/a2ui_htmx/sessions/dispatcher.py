@@ -1,4 +1,4 @@
-"""The way from a page to the agent: every press and call waits here for the policy."""
+"""Takes each press and function call through its checks and the policy, and then to the agent."""
 
 import asyncio
 import logging
@@ -11,10 +11,11 @@ from ..exceptions import NoSuchSession, StoreUnavailable, TooMany
 from ..protocol.weight import text_weight
 from .actions import AwaitingCalls, AwaitingMatches, CheckedPress, Post, conclude, take_post
 from .edits import run_patterns
-from .function_calls import Calls, call_for_press, make_calls, next_calls
+from .function_calls import CallGroup, call_for_press, make_calls, next_calls
 from .outcomes import Outcome
 from .policy import CHECK_SECONDS, ActionRequest, Decision, Policy
 from .repository import SessionRepository
+from .state import Session
 
 # A pattern's result can decide which others run, and the agent can change them meanwhile.
 _MOST_MATCHING_ROUNDS = 5
@@ -27,7 +28,7 @@ class ActionDispatcher:
     def __init__(self, repository: SessionRepository, policy: Policy) -> None:
         self._repository, self._policy = repository, policy
         self._asking: dict[str, asyncio.Task[None]] = {}
-        repository.on_questions = self._start_asking
+        repository.subscribe(self._start_asking)
 
     async def take(self, session_id: str, post: Post) -> Outcome:
         result = await self._take_and_check(session_id, post)
@@ -47,38 +48,41 @@ class ActionDispatcher:
             if not isinstance(result, AwaitingMatches):
                 return outcome or result
             config, outcome = await self._repository.config(session_id), outcome or result.outcome
-            run = partial(run_patterns, result.unmatched, config.limits)
+            run = partial(run_patterns, result.pending_matches, config.limits)
             matches = await self._repository.scheduler.run_blocking(config.tenant, "patterns", run)
             post = Post(matches=matches) if outcome else post.continued(matches)
         return outcome or _LATE
 
     async def _press_once_answered(
-        self, session_id: str, post: Post, undecided: AwaitingCalls
+        self, session_id: str, post: Post, awaiting: AwaitingCalls
     ) -> Outcome | CheckedPress:
         with self._repository.cache.hold(session_id) as cached, suppress(TimeoutError):
             async with asyncio.timeout(CHECK_SECONDS):
                 while True:
                     moved = cached.moved
-                    await self._ask_for_press(session_id, undecided, post)
+                    await self._ask_for_press(session_id, awaiting, post)
                     result = await self._take_and_check(session_id, post.continued())
                     if not isinstance(result, AwaitingCalls):
                         return result
-                    undecided = result
+                    awaiting = result
                     await moved.wait()
         return _LATE
 
-    async def _ask_for_press(self, session_id: str, undecided: AwaitingCalls, post: Post) -> None:
-        for pending_call in undecided.pending_calls:
-            pose = partial(
+    async def _ask_for_press(self, session_id: str, awaiting: AwaitingCalls, post: Post) -> None:
+        for call in awaiting.pending_calls:
+            find_call = partial(
                 call_for_press,
-                surface_id=undecided.surface_id,
-                pending_call=pending_call,
+                surface_id=awaiting.surface_id,
+                call=call,
                 user=post.user,
             )
-            if calls := await self._repository.read(session_id, pose, heard=True):
+            if calls := await self._repository.read(session_id, find_call, heard=True):
                 await self._ask(calls)
 
-    def _start_asking(self, session_id: str) -> None:
+    def _start_asking(self, session: Session, _: bool) -> None:
+        """Make the calls to the agent's functions that a session's page needs."""
+        session_id = session.id
+
         async def ask_all() -> None:
             try:
                 with suppress(NoSuchSession, StoreUnavailable, TooMany):
@@ -87,27 +91,26 @@ class ActionDispatcher:
             finally:
                 del self._asking[session_id]
 
-        if session_id not in self._asking:
+        if session_id not in self._asking and session.view.trees_with_calls():
             self._asking[session_id] = asyncio.create_task(ask_all())
 
-    async def _ask(self, calls: Calls) -> None:
+    async def _ask(self, calls: CallGroup) -> None:
         decision, now = await self._decide(calls.request), datetime.now(UTC)
         record = partial(make_calls, calls=calls, decision=decision, now=now)
         await self._repository.transact(calls.request.session_id, record)
 
-    async def _authorize(self, attempt: CheckedPress) -> Outcome:
-        request, payload = attempt.request, attempt.payload
+    async def _authorize(self, press: CheckedPress) -> Outcome:
+        request, payload = press.request, press.payload
         with self._repository.memory.for_transfer(
             request.tenant, request.session_id
         ) as reservation:
             reservation.resize(payload.size + text_weight(payload.context))
             decision = await self._decide(request)
-            record = partial(conclude, attempt=attempt, decision=decision, now=datetime.now(UTC))
+            record = partial(conclude, press=press, decision=decision, now=datetime.now(UTC))
             return await self._repository.transact(request.session_id, record)
 
     async def _decide(self, request: ActionRequest) -> Decision:
-        config = await self._repository.config(request.session_id)
-        tenant = await self._repository.tenants.get(config.tenant)
+        config, tenant = await self._repository.config_and_tenant(request.session_id)
         decision = await self._policy.decide(request, config, tenant.settings)
         logger.log(
             logging.INFO if decision.allowed else logging.WARNING,

@@ -17,18 +17,25 @@ from .state import Session
 
 
 def find(session: Session, digest: str) -> tuple[Tree, Field | Button] | None:
-    for tree in session.view.trees.values():
+    """The control with a digest. The newest surface is searched first, as the likeliest."""
+    for tree in reversed(session.view.trees.values()):
         if control := tree.draft_layer.control(digest):
             return tree, control
     return None
 
 
 def fields_named(session: Session, digests: Iterable[str]) -> dict[Tree, list[Field]]:
+    """The fields on the page that have these digests, in the order given."""
+    wanted = {digest: position for position, digest in enumerate(dict.fromkeys(digests))}
     found: dict[Tree, list[Field]] = {}
-    for digest in digests:
-        checkpoint()
-        match find(session, digest):
-            case (tree, Field() as control):
+    for tree in reversed(session.view.trees.values()):
+        if not wanted:
+            break
+        indexes = (tree.dependencies, tree.draft_layer.dependencies)
+        own = {digest for index in indexes for digest in index.controls.keys() & wanted.keys()}
+        for digest in sorted(own, key=wanted.pop):
+            checkpoint()
+            if isinstance(control := tree.draft_layer.control(digest), Field):
                 found.setdefault(tree, []).append(control)
     return found
 
@@ -52,7 +59,7 @@ def edit(session: Session, texts: dict[str, list[str]], files: dict[str, Json]) 
                 refused = refused_by_limit(session.id, passed)
         try:
             if drafts:
-                session.apply(Edit(tree.surface.id, list(drafts.items())), [])
+                session.apply(Edit(tree.surface.id, list(drafts.items())))
         except LimitPassed as passed:
             refused = refused_by_limit(session.id, passed)
     return refused
@@ -76,16 +83,16 @@ def _draft(tree: Tree, control: Field, texts: list[str], earlier: dict[Path, Dra
 def touch(session: Session, tree: Tree, controls: list[Field | Button]) -> None:
     paths = [c.path if isinstance(c, Field) else private_path(c.digest) for c in controls]
     if fresh := [path for path in paths if path not in tree.surface.drafts.touched]:
-        session.apply(Touch(tree.surface.id, fresh), [])
+        session.apply(Touch(tree.surface.id, fresh))
 
 
 def run_patterns(
-    unmatched: dict[str, list[PendingMatch]], limits: Limits
+    pending: dict[str, list[PendingMatch]], limits: Limits
 ) -> dict[str, dict[str, Match]]:
     """Run patterns on drafts. The session must not be locked, or its agent could time them."""
     # Rows that match the same data share one run.
     runs = dict.fromkeys(
-        (one.source, one.pattern, one.text) for some in unmatched.values() for one in some
+        (one.source, one.pattern, one.text) for some in pending.values() for one in some
     )
     found = match_drafts([(pattern, text) for _, pattern, text in runs], limits)
     results = dict(zip(runs, found, strict=True))
@@ -93,5 +100,5 @@ def run_patterns(
         surface_id: {
             one.key: Match(one.digest, results[one.source, one.pattern, one.text]) for one in some
         }
-        for surface_id, some in unmatched.items()
+        for surface_id, some in pending.items()
     }

@@ -8,6 +8,7 @@ from functools import partial
 import msgspec
 
 from ..catalog.compiler import Compiler, Unrenderable
+from ..conversation.events import OutboxEvent, User
 from ..protocol import versions
 from ..protocol.diagnostics import Diagnostic, MessageRejected, invalid, quote
 from ..protocol.limits import LimitPassed
@@ -19,58 +20,53 @@ from ..surface.drafts import private_path
 from ..surface.evaluation import MASK, EvalContext
 from ..surface.state import Surface
 from ..surface.tree import Tree
-from .config import User
 from .deliveries import is_backed_up, post_event
 from .outbox import add_audit_entry, add_event, require_room
 from .policy import ActionRequest, Decision, audit_entry
-from .records import Asked, AuditEntry, OutboxEvent
+from .records import Asked, AuditEntry
 from .state import Session
 
 
 @dataclass(frozen=True, slots=True)
-class Calls:
+class CallGroup:
     """Calls to one function from one component, of which the policy is asked about the first."""
 
     request: ActionRequest
-    pending_calls: list[PendingCall]
+    pending: list[PendingCall]
     by_press: bool = False
 
 
-def next_calls(session: Session) -> Calls | None:
+def next_calls(session: Session) -> CallGroup | None:
     """Calls that the page needs and that can be made now."""
-    for tree in session.view.trees.values():
-        if tree.pending_calls and not (
-            tree.surface.creation.by_connected and is_backed_up(session)
-        ):
+    for tree in session.view.trees_with_calls():
+        if not (tree.surface.creation.by_connected and is_backed_up(session)):
             first, *others = tree.pending_calls.values()
             place = (first.name, first.component_id)
             alike = [one for one in others if (one.name, one.component_id) == place]
-            return Calls(_request(session, tree, first, session.config.user), [first, *alike])
+            return CallGroup(_request(session, tree, first, session.config.user), [first, *alike])
     return None
 
 
 def call_for_press(
-    session: Session, surface_id: str, pending_call: PendingCall, user: User | None
-) -> Calls | None:
-    """None for a call that has been made already, or is no longer needed."""
-    if (tree := _still_open(session, surface_id, pending_call)) is None:
+    session: Session, surface_id: str, call: PendingCall, user: User | None
+) -> CallGroup | None:
+    """A call that a press waits for, or None if it has been made or is no longer needed."""
+    if (tree := _still_open(session, surface_id, call)) is None:
         return None
-    return Calls(
-        _request(session, tree, pending_call, user or session.config.user), [pending_call], True
-    )
+    return CallGroup(_request(session, tree, call, user or session.config.user), [call], True)
 
 
-def make_calls(session: Session, calls: Calls, decision: Decision, now: datetime) -> None:
+def make_calls(session: Session, calls: CallGroup, decision: Decision, now: datetime) -> None:
     """Record the decision, and send the call if it is allowed."""
     # A name that is not granted is denied whatever its arguments, so one entry stands for all.
-    decided = calls.pending_calls if decision.notice == "not_granted" else calls.pending_calls[:1]
+    decided = calls.pending if decision.notice == "not_granted" else calls.pending[:1]
     entry: AuditEntry | None = audit_entry(calls.request, decision, now)
-    for pending_call in decided:
-        if (tree := _still_open(session, calls.request.surface_id, pending_call)) is None:
+    for call in decided:
+        if (tree := _still_open(session, calls.request.surface_id, call)) is None:
             continue
-        tree.close_call(pending_call.id)
+        tree.close_call(call.id)
         try:
-            require_room(session, len(pending_call.call))
+            require_room(session, len(call.call))
             forgotten = _answers_to_forget(tree)
         except LimitPassed as passed:
             _give_up(session, tree, passed.diagnostic)
@@ -80,33 +76,30 @@ def make_calls(session: Session, calls: Calls, decision: Decision, now: datetime
             entry = None
         if decision.notice == "check_failed":
             return  # No one said no, so it is asked again when it is next needed.
-        session.apply(Asked(tree.surface.id, pending_call.id, forgotten), [])
+        session.apply(Asked(tree.surface.id, call.id, forgotten))
         if decision.allowed:
-            _send(session, tree, pending_call, calls)
+            _send(session, tree, call, calls)
         else:
             with suppress(LimitPassed):
-                session.apply(
-                    Answer(pending_call.id, None, "it is not allowed in this session"), []
-                )
+                session.apply(Answer(call.id, None, "it is not allowed in this session"))
 
 
-def _request(
-    session: Session, tree: Tree, pending_call: PendingCall, user: User | None
-) -> ActionRequest:
-    arguments = msgspec.json.decode(pending_call.call)["args"]
-    place = (tree.surface.id, pending_call.component_id)
-    return ActionRequest(
-        session.config.tenant, session.id, user, *place, pending_call.name, arguments
-    )
+def _request(session: Session, tree: Tree, call: PendingCall, user: User | None) -> ActionRequest:
+    arguments = msgspec.json.decode(call.call)["args"]
+    place = (tree.surface.id, call.component_id)
+    return ActionRequest(session.config.tenant, session.id, user, *place, call.name, arguments)
 
 
-def _send(session: Session, tree: Tree, pending_call: PendingCall, calls: Calls) -> None:
+def _send(session: Session, tree: Tree, call: PendingCall, calls: CallGroup) -> None:
     creation = tree.surface.creation
-    message = partial(tree.surface.dialect.call_message, tree.surface.id, pending_call.id)
-    call = msgspec.Raw(pending_call.call)
-    event = OutboxEvent(message(call), user=calls.request.user, for_connected=creation.by_connected)
+    message = partial(tree.surface.dialect.call_message, tree.surface.id, call.id)
+    event = OutboxEvent(
+        message(msgspec.Raw(call.call)),
+        user=calls.request.user,
+        for_connected=creation.by_connected,
+    )
     may_hold_secret = calls.by_press and tree.draft_layer.evaluation(()).secrets_at(())
-    masked = message({"@call": pending_call.name, "args": MASK}) if may_hold_secret else None
+    masked = message({"@call": call.name, "args": MASK}) if may_hold_secret else None
     post_event(session, event, masked)
 
 
@@ -133,14 +126,15 @@ def _is_read(tree: Tree, call_id: str) -> bool:
     return next(tree.dependencies.readers(private_path(call_id)), None) is not None
 
 
-def _still_open(session: Session, surface_id: str, pending_call: PendingCall) -> Tree | None:
+def _still_open(session: Session, surface_id: str, call: PendingCall) -> Tree | None:
     tree = session.view.trees.get(surface_id)
-    if tree is None or tree.surface.serial != pending_call.serial:
+    if tree is None or tree.surface.serial != call.serial:
         return None
-    return None if pending_call.id in tree.surface.answers else tree
+    return None if call.id in tree.surface.answers else tree
 
 
 def run_for_agent(session: Session, call: CallFunction, *, connected: bool) -> None:
+    """Run a catalog function that the agent has called, and send it the response."""
     respond = partial(versions.DIALECTS[call.version].response_message, call.call_id)
     try:
         message = respond(value=_run(session, call))
@@ -156,12 +150,12 @@ def run_for_agent(session: Session, call: CallFunction, *, connected: bool) -> N
 
 
 class _Failed(Exception):
-    """Takes a code and a message."""
+    """An agent's call failed. Its arguments are a code and a message."""
 
 
 def _run(session: Session, call: CallFunction) -> Json:
     name, catalog_id = to_text(call.call.get("call")), to_text(call.call.get("catalogId"))
-    compiled = session.offered.get(catalog_id)
+    compiled = session.surfaces.offered.get(catalog_id)
     function = compiled.catalog.functions.get(name) if compiled else None
     if not (compiled and function and function.run and function.callers != "rendererOnly"):
         problem = f"The catalog {quote(catalog_id)} has no {quote(name)} that an agent may call."
@@ -172,9 +166,9 @@ def _run(session: Session, call: CallFunction) -> Json:
         CreateSurface("", call.version, "", {}, False), 0, compiled.catalog, context, []
     )
     if call.surface_id is not None:
-        if call.surface_id not in session.view.trees:
+        if call.surface_id not in session.surfaces:
             raise _Failed("INVALID_FUNCTION_CALL", f"There is no surface {quote(call.surface_id)}.")
-        surface.data = session.view.trees[call.surface_id].surface.data
+        surface.data = session.surfaces[call.surface_id].data
     evaluation = EvalContext(surface, context, DependencyIndex(), ())
     context.begin(enforce_limits=True)
     try:

@@ -59,7 +59,7 @@ def receive_once(
         total = Report(receipt.accepted, receipt.errors, receipt.warnings)
         total.add(new)
         session.apply(
-            Receipt(progress.key, count, digest, total.accepted, total.errors, total.warnings), []
+            Receipt(progress.key, count, digest, total.accepted, total.errors, total.warnings)
         )
     return report, Progress(progress.key, count, digest)
 

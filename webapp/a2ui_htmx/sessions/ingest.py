@@ -9,10 +9,10 @@ from typing import Literal
 from msgspec import Struct
 
 from ..checkpoints import checkpoint
+from ..conversation.events import OutboxEvent
 from ..metrics import MESSAGES
 from ..protocol import versions
 from ..protocol.diagnostics import Diagnostic, MessageRejected, deviation, quote
-from ..protocol.dialects.base import Dialect
 from ..protocol.documents import Document, Entry
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import (
@@ -26,10 +26,9 @@ from ..protocol.messages import (
 from ..protocol.outgoing import ErrorBody, ErrorMessage
 from ..protocol.paths import parse_path
 from ..protocol.values import Json, nests_deeper
-from ..protocol.versions import KINDS
+from ..protocol.versions import KINDS, Dialect
 from .function_calls import run_for_agent
 from .outbox import add_event, add_to_trace, require_room
-from .records import OutboxEvent
 from .state import Session
 from .trace import obscured_in
 
@@ -157,8 +156,8 @@ def _trace(
 
 
 def _dialect_of(session: Session, surface_id: str) -> Dialect | None:
-    tree = session.view.trees.get(surface_id)
-    return tree.surface.dialect if tree else None
+    surface = session.surfaces.get(surface_id)
+    return surface.dialect if surface else None
 
 
 def _answer(

@@ -47,7 +47,7 @@ async def _listen(repository: SessionRepository) -> None:
                     known.heard = max(
                         known.heard, math.inf if moved.revision is None else moved.revision
                     )
-                    if known.session is None or known.heard > known.session.view.revision:
+                    if known.session is None or known.heard > known.session.revision:
                         known.announce()
         except StoreUnavailable as error:
             if not is_down:

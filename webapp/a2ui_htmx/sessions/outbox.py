@@ -4,10 +4,11 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from ..conversation.events import OutboxEvent
 from ..protocol.limits import LimitPassed
 from ..protocol.outgoing import timestamp
 from ..protocol.values import Json
-from .records import AuditEntry, Counted, OutboxEvent, Traced
+from .records import AuditEntry, Counted, Traced
 from .state import Session
 from .trace import LARGEST_MESSAGE_BYTES
 
@@ -36,11 +37,11 @@ def add_to_trace(session: Session, direction: str, message: Json, **notes: Json)
         encoded = msgspec.json.encode(message)
         kept = msgspec.Raw(encoded) if len(encoded) <= LARGEST_MESSAGE_BYTES else None
         entry = {"time": timestamp(datetime.now(UTC)), "direction": direction, "message": kept}
-        session.apply(Traced(entry | notes), [])
+        session.apply(Traced(entry | notes))
 
 
 def _counted(session: Session, record: OutboxEvent | AuditEntry) -> bytes:
     encoded = msgspec.json.encode(record)
     session.uncommitted.outbox_bytes += len(encoded)
-    session.apply(Counted(len(encoded)), [])
+    session.apply(Counted(len(encoded)))
     return encoded

@@ -80,9 +80,9 @@ def data_models(session: Session, pressed: Tree | None) -> tuple[bytes, SentDraf
     connected = pressed.surface.creation.by_connected if pressed else True
     models, dialect = {}, pressed.surface.dialect if pressed else versions.DEFAULT
     sent: SentDrafts = {}
-    for tree in session.view.trees.values():
-        surface, creation = tree.surface, tree.surface.creation
-        if creation.send_data_model and creation.by_connected == connected:
+    for surface in session.surfaces.sending_data.values():
+        if surface.creation.by_connected == connected:
+            tree = session.view.trees[surface.id]
             drafted = [
                 one for one in surface.drafts.at(()) if tree is pressed or _is_open(tree, one)
             ]
@@ -126,11 +126,11 @@ def action_messages(
 def mark_sent(session: Session, sent: SentDrafts) -> None:
     """Record what the agent now has, apart from drafts that have been edited since."""
     for surface_id, drafts in sent.items():
-        if tree := session.view.trees.get(surface_id):
-            now = tree.surface.drafts
+        if surface := session.surfaces.get(surface_id):
+            now = surface.drafts
             same = (path for path, draft in drafts.items() if now.values.get(path) == draft)
             if paths := [path for path in same if path not in now.sent]:
-                session.apply(Sent(surface_id, paths), [])
+                session.apply(Sent(surface_id, paths))
 
 
 def _drafts_told(evaluation: EvalContext, button: Button, context: Expression) -> dict[Path, Draft]:

@@ -10,12 +10,14 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from ..conversation.events import User
 from ..protocol.diagnostics import shorten
 from ..protocol.outgoing import timestamp
 from ..protocol.values import Json
 from ..scheduler import Scheduler
 from ..tenants.settings import ActionRule, TenantSettings
-from .config import SessionConfig, User, granted_actions, matches
+from .config import SessionConfig
+from .grants import granted_actions, matches
 from .records import AuditEntry
 from .webhooks import Webhooks
 

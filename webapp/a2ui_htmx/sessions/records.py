@@ -1,74 +1,41 @@
-"""The stored format: a session is its terms, a snapshot, and a journal of changes since.
+"""The stored format of a session: a snapshot, and a journal of the changes since.
 
-Whatever a release stored must open in every later one, so fields may be added here, with a
-default, but not renamed or removed.
+A field may be added here with a default. Any other change needs one of `stores/migrations`.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, TypeAlias
+from typing import Generic, TypeAlias, TypeVar
 
 from msgspec import Struct, field
 
 from ..catalog.i18n.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
+from ..conversation.events import User
+from ..conversation.items import Item
+from ..conversation.queue import DeliveryQueue
+from ..conversation.timeline import TimelineChange
 from ..protocol.messages import CreateSurface, Message, Together, UpdateComponents
 from ..protocol.outgoing import ErrorMessage
 from ..protocol.paths import Path
 from ..protocol.values import Json
-from ..render.items import Remark
+from ..stores.base import FORMAT_VERSION
 from ..surface.drafts import Draft, Match
 from ..surface.state import SurfaceRecord
 from .compaction import JournalSize
-from .config import GrantMedia, SessionConfig, User
+from .config import SessionConfig
 
-
-class OutboxEvent(Struct):
-    """An entry of the outbox, less the id that the store gives it."""
-
-    message: Json
-    metadata: Json = {}
-    user: User | None = None
-    text: str | None = None
-    """What the viewer typed into the chat."""
-    for_connected: bool = False
-    errors: list[ErrorMessage] = []
-
-
-class Delivery(Struct):
-    id: str
-    event: OutboxEvent
-    retries: int = 0
-    """How many turns of errors have led to this one."""
-
-
-class Deliveries(Struct, tag="deliveries"):
-    """The queue for the connected agent, and how the first of it stands."""
-
-    queue: list[Delivery] = []
-    started: bool = False
-    """Whether the agent may already have acted on it."""
-    failure: str | None = None
-
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self.queue) and self.failure is None
-
-
-class Say(Struct, tag="say"):
-    speaker: Literal["viewer", "agent", "note"]
-    text: str
-    continues: bool = False
-
-
-class Remember(Struct, tag="remember"):
-    memory: bytes
+C = TypeVar("C")
 
 
 class Edit(Struct, tag="edit"):
+    """The viewer entered values."""
+
     surface_id: str
     drafts: list[tuple[Path, Draft]]
 
 
 class Touch(Struct, tag="touch"):
+    """The failing checks of these controls are to be shown, or no longer."""
+
     surface_id: str
     paths: list[Path]
     touched: bool = True
@@ -96,6 +63,21 @@ class Sent(Struct, tag="sent"):
     paths: list[Path]
 
 
+class Asked(Struct, tag="asked"):
+    """A call to one of the agent's functions was decided on."""
+
+    surface_id: str
+    call_id: str
+    forgotten: list[str] = []
+    """Answers that nothing shows any more, which make room for it."""
+
+
+class Remember(Struct, tag="remember"):
+    """The connected agent's `turn.memory`, as JSON."""
+
+    memory: bytes
+
+
 class Counted(Struct, tag="counted"):
     """Bytes were added to the session's events or audit entries."""
 
@@ -106,15 +88,6 @@ class Pressed(Struct, tag="pressed"):
     """A press was acted on. Remembering its token makes a retried post harmless."""
 
     token: str
-
-
-class Asked(Struct, tag="asked"):
-    """A call to one of the agent's functions was decided on."""
-
-    surface_id: str
-    call_id: str
-    forgotten: list[str] = []
-    """Answers that nothing shows any more, which make room for it."""
 
 
 class Traced(Struct, tag="traced"):
@@ -137,47 +110,48 @@ class Localize(Struct, tag="localize"):
     timezone: str
 
 
-Change: TypeAlias = (
-    Message
-    | Edit
-    | Touch
-    | SetState
-    | Matched
-    | Sent
-    | Counted
-    | Pressed
-    | Localize
-    | GrantMedia
-    | Deliveries
-    | Say
-    | Remember
-    | Receipt
-    | Asked
-    | Traced
-)
+class GrantMedia(Struct, tag="media"):
+    """The tenant's media hosts and agent, and which of the session's own hosts no longer count."""
+
+    hosts: tuple[str, ...]
+    agent_origins: tuple[str, ...] = ()
+    withdrawn: tuple[str, ...] = ()
 
 
-class Snapshot(Struct):
+DraftChange: TypeAlias = Edit | Touch | Matched | Sent
+SurfaceChange: TypeAlias = Message | DraftChange | SetState | Asked
+ConversationChange: TypeAlias = TimelineChange | DeliveryQueue | Remember
+Bookkeeping: TypeAlias = Counted | Pressed | Receipt | Traced
+Change: TypeAlias = SurfaceChange | ConversationChange | Bookkeeping | Localize | GrantMedia
+
+
+class JournalEntry(Struct, Generic[C], array_like=True):
+    """The changes of one commit."""
+
+    format: int
+    changes: list[C]
+
+
+class Snapshot(Struct, kw_only=True):
+    format: int = FORMAT_VERSION
     config: SessionConfig = field(name="terms")
     salt: bytes
     locale: tuple[str, str] = (DEFAULT_LANGUAGE, DEFAULT_TIMEZONE)
-    last_serial: int = 0
+    media: GrantMedia = field(default_factory=lambda: GrantMedia(()))
     surfaces: list[SurfaceRecord] = []
-    presses: list[str] = []
-    tenant_media_hosts: tuple[str, ...] = ()
-    remarks: list[Remark] = []
-    deliveries: Deliveries = field(default_factory=Deliveries)
+    items: list[Item] = []
+    last_serial: int = 0
+    deliveries: DeliveryQueue = field(default_factory=DeliveryQueue)
     memory: bytes = b"{}"
+    presses: list[str] = []
     receipts: list[Receipt] = []
     trace: list[Json] = []
-    agent_origins: tuple[str, ...] = ()
-    withdrawn_media_hosts: tuple[str, ...] = ()
     events_bytes: int = 0
     journal: JournalSize = field(default_factory=JournalSize)
 
 
 class AuditEntry(Struct, rename="camel"):
-    """Holds no context, so nothing that a viewer entered."""
+    """A decision on an action. It holds no context, so nothing that a viewer entered."""
 
     time: str
     session_id: str

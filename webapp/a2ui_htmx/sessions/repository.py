@@ -1,5 +1,6 @@
-"""Keeps live sessions in step with the store: nothing is seen until it is committed."""
+"""Loads, caches and commits sessions. No change is seen until the store has it."""
 
+import asyncio
 import math
 import secrets
 from collections.abc import Callable
@@ -8,78 +9,67 @@ from functools import partial
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from ..catalog.i18n.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE
 from ..exceptions import NoSuchSession, NotFound, TooMany
 from ..memory import MemoryBudget, Reservation
-from ..protocol.limits import Limits, QuotaReached
+from ..protocol.limits import QuotaReached
 from ..protocol.weight import text_weight, weight_of
-from ..render.translations import Translations
-from ..scheduler import Scheduler
-from ..stores.base import Commit, Conflict, Store, Stored
-from ..stores.cipher import Cipher
-from ..tenants.repository import TenantRepository
+from ..render.view import RenderSettings
+from ..settings import Settings
+from ..storage import Storage
+from ..stores.base import Commit, Conflict, Stored
+from ..stores.migrations import upgrade_session
 from ..tenants.tenant import Tenant
 from .cache import CacheEntry, SessionCache
 from .compaction import JournalSize, Tally
-from .config import ChatGrants, SessionConfig, config_in_force, media_grant
+from .config import SessionConfig
+from .grants import ChatGrants, config_in_force, media_grant
 from .records import Change, Snapshot, catalog_versions_named
 from .state import Session, Uncommitted, read_entry
 from .storage_quota import StorageQuota
 
 T = TypeVar("T")
 
+Listener = Callable[[Session, bool], None]
+"""Takes a session that has changed or been loaded, and whether by a commit of this worker's."""
+
 
 class SessionRepository:
     def __init__(
         self,
-        store: Store,
-        cipher: Cipher,
-        tenants: TenantRepository,
-        strings: Translations,
-        scheduler: Scheduler,
-        memory_bytes: int,
-        limits: Limits,
+        storage: Storage,
+        settings: Settings,
+        render_settings: RenderSettings,
+        chat_grants: ChatGrants | None,
     ) -> None:
-        self.store = store
-        self.cipher = cipher
-        self.tenants = tenants
-        self.strings = strings
-        self.scheduler = scheduler
+        self.store = storage.store
+        self.cipher = storage.cipher
+        self.tenants = storage.tenants
+        self.scheduler = storage.scheduler
         self.cache = SessionCache()
-        self.memory = MemoryBudget(memory_bytes, self.cache)
-        self.storage = StorageQuota(store)
-        self._limits = limits
-        self.chat_grants: ChatGrants | None = None
-        self.on_waiting: Callable[[str], None] = lambda session_id: None
-        """Told of each commit that leaves something to deliver to a connected agent."""
-        self.on_questions: Callable[[str], None] = lambda session_id: None
-        """Told whenever a session has calls to make to its agent's functions."""
+        self.memory = MemoryBudget(settings.memory_bytes, self.cache.evict_down_to)
+        self.quota = StorageQuota(self.store)
+        self.render_settings = render_settings
+        self._limits = settings.limits
+        self._chat_grants = chat_grants
+        self._listeners: list[Listener] = []
 
-    def first_snapshot(self, config: SessionConfig, tenant: Tenant) -> Snapshot:
-        locale = (config.language or DEFAULT_LANGUAGE, config.timezone or DEFAULT_TIMEZONE)
-        return Snapshot(
-            config,
-            secrets.token_bytes(16),
-            locale,
-            tenant_media_hosts=tenant.settings.media_hosts,
-            agent_origins=tenant.agent_origins,
-            journal=JournalSize(sent=Tally(weight_of(config))),
-        )
+    def subscribe(self, listener: Listener) -> None:
+        self._listeners.append(listener)
 
     async def create(self, session_id: str, config: SessionConfig) -> bool:
-        """Returns False if there is a session with that id already."""
+        """Store a new session. Returns False if there is one with that id already."""
         tenant = await self.tenants.get(config.tenant)
         try:
-            (await self.storage.room_of(tenant)).require()
+            (await self.quota.room_of(tenant)).require()
         except QuotaReached as reached:
             raise TooMany(f"{reached} Delete sessions, or have it raised.") from None
-        snapshot, most = self.first_snapshot(config, tenant), tenant.settings.quotas.sessions
+        snapshot, most = first_snapshot(config, tenant), tenant.settings.quotas.sessions
         encrypted = self.cipher.encrypt(msgspec.json.encode(snapshot), session_id)
         if await self.store.create(session_id, config.tenant, encrypted, most):
-            await self.storage.record(
-                tenant.name, session_id, "sent", 0, snapshot.journal.sent.size
-            )
+            await self.quota.record(tenant.name, session_id, "sent", 0, snapshot.journal.sent.size)
             await self._require_tenant(session_id, tenant.name)
             return True
         if await self.store.owner(session_id):
@@ -88,21 +78,21 @@ class SessionRepository:
 
     async def delete(self, session_id: str) -> None:
         await self.store.delete(session_id)
-        self.storage.forget_all()
+        self.quota.forget_all()
         with self.cache.hold(session_id) as cached:
             cached.heard = math.inf  # Work that is under way may put its copy back.
             if not cached.lock.locked():
                 self.cache.take(cached)
             cached.announce()
 
-    async def delete_tenant(self, name: str) -> None:
-        for session_id in set(await self.tenants.delete(name)) & self.cache.keys():
-            await self.delete(session_id)
-
     async def config(self, session_id: str) -> SessionConfig:
-        """The session's terms as they are in force today."""
+        """The session's configuration, less the grants that have since been withdrawn."""
         config = await self.read(session_id, lambda session: session.config, heard=True)
-        return config_in_force(config, self.chat_grants)
+        return config_in_force(config, self._chat_grants)
+
+    async def config_and_tenant(self, session_id: str) -> tuple[SessionConfig, Tenant]:
+        config = await self.config(session_id)
+        return config, await self.tenants.get(config.tenant)
 
     async def read(
         self,
@@ -136,9 +126,9 @@ class SessionRepository:
                     self.cache.take(cached)
                     await self._work(session, session.view.settle)
                     self._keep(cached, session)
-                return (
-                    look(session) if is_quick(session) else await self._look(session, cached, look)
-                )
+                if is_quick(session):
+                    return look(session)
+                return await self._look(session, cached, look)
 
     async def transact(self, session_id: str, work: Callable[[Session], T]) -> T:
         """Run `work` alone on a session, and commit what it changed. It may be run again."""
@@ -147,11 +137,24 @@ class SessionRepository:
                 while True:
                     session = await self._current(session_id, cached, ask=True)
                     tenant = await self.tenants.get(session.config.tenant)
-                    session.storage = await self.storage.room_of(tenant)
-                    try:
+                    session.storage = await self.quota.room_of(tenant)
+                    with suppress(Conflict):
                         return await self._change(session, cached, work)
-                    except Conflict:
-                        continue
+
+    async def until(self, session_id: str, is_done: Callable[[Session], bool]) -> None:
+        """Wait for a revision at which `is_done` holds."""
+        with self.cache.hold(session_id) as cached:
+            while True:
+                moved = cached.moved
+                if await self.read(session_id, is_done, heard=True):
+                    return
+                await moved.wait()
+
+    async def until_quiet(self, session_id: str, seconds: float) -> None:
+        """Wait until the session has not changed for that long."""
+        with self.cache.hold(session_id) as cached, suppress(TimeoutError):
+            while True:
+                await asyncio.wait_for(cached.moved.wait(), seconds)
 
     async def _require_tenant(self, session_id: str, name: str) -> None:
         """Take a new session back if its tenant's deletion may have passed it by."""
@@ -162,10 +165,11 @@ class SessionRepository:
         raise NotFound(f"There is no tenant {name!r}.")
 
     async def _current(self, session_id: str, cached: CacheEntry, *, ask: bool) -> Session:
+        """The session as the store has it, with its tenant's catalogs and media hosts of today."""
         while True:
             session = None if cached.is_suspect else cached.session
             try:
-                if session is None or ask or cached.heard > session.view.revision:
+                if session is None or ask or cached.heard > session.revision:
                     session = await self._refresh(session_id, cached, session)
                 tenant = await self.tenants.get(session.config.tenant)
                 if tenant.record.is_being_deleted:
@@ -173,17 +177,12 @@ class SessionRepository:
             except NotFound:
                 self.cache.take(cached)
                 raise NoSuchSession from None
-            session.offered = tenant.catalogs
-            in_force = config_in_force(session.config, self.chat_grants)
-            grant = media_grant(session.config, in_force, tenant)
-            if grant == session.media_grant:
+            session.surfaces.offered = tenant.catalogs
+            in_force = config_in_force(session.config, self._chat_grants)
+            if (grant := media_grant(session.config, in_force, tenant)) == session.media_grant:
                 return session
-            try:
-                await self._change(
-                    session, cached, partial(Session.apply, change=grant, diagnostics=[])
-                )
-            except Conflict:
-                continue
+            with suppress(Conflict):
+                await self._change(session, cached, partial(Session.apply, change=grant))
 
     async def _refresh(
         self, session_id: str, cached: CacheEntry, session: Session | None
@@ -191,7 +190,7 @@ class SessionRepository:
         if session is None:
             self.cache.take(cached)
             cached.is_suspect, cached.heard = False, 0
-        stored = await self.store.load(session_id, session.view.revision if session else None)
+        stored = await self.store.load(session_id, session.revision if session else None)
         if stored is None:
             raise NotFound
         if session and stored.snapshot is None and not stored.journal:
@@ -204,39 +203,44 @@ class SessionRepository:
         return caught_up
 
     async def _replay(self, session_id: str, stored: Stored, session: Session | None) -> Session:
-        tenant = session.config.tenant if session else await self.store.owner(session_id)
-        if tenant is None:
+        """Build a session from a stored snapshot and journal, or bring one up to date."""
+        name = session.config.tenant if session else await self.store.owner(session_id)
+        if name is None:
             raise NotFound
-        run, encrypted = partial(self.scheduler.run, tenant), [stored.snapshot, *stored.journal]
+        tenant, run = await self.tenants.get(name), partial(self.scheduler.run, name)
+        encrypted = [stored.snapshot or b"", *stored.journal]
 
-        def decrypt() -> list[tuple[bytes, int]]:
-            texts = (self.cipher.open(one, session_id) if one else b"" for one in encrypted)
-            return [(text, text_weight(text)) for text in texts]
+        def decrypt() -> tuple[list[bytes], int]:
+            texts = [one and self.cipher.decrypt(one, session_id) for one in encrypted]
+            return texts, sum(map(text_weight, texts))
 
-        def decode() -> tuple[Snapshot | None, list[list[Change]]]:
+        def decode() -> tuple[Snapshot | None, list[list[tuple[Change, int]]]]:
+            head, *journal = texts
+            if head:
+                head, journal = upgrade_session(head, journal, tenant.settings.agent is not None)
             snapshot = msgspec.json.decode(head, type=Snapshot) if head else None
-            return snapshot, [read_entry(text) for text, _ in journal]
+            return snapshot, list(map(read_entry, journal))
 
-        with self.memory.for_work(tenant, session_id) as reservation:
-            reservation.resize(2 * sum(len(one or b"") for one in encrypted))
-            (head, weight), *journal = await run(decrypt)
-            reservation.resize(weight + sum(weight for _, weight in journal))
+        with self.memory.for_work(name, session_id) as reservation:
+            reservation.resize(2 * sum(map(len, encrypted)))
+            texts, weight = await run(decrypt)
+            reservation.resize(weight)
             snapshot, entries = await run(decode)
-            today = (await self.tenants.get(tenant)).settings.limits(self._limits)
-            records = [*(snapshot.surfaces if snapshot else ()), *(c for e in entries for c in e)]
-            versions = set(catalog_versions_named(records))
-            catalogs = {one: await self.tenants.versions.compiled(tenant, one) for one in versions}
+            changes = [change for entry in entries for change, _ in entry]
+            named = set(
+                catalog_versions_named([*(snapshot.surfaces if snapshot else ()), *changes])
+            )
+            catalogs = {one: await self.tenants.versions.compiled(name, one) for one in named}
             if snapshot:
-                # Formats before 3 did not count it.
-                snapshot.journal.sent.earlier = snapshot.journal.sent.earlier or weight
-                limits = snapshot.config.limits.with_room_of(today)
-                snapshot.config = msgspec.structs.replace(snapshot.config, limits=limits)
-                session = await run(partial(Session, session_id, snapshot, catalogs, self.strings))
+                limits = snapshot.config.limits.with_room_of(tenant.settings.limits(self._limits))
+                snapshot.config = replace(snapshot.config, limits=limits)
+                session = await run(
+                    partial(Session, session_id, snapshot, catalogs, self.render_settings)
+                )
             assert session
-            session.catalogs |= catalogs
+            session.surfaces.catalogs |= catalogs
             catch_up = partial(session.catch_up, entries, stored.revision if snapshot else None)
             await run(catch_up, partial(_reserve, reservation, session))
-            await run(partial(session.count_entries, entries, [text for text, _ in journal]))
         return session
 
     async def _change(
@@ -250,13 +254,11 @@ class SessionRepository:
         )
         if commit:
             await self.store.commit(commit)
-            session.view.advance()
+            session.advance()
             cached.announce()
-            if session.deliveries.is_waiting:
-                self.on_waiting(session.id)
-        self._keep(cached, session)
+        self._keep(cached, session, is_own_commit=commit is not None)
         for part, size in session.stored_bytes.items():
-            await self.storage.record(session.config.tenant, session.id, part, before[part], size)
+            await self.quota.record(session.config.tenant, session.id, part, before[part], size)
         return result
 
     async def _work(self, session: Session, work: Callable[[], T]) -> T:
@@ -273,28 +275,38 @@ class SessionRepository:
         finally:
             self.cache.put(cached, session)
 
-    def _keep(self, cached: CacheEntry, session: Session) -> None:
+    def _keep(self, cached: CacheEntry, session: Session, *, is_own_commit: bool = False) -> None:
         self.cache.put(cached, session)
         self.memory.trim()
-        if any(tree.pending_calls for tree in session.view.trees.values()):
-            self.on_questions(session.id)
+        for listener in self._listeners:
+            listener(session, is_own_commit)
 
     def _to_commit(self, session: Session) -> Commit | None:
-        if not session.uncommitted:
+        if not session.uncommitted.changes:
             return None
         done, session.uncommitted = session.uncommitted, Uncommitted()
-        encrypt, encode, tenant = self.cipher.encrypt, msgspec.json.encode, session.config.tenant
+        encrypt, tenant = self.cipher.encrypt, session.config.tenant
         snapshot = session.compact()
         return Commit(
             session.id,
             tenant,
-            session.view.revision + 1,
+            session.revision + 1,
             encrypt(done.journal_entry(), session.id),
-            encrypt(encode(snapshot), session.id) if snapshot else None,
+            encrypt(msgspec.json.encode(snapshot), session.id) if snapshot else None,
             tuple(encrypt(event, session.id) for event in done.events),
             tuple(encrypt(audited, tenant) for audited in done.audit),
             session.deliveries.is_waiting if session.config.connected else None,
         )
+
+
+def first_snapshot(config: SessionConfig, tenant: Tenant) -> Snapshot:
+    return Snapshot(
+        config=config,
+        salt=secrets.token_bytes(16),
+        locale=(config.locale or DEFAULT_LANGUAGE, config.timezone or DEFAULT_TIMEZONE),
+        media=media_grant(config, config, tenant),
+        journal=JournalSize(sent=Tally(weight_of(config))),
+    )
 
 
 def _reserve(reservation: Reservation, session: Session, holding: int) -> None:

@@ -129,21 +129,26 @@ class Streams:
         self, session_id: str, shown: int, encode: Callable[[bytes, int], bytes]
     ) -> _Update | None:
         def key(session: Session) -> tuple[str, int, int]:
-            return session_id, shown if session.view.knows(shown) else -1, session.view.revision
+            return (
+                session_id,
+                shown if session.view.can_patch(session.revision - shown) else -1,
+                session.revision,
+            )
 
         def is_quick(session: Session) -> bool:
-            return session.view.is_near(shown) or key(session) in self._updates
+            return (
+                session.view.is_small or session.revision == shown or key(session) in self._updates
+            )
 
         def catch_up(session: Session) -> _Update | None:
-            view = session.view
-            if view.revision == shown:
+            if session.revision == shown:
                 return None
             if (update := self._updates.get(wanted := key(session))) is None:
-                encoded = encode(view.patch_since(shown), view.revision)
+                encoded = encode(session.view.patch(session.revision - shown), session.revision)
                 reservation = self._repository.memory.for_transfer(
                     session.config.tenant, session_id
                 )
-                update = _Update(wanted, view.revision, encoded, reservation)
+                update = _Update(wanted, session.revision, encoded, reservation)
             return update
 
         # Not stored from the thread, which runs on for a moment if its page has gone.
@@ -157,7 +162,8 @@ class Streams:
         def decrypt() -> list[tuple[int, T]]:
             decode = partial(msgspec.json.decode, type=kind)
             return [
-                (number, decode(self._repository.cipher.open(one, owner))) for number, one in rows
+                (number, decode(self._repository.cipher.decrypt(one, owner)))
+                for number, one in rows
             ]
 
         if (size := sum(len(encrypted) for _, encrypted in rows)) <= _QUICK_BYTES:

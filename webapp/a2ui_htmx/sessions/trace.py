@@ -6,6 +6,7 @@ earlier messages too, and after the surface is gone.
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import TypedDict
 
 from ..catalog.definition import owner_of
@@ -13,6 +14,7 @@ from ..protocol.paths import Path, array_index
 from ..protocol.values import Json
 from ..protocol.weight import weight_of
 from ..surface.controls import Field
+from ..surface.state import Surface
 from ..surface.tree import Tree
 
 ANY_INDEX = "-"
@@ -52,6 +54,16 @@ class Trace:
                 self.weight -= weight_of(entries[0])
                 entries[0]["sent"] = [*sent, *entries[0].get("sent", ())][-_SECRETS_KEPT:]
                 self.weight += weight_of(entries[0])
+
+
+@dataclass(frozen=True, slots=True)
+class Inspected:
+    """What the studio is given of a session, still unmasked."""
+
+    is_traced: bool
+    trace: Trace
+    surfaces: list[Surface]
+    obscured: list[Obscured]
 
 
 def obscured_in(tree: Tree) -> Obscured:

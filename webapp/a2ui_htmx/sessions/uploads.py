@@ -39,12 +39,12 @@ async def keep_file(
         return reference, repository.cipher.encrypt(file.content, session_id), room
 
     tenant = await repository.tenants.get((await repository.config(session_id)).tenant)
-    (await repository.storage.room_of(tenant)).require_for_files()
+    (await repository.quota.room_of(tenant)).require_for_files()
     reference, encrypted, room = await repository.show(session_id, admit)
     total = await repository.store.put_file(session_id, reference["fileId"], encrypted, room)
     if total is None:
         raise FileRefused("files_full")
-    await repository.storage.record(tenant.name, session_id, "files", total - len(encrypted), total)
+    await repository.quota.record(tenant.name, session_id, "files", total - len(encrypted), total)
     return reference
 
 
@@ -54,7 +54,7 @@ async def read_file(repository: SessionRepository, session_id: str, file_id: str
         if (encrypted := await repository.store.read_file(session_id, file_id)) is None:
             return None
         reservation.resize(2 * len(encrypted))
-        decrypt = partial(repository.cipher.open, encrypted, session_id)
+        decrypt = partial(repository.cipher.decrypt, encrypted, session_id)
         return await repository.scheduler.run(config.tenant, decrypt)
 
 
@@ -79,7 +79,5 @@ def _reference(session: Session, digest: str, file: File) -> Json:
     if len(file.content) > control.input.most:
         raise FileRefused("file_too_large")
     # Keyed, so that the agent cannot name a file before it is sent; and the same in a retry.
-    file_id = hashlib.blake2b(
-        file.content, digest_size=16, key=session.view.context.salt
-    ).hexdigest()
+    file_id = hashlib.blake2b(file.content, digest_size=16, key=session.salt).hexdigest()
     return {"fileId": file_id, "name": name, "type": kind, "size": len(file.content)}

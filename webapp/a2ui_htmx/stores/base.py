@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias, get_args
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Of all that is stored: the stores' own layouts, and the records that are sealed into them."""
 
 

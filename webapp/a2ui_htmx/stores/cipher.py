@@ -22,7 +22,7 @@ class Cipher:
         nonce = os.urandom(_NONCE_BYTES)
         return nonce + self._cipher.encrypt(nonce, plain, owner.encode())
 
-    def open(self, encrypted: bytes, owner: str) -> bytes:
+    def decrypt(self, encrypted: bytes, owner: str) -> bytes:
         return self._cipher.decrypt(
             encrypted[:_NONCE_BYTES], encrypted[_NONCE_BYTES:], owner.encode()
         )

@@ -10,7 +10,7 @@ from sqlite3 import Connection
 
 from ..exceptions import StoreUnavailable
 from .base import FORMAT_VERSION, Commit, Conflict, Moved, Page, SessionPart, Stored, Usage
-from .migrations.format_1 import SCHEMA
+from .migrations import sql_since
 from .sqlite import Database
 
 _POLL_SECONDS = 0.01
@@ -38,7 +38,7 @@ class SqliteStore:
         if version > FORMAT_VERSION:
             raise StoreUnavailable(f"{self._path} was written by a newer release of a2ui-htmx.")
         if version < FORMAT_VERSION:
-            self._db.run_script(SCHEMA)
+            self._db.run_script(sql_since(version))
 
     async def close(self) -> None:
         if hasattr(self, "_db"):

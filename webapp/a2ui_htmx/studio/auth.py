@@ -34,7 +34,7 @@ async def sign_in(request: Request, key: str, response: Response) -> bool:
     """The cookie holds the key, sealed, so that revoking the key ends the visit."""
     if await tenant_with_key(request, key) is None:
         return False
-    encrypted = services_of(request).sessions.repository.cipher.encrypt(key.encode(), _COOKIE)
+    encrypted = services_of(request).storage.cipher.encrypt(key.encode(), _COOKIE)
     is_secure = base_url(request).startswith("https:")
     value = urlsafe_b64encode(encrypted).decode()
     response.set_cookie(
@@ -46,7 +46,7 @@ async def sign_in(request: Request, key: str, response: Response) -> bool:
 async def sign_out(request: Request, response: Response) -> None:
     """Remove the cookie, and end any copy of it."""
     if await _signed_in_visit(request, None):
-        store = services_of(request).sessions.repository.store
+        store = services_of(request).storage.store
         await store.swap_record(_tombstone(_encrypted_key(request)), None, b"signed out")
     # `delete_cookie` wants a path, and this cookie has the browser's default one.
     response.set_cookie(_COOKIE, max_age=0, path=None)
@@ -61,7 +61,7 @@ def _tombstone(encrypted_key: bytes) -> str:
 
 
 async def _visit(request: Request, tenant: str | None = None) -> Visit:
-    find = _local_visit if request.app.state.is_local_studio else _signed_in_visit
+    find = _local_visit if services_of(request).is_local_studio else _signed_in_visit
     if visit := await find(request, tenant):
         set_owner(request, visit.tenant.name)
         return visit
@@ -81,9 +81,9 @@ async def _local_visit(request: Request, tenant: str | None) -> Visit:
 
 async def _signed_in_visit(request: Request, tenant: str | None) -> Visit | None:
     with suppress(ValueError, InvalidTag):
-        repository, encrypted = services_of(request).sessions.repository, _encrypted_key(request)
-        key = repository.cipher.open(encrypted, _COOKIE).decode()
-        if await repository.store.read_record(_tombstone(encrypted)):
+        storage, encrypted = services_of(request).storage, _encrypted_key(request)
+        key = storage.cipher.decrypt(encrypted, _COOKIE).decode()
+        if await storage.store.read_record(_tombstone(encrypted)):
             return None
         # A page names its tenant. If another tab has since signed in to another, its text stays.
         if (owner := await tenant_with_key(request, key)) and tenant in (None, owner.name):

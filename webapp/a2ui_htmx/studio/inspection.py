@@ -6,8 +6,7 @@ from typing import Any
 from ..catalog.definition import owner_of
 from ..protocol import versions
 from ..protocol.values import Json
-from ..sessions.state import Session
-from ..sessions.trace import obscured_in
+from ..sessions.service import Inspected
 from ..surface.state import Surface
 from .masking import Masker
 
@@ -23,13 +22,13 @@ class Inspection:
     """Messages that lead to the present state: those that came, if all were kept."""
 
 
-def inspect(session: Session) -> Inspection:
-    trees, entries = session.view.trees.values(), session.trace.entries
+def inspect(session: Inspected) -> Inspection:
+    surfaces, entries = session.surfaces, session.trace.entries
     noted = [entry["obscured"] for entry in entries if "obscured" in entry]
-    masker = Masker([*noted, *map(obscured_in, trees)])
-    trace, surfaces = list(map(masker.entry, entries)), [tree.surface for tree in trees]
+    masker = Masker([*noted, *session.obscured])
+    trace = list(map(masker.entry, entries))
     stream = [entry["message"] for entry in trace if entry["direction"] == "in"]
-    if not (session.config.traced and session.trace.is_whole) or None in stream:
+    if not (session.is_traced and session.trace.is_whole) or None in stream:
         stream = [masker.message(message) for one in surfaces for message in _as_messages(one)]
     outlines = [
         {
@@ -39,7 +38,7 @@ def inspect(session: Session) -> Inspection:
         }
         for surface in surfaces
     ]
-    return Inspection(session.config.traced, trace, outlines, stream)
+    return Inspection(session.is_traced, trace, outlines, stream)
 
 
 def _outline(surface: Surface) -> list[tuple[int, str, str, str]]:

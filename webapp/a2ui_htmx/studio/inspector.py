@@ -16,10 +16,10 @@ router = APIRouter()
 
 
 async def inspected(request: Request, visit: Visit, session_id: str) -> Inspection:
-    repository = services_of(request).sessions.repository
-    if await repository.store.owner(session_id) != visit.tenant.name:
+    sessions = services_of(request).sessions
+    if await sessions.owner(session_id) != visit.tenant.name:
         raise NoSuchSession
-    return await repository.read(session_id, inspect, slow=True)
+    return await sessions.inspect(session_id, inspect)
 
 
 @router.get("/inspect")
@@ -28,13 +28,13 @@ async def show_session(
 ) -> Response:
     """An open page asks again each second, with the revision that it has `seen`."""
     sessions, name = services_of(request).sessions, visit.tenant.name
-    if not session or await sessions.repository.store.owner(session) != name:
-        recent = (await sessions.repository.store.sessions_of(name))[::-1][:_MOST_LISTED]
+    if not session or await sessions.owner(session) != name:
+        recent = (await sessions.sessions_of(name))[::-1][:_MOST_LISTED]
         values = {"recent": recent, "missing": session}
         return await page(
             request, "sessions", 404 if session else 200, view="inspect", visit=visit, **values
         )
-    revision = await sessions.repository.read(session, lambda one: one.view.revision)
+    revision = await sessions.revision(session)
     if revision == seen:
         return Response(status_code=204)
     return await page(

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from ..protocol.paths import Path, parse_dotted_path, parse_path
 from ..protocol.values import Json, to_text
 from ..protocol.versions import sender_of
-from ..sessions.trace import Obscured, any_row
+from ..sessions.service import Obscured, any_row
 from ..surface.evaluation import MASK
 from ..surface.pathmap import PathMap
 

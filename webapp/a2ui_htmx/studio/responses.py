@@ -57,9 +57,7 @@ async def page(request: Request, name: str, status: int = 200, **values: Any) ->
         pretty=pretty,
         **values,
     )
-    html = await services_of(request).sessions.repository.scheduler.run(
-        owner_of(request)[0], render
-    )
+    html = await services_of(request).storage.scheduler.run(owner_of(request)[0], render)
     policy = f"{page_policy(_css())}; frame-src 'self'"
     return HTMLResponse(html, status, {"Content-Security-Policy": policy})
 

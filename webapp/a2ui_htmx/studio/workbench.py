@@ -10,10 +10,9 @@ from pydantic import BaseModel, ValidationError
 
 from ..catalog.i18n.locales import DEFAULT_LANGUAGE, known_language
 from ..exceptions import BadSettings
-from ..offline import lone_session
+from ..offline import surfaces_of
 from ..protocol.documents import Document
 from ..render.compiled_catalog import CompiledCatalog, distinct
-from ..sessions.ingest import receive
 from ..tenants.models import describe
 from ..tenants.tenant import Tenant
 from ..web.bodies import Body
@@ -22,7 +21,7 @@ from ..web.routes.sessions import links
 from ..web.services import services_of
 from .auth import Visitor
 from .inspector import inspected
-from .preview import preview_for, show
+from .preview import preview_for
 from .responses import as_source, download, page
 from .samples import gallery, insertion
 
@@ -67,7 +66,7 @@ async def poll_catalogs(visit: Visitor, seen: str = "") -> Response:
 
 @router.post("/export")
 async def export(request: Request, visit: Visitor, posted: Posted) -> Response:
-    scheduler = services_of(request).sessions.repository.scheduler
+    scheduler = services_of(request).storage.scheduler
     document = await scheduler.run(visit.tenant.name, partial(Document, posted.source))
     if not document.is_readable:
         raise BadSettings("Part of the text is not JSON, and would be lost. Mend it first.")
@@ -78,7 +77,7 @@ async def export(request: Request, visit: Visitor, posted: Posted) -> Response:
 async def open_view(request: Request, view: View, visit: Visitor, session: str = "") -> Response:
     """With a `session`, it starts from that one's messages."""
     stream = (await inspected(request, visit, session)).stream if session else None
-    run = partial(services_of(request).sessions.repository.scheduler.run, visit.tenant.name)
+    run = partial(services_of(request).storage.scheduler.run, visit.tenant.name)
     source = None if stream is None else await run(partial(as_source, stream))
     return await page(
         request,
@@ -94,7 +93,7 @@ async def open_view(request: Request, view: View, visit: Visitor, session: str =
 async def update_view(request: Request, view: View, visit: Visitor, posted: Posted) -> Response:
     services, tenant = services_of(request), visit.tenant
     compiled = tenant.catalogs.get(posted.catalog) or _catalogs(tenant)[0]
-    run = partial(services.sessions.repository.scheduler.run, tenant.name)
+    run = partial(services.storage.scheduler.run, tenant.name)
     source = await run(partial(_source, view, posted, tenant, compiled))
     document = await run(partial(Document, source))
     language = known_language(posted.locale) or DEFAULT_LANGUAGE
@@ -103,7 +102,9 @@ async def update_view(request: Request, view: View, visit: Visitor, posted: Post
     stop = _position(posted, total) if view == "replay" else total
     stamp = hashlib.sha256((source + _versions(tenant)).encode()).hexdigest()[:16]
     is_next = view == "replay" and not preview.is_new and posted.shown == f"{stamp}:{stop - 1}"
-    diagnostics = await show(services, preview, document, stop - 1 if is_next else 0, stop)
+    diagnostics = await services.sessions.preview(
+        preview.session_id, document, stop - 1 if is_next else 0, stop
+    )
     return await page(
         request,
         "update",
@@ -130,10 +131,7 @@ def _source(view: View, posted: WorkbenchForm, tenant: Tenant, compiled: Compile
     document = Document(posted.source)
     if posted.source.strip() and not document.is_readable:
         return posted.source
-    session = lone_session()
-    session.offered = tenant.catalogs
-    receive(session, document.messages, quiet=True)
-    surfaces = [tree.surface for tree in session.view.trees.values()]
+    surfaces = surfaces_of(document.messages, tenant.catalogs)
     return as_source([*document.messages, *insertion(compiled, posted.insert, surfaces)])
 
 

@@ -31,7 +31,7 @@ class CatalogVersions:
                 return compiled
         if (encrypted := await self.read(tenant, version)) is None:
             raise NotFound(f"There is no tenant {quote(tenant)}.")
-        plain = self._cipher.open(encrypted, _key(tenant, version))
+        plain = self._cipher.decrypt(encrypted, _key(tenant, version))
         return await self.build(tenant, msgspec.json.decode(plain, type=CatalogSource), version)
 
     async def build(self, tenant: str, source: CatalogSource, version: str) -> CompiledCatalog:
@@ -67,7 +67,7 @@ class CatalogVersions:
         """Those of these versions that no stored session names."""
 
         def named(session_id: str, records: list[bytes]) -> set[str]:
-            texts = (self._cipher.open(record, session_id) for record in records)
+            texts = (self._cipher.decrypt(record, session_id) for record in records)
             return {one for text in texts for one in versions if one.encode() in text}
 
         for session_id in await self._store.sessions_of(tenant):

@@ -168,7 +168,7 @@ class TenantRepository:
 
     def _open_record(self, name: str, encrypted: bytes) -> TenantRecord:
         return msgspec.json.decode(
-            self._cipher.open(encrypted, f"tenant/{name}"), type=TenantRecord
+            self._cipher.decrypt(encrypted, f"tenant/{name}"), type=TenantRecord
         )
 
     async def _assemble(self, name: str, record: TenantRecord) -> Tenant:

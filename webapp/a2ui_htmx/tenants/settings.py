@@ -22,7 +22,7 @@ def _origin(text: str) -> str:
     return parse_url(text, ["origin"])["origin"]
 
 
-def _media_hosts(entries: tuple[str, ...]) -> tuple[str, ...]:
+def check_media_hosts(entries: tuple[str, ...]) -> tuple[str, ...]:
     MediaHosts(entries)
     return entries
 
@@ -43,9 +43,6 @@ def _limit_name(name: str) -> str:
     if name not in names:
         raise ValueError(f"There is no such limit.{suggest(name, names)}")
     return name
-
-
-MediaHostList = Annotated[tuple[str, ...], Field(max_length=100), AfterValidator(_media_hosts)]
 
 
 class ActionRule(Model):
@@ -98,7 +95,9 @@ class TenantSettings(Model):
     embed_origins: Annotated[
         tuple[Annotated[str, AfterValidator(_origin)], ...], Field(max_length=100)
     ] = ()
-    media_hosts: MediaHostList = ()
+    media_hosts: Annotated[
+        tuple[str, ...], Field(max_length=100), AfterValidator(check_media_hosts)
+    ] = ()
     theme: Annotated[dict[str, Any], AfterValidator(_theme)] = {}
     actions: tuple[Annotated[ActionRule, _shorthand("name")], ...] = ()
     webhook: Annotated[Webhook | None, _shorthand("url")] = None

@@ -67,7 +67,7 @@ class Body:
     @asynccontextmanager
     async def whole(self, limit: int, limit_name: str = "") -> AsyncIterator[bytearray]:
         """All of it, with its memory reserved meanwhile."""
-        memory = services_of(self._request).sessions.repository.memory
+        memory = services_of(self._request).sessions.memory
         declared = self._request.headers.get("content-length", "")
         with memory.for_transfer(*owner_of(self._request)) as reservation:
             length = int(declared) if declared.isdecimal() else len(self._read)
@@ -90,7 +90,7 @@ async def read_json(request: Request, model: type[M]) -> M:
 
 async def run_parser(request: Request, parse: Callable[[], T], *, is_large: bool) -> T:
     """A large body is parsed off the event loop, in its tenant's turn."""
-    scheduler = services_of(request).sessions.repository.scheduler
+    scheduler = services_of(request).storage.scheduler
     return await scheduler.run_if_large(owner_of(request)[0], parse, is_large)
 
 
@@ -114,10 +114,10 @@ class MessageBody:
     """One body of messages. What it returns stays reserved until it is next called, or left."""
 
     def __init__(self, connection: HTTPConnection, limits: Limits) -> None:
-        repository, owner = services_of(connection).sessions.repository, owner_of(connection)
+        services, owner = services_of(connection), owner_of(connection)
         self.reader = MessageReader(limits)
-        self._scheduler, self._tenant = repository.scheduler, owner[0]
-        self._reservation = repository.memory.for_transfer(*owner)
+        self._scheduler, self._tenant = services.storage.scheduler, owner[0]
+        self._reservation = services.sessions.memory.for_transfer(*owner)
         self._limits = limits
         self._weight = 0
 

@@ -19,11 +19,10 @@ from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
 
 from ..checkpoints import checkpoint
+from ..conversation.events import User
 from ..protocol.limits import Limits
 from ..scheduler import QUICK_BYTES
-from ..sessions.actions import Post
-from ..sessions.config import User
-from ..sessions.uploads import File
+from ..sessions.service import File, Post
 from ..surface.inputs import normalize_lines
 from .bodies import Body, run_parser
 

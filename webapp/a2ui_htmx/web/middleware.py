@@ -116,7 +116,7 @@ class _Exchange:
                 self.reservations.enter_context(reservation).resize(length)
             except TooMany as refusal:
                 self._is_refused = True
-                await DefaultHeaders(too_many(refusal))(self._scope, self._receive, self._send)
+                await too_many(refusal)(self._scope, self._receive, self._send)
                 return
         await self._send(message)
 

@@ -1,22 +1,19 @@
 """What the routes work with."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from starlette.requests import HTTPConnection
 
 from ..agents.registry import AgentRegistry
 from ..render.translations import Translations
-from ..sessions.config import ChatGrants, SessionConfig
-from ..sessions.service import SessionService
+from ..sessions.service import ChatGrants, SessionConfig, SessionService
 from ..settings import Settings
+from ..storage import Storage
 from ..tenants.repository import TenantRepository
 from ..tenants.tenant import Tenant
-from .auth.tokens import Tokens
 from .rate_limit import RateLimiter
-
-if TYPE_CHECKING:
-    from .routes.tiles import TileSource
+from .tokens import Tokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +22,7 @@ class ChatConfig:
 
     grants: ChatGrants
     opening: str | None = None
-    chat: bool = True
+    has_message_box: bool = True
     host_names: tuple[str, ...] = ()
     """If any, the only names that it answers to. With no login, another site could otherwise
     point a name of its own at this machine and walk in."""
@@ -38,23 +35,26 @@ class ChatConfig:
 @dataclass(slots=True)
 class Services:
     settings: Settings
+    storage: Storage
     sessions: SessionService
-    tenants: TenantRepository
     agents: AgentRegistry
     tokens: Tokens
     strings: Translations
     rate_limiter: RateLimiter
-    tiles: "TileSource | None"
-    chat: ChatConfig | None = None
+    chat: ChatConfig | None
+    is_local_studio: bool
     has_login: bool = False
 
-    def config(self, tenant: Tenant, **granted: Any) -> SessionConfig:
-        """For a new session: what was granted, and what the operator's settings add."""
+    @property
+    def tenants(self) -> TenantRepository:
+        return self.storage.tenants
+
+    def new_config(self, tenant: Tenant, **granted: Any) -> SessionConfig:
+        """A new session's configuration: what was granted, with the operator's settings."""
         settings = self.settings
         return SessionConfig(
             tenant=tenant.name,
             traced=settings.studio,
-            tile_credit=settings.tile_credit if settings.tile_url else None,
             limits=tenant.settings.limits(settings.limits),
             **granted,
         )

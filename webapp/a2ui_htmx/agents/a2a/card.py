@@ -8,9 +8,8 @@ import msgspec
 
 from ...exceptions import AgentFailed
 from ...protocol.decoding import decode
-from ...protocol.dialects.base import Dialect
 from ...protocol.values import Json
-from ...protocol.versions import DEFAULT, DIALECTS
+from ...protocol.versions import DEFAULT, DIALECTS, Dialect
 from ..http import is_same_origin, place_of, read, request
 
 _WELL_KNOWN = ("/.well-known/agent-card.json", "/.well-known/agent.json")

@@ -1,9 +1,6 @@
-"""The SQLite store's tables. Running the script again adds what an earlier format lacks."""
+"""Format 1: the first tables. Several workers may run a script at once, hence IF NOT EXISTS."""
 
-from ..base import FORMAT_VERSION
-
-SCHEMA = f"""
-BEGIN IMMEDIATE;
+SQL = """
 CREATE TABLE IF NOT EXISTS sessions (
     id TEXT PRIMARY KEY, tenant TEXT NOT NULL, revision INTEGER NOT NULL, changed REAL NOT NULL
 ) WITHOUT ROWID;
@@ -35,24 +32,4 @@ CREATE TABLE IF NOT EXISTS audit (
 );
 CREATE INDEX IF NOT EXISTS audit_by_session ON audit (session, id);
 CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS sizes (
-    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, part TEXT NOT NULL,
-    tenant TEXT NOT NULL, size INTEGER NOT NULL, PRIMARY KEY (session, part)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS usage (
-    tenant TEXT NOT NULL, part TEXT NOT NULL, size INTEGER NOT NULL, PRIMARY KEY (tenant, part)
-) WITHOUT ROWID;
-CREATE TRIGGER IF NOT EXISTS size_added AFTER INSERT ON sizes BEGIN
-    INSERT INTO usage VALUES (new.tenant, new.part, new.size)
-    ON CONFLICT (tenant, part) DO UPDATE SET size = size + new.size;
-END;
-CREATE TRIGGER IF NOT EXISTS size_removed AFTER DELETE ON sizes BEGIN
-    UPDATE usage SET size = size - old.size WHERE tenant = old.tenant AND part = old.part;
-END;
-CREATE TRIGGER IF NOT EXISTS audit_added AFTER INSERT ON audit BEGIN
-    INSERT INTO usage VALUES (new.tenant, 'audit', length(new.entry))
-    ON CONFLICT (tenant, part) DO UPDATE SET size = size + length(new.entry);
-END;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """

@@ -78,8 +78,8 @@ async def _host(request: HTTPConnection, token: str) -> Tenant:
 
 
 async def _host_of_session(request: HTTPConnection, token: str) -> Tenant:
-    tenant, store = await _host(request, token), services_of(request).sessions.repository.store
-    if await store.owner(session_id := request.path_params["session_id"]) != tenant.name:
+    tenant, sessions = await _host(request, token), services_of(request).sessions
+    if await sessions.owner(session_id := request.path_params["session_id"]) != tenant.name:
         raise NoSuchSession
     set_owner(request, tenant.name, session_id)
     return tenant

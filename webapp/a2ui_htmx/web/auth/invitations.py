@@ -1,8 +1,9 @@
 """A link or pass from the chat's `/` may name a session that has not been opened yet."""
 
-from ...sessions.config import SessionConfig, User
+from ...conversation.events import User
+from ...sessions.service import SessionConfig
 from ..services import Services
-from .tokens import Claim
+from ..tokens import Claim
 
 
 def invitation_for(services: Services, user: User | None) -> str:
@@ -13,13 +14,13 @@ def invitation_for(services: Services, user: User | None) -> str:
 async def chat_config(services: Services, user: User | None) -> SessionConfig:
     chat = services.chat
     assert chat
-    return services.config(
+    return services.new_config(
         await services.tenants.get(chat.grants.tenant),
         actions=chat.grants.actions,
         media_hosts=chat.grants.media_hosts,
         user=user,
         connected=True,
-        chat=chat.chat,
+        chat=chat.has_message_box,
     )
 
 

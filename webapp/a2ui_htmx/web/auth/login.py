@@ -6,8 +6,8 @@ from uuid import UUID
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 
+from ...conversation.events import User
 from ...exceptions import NoSuchSession
-from ...sessions.config import User
 from ..services import services_of
 
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from ...protocol.versions import client_capabilities
 from ...render.catalog_source import CatalogSource
 from ...render.prompt import system_prompt
-from ...sessions.config import granted_actions
+from ...sessions.service import granted_actions
 from ...tenants.models import Model
 from ...tenants.tenant import Tenant
 from ..auth.credentials import AGENT_OF_SESSION, Host
@@ -64,7 +64,7 @@ async def session_prompt(
     request: Request, session_id: str, catalog: str | None = None
 ) -> JsonResponse:
     """Also tells the model which actions and media hosts the session was granted."""
-    config, tenant = await services_of(request).sessions.standing(session_id)
+    config, tenant = await services_of(request).sessions.config_and_tenant(session_id)
     media_hosts = [*config.media_hosts, *tenant.media_hosts]
     actions = granted_actions(config, tenant.settings)
     return await _prompt(request, tenant, catalog, media_hosts, actions)
@@ -79,7 +79,7 @@ async def _prompt(
 ) -> JsonResponse:
     catalogs, scheduler = (
         tenant.offering(catalog),
-        services_of(request).sessions.repository.scheduler,
+        services_of(request).storage.scheduler,
     )
     write = partial(system_prompt, catalogs.values(), media_hosts, actions)
     prompt = await scheduler.run(tenant.name, write)

@@ -5,27 +5,20 @@ An invitation stores nothing. The session is opened when its page's script or a 
 
 import secrets
 
-from fastapi import APIRouter, FastAPI, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import RedirectResponse
 
 from ...exceptions import NoSuchSession
-from ...sessions.config import SessionConfig
-from ...sessions.service import INVITED
+from ...sessions.service import INVITED, SessionConfig
 from ..auth.invitations import chat_config, invitation_for
 from ..auth.login import Viewer
 from ..documents import CHAT_COOKIE
-from ..services import ChatConfig, Services, base_url, services_of
+from ..services import base_url, services_of
 from .sessions import links
 
 _OPENING_SECONDS = 0.2
 
 router = APIRouter(include_in_schema=False)
-
-
-def add_chat_routes(app: FastAPI, chat: ChatConfig) -> None:
-    services: Services = app.state.services
-    services.chat, services.sessions.repository.chat_grants = chat, chat.grants
-    app.include_router(router)
 
 
 @router.get("/")
@@ -36,7 +29,9 @@ async def enter(request: Request, user: Viewer, new: bool = False) -> RedirectRe
     if chat.host_names and request.url.hostname not in chat.host_names:
         raise HTTPException(421, "Open this page as localhost, or set --public-url.")
     config = await chat_config(services, user)
-    session_id = None if new or not chat.chat else await _earlier_session(request, config)
+    session_id = (
+        None if new or not chat.has_message_box else await _earlier_session(request, config)
+    )
     if session_id is None and chat.opens_on_visit:
         services.rate_limiter.admit("visitor", config.tenant)
         session_id = await services.sessions.open(config, chat.opening)

@@ -25,9 +25,9 @@ async def health() -> dict[str, str]:
 @router.get("/readyz")
 async def readiness(request: Request) -> dict[str, str]:
     """503 while the store cannot be read. It answers only once a thread has run."""
-    repository = services_of(request).sessions.repository
-    await repository.store.owner("")
-    await repository.scheduler.run("", lambda: None)
+    storage = services_of(request).storage
+    await storage.store.owner("")
+    await storage.scheduler.run("", lambda: None)
     return {"status": "ok"}
 
 

@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ...catalog.i18n.locales import known_timezone
 from ...render.themes import declarations
-from ...sessions.outcomes import Outcome
+from ...sessions.service import Outcome
 from ..auth.invitations import chat_config, is_unopened, open_if_invited
 from ..auth.login import MAY_VIEW, Viewer
 from ..auth.origins import is_cross_site
@@ -128,10 +128,7 @@ async def take_post(request: Request, session_id: str, viewer: Viewer) -> Respon
         headers = {"A2UI-Revision": str(revision), "A2UI-Outcome": _describe(outcome)}
         if outcome.notice is None:
             return Response(status_code=204, headers=headers)
-        repository = sessions.repository
-        language = await repository.read(
-            session_id, lambda session: session.view.context.locale.language
-        )
+        language = await sessions.language(session_id)
         return HTMLResponse(notice_html(request, language, outcome), status, headers)
     if (outcome.action or post.command or claim.origin) and not outcome.notice:
         # With no script there is no stream, so the answer to this post has to carry the reply.
@@ -163,10 +160,10 @@ async def _page(
     request: Request, session_id: str, outcome: Outcome | None = None, status: int = 200
 ) -> Response:
     services = services_of(request)
-    config, tenant = await services.sessions.standing(session_id)
+    config, tenant = await services.sessions.config_and_tenant(session_id)
     set_owner(request, tenant.name, session_id)
     draw = partial(session_page, request, tenant=tenant, outcome=outcome, status=status)
-    response = await services.sessions.repository.show(session_id, draw)
+    response = await services.sessions.page(session_id, draw)
     # A preview's cookie would outlast signing out of the studio.
     return response if config.is_preview else _with_cookie(request, response, session_id)
 

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from ...sessions.state import Session
 from ..assets import encoded, scripts, version
 from ..auth.login import MAY_VIEW
 from ..responses import encoding_for
@@ -35,10 +34,7 @@ async def script(request: Request, asked_version: str, name: str) -> Response:
 @router.get("/s/{session_id}/scripts/{version}/{name}.js", dependencies=MAY_VIEW)
 @router.get("/embed/{session_id}/scripts/{version}/{name}.js", dependencies=MAY_VIEW)
 async def component_script(request: Request, session_id: str, version: str, name: str) -> Response:
-    def find(session: Session) -> str | None:
-        return session.catalogs[version].scripts.get(name) if version in session.catalogs else None
-
-    script = await services_of(request).sessions.repository.read(session_id, find, heard=True)
+    script = await services_of(request).sessions.component_script(session_id, version, name)
     if script is None:
         raise HTTPException(404)
     return Response(script, media_type="text/javascript")

@@ -2,19 +2,15 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
 from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic import AfterValidator, Field
+from pydantic import Field, create_model
 
-from ...catalog.i18n.locales import known_language, known_timezone
 from ...exceptions import BadSettings, NotFound
-from ...sessions.config import User
-from ...sessions.state import Session
-from ...sessions.uploads import read_file
+from ...sessions.service import SessionOptions
 from ...tenants.models import Model
-from ...tenants.settings import MediaHostList
 from ..auth.credentials import (
     AGENT_OF_SESSION,
     HOST_OF_SESSION,
@@ -32,7 +28,6 @@ _LONGEST_LINK_SECONDS = 30 * 24 * 3600
 _LARGEST_ID = 2**63 - 1
 _THINKING_SECONDS = 600
 _LIGHT_BYTES = 256 * 1024
-_MOST_GLOBS = 1000
 
 router = APIRouter(prefix="/api")
 
@@ -40,36 +35,13 @@ _ANY_MESSAGES = {
     "requestBody": {"content": {"application/json": {"schema": {"type": ["object", "array"]}}}}
 }
 
-Glob = Annotated[str, Field(max_length=200)]
 After = Annotated[int, Query(ge=0, le=_LARGEST_ID)]
 
 
-def _language(tag: str) -> str:
-    if known := known_language(tag):
-        return known
-    raise ValueError("not a known language tag, such as en-US")
-
-
-def _timezone(name: str) -> str:
-    if known := known_timezone(name):
-        return known
-    raise ValueError("not a known IANA time zone, such as Europe/Vienna")
-
-
-class UserBody(Model):
-    id: str
-    roles: tuple[str, ...] = ()
-
-
-class SessionBody(Model):
-    actions: Annotated[tuple[Glob, ...], Field(max_length=_MOST_GLOBS)] | None = None
-    media_hosts: MediaHostList = ()
-    user: UserBody | None = None
-    locale: Annotated[str, AfterValidator(_language)] | None = None
-    timezone: Annotated[str, AfterValidator(_timezone)] | None = None
-    strict: bool = False
-    chat: bool | None = None
-    opening: str | None = None
+_OPTIONS: dict[str, Any] = {
+    name: (kind, None) for name, kind in get_type_hints(SessionOptions, include_extras=True).items()
+}
+SessionBody = create_model("SessionBody", __base__=Model, **_OPTIONS)
 
 
 class LinkBody(Model):
@@ -91,22 +63,15 @@ def links(
 @router.post("/sessions", status_code=201, openapi_extra=documented(SessionBody))
 async def open_session(request: Request, tenant: Host) -> JsonResponse:
     services, body = services_of(request), await read_json(request, SessionBody)
+    options = {name: getattr(body, name) for name in body.model_fields_set}
+    chat, opening = options.pop("chat", None), options.pop("opening", None)
     connected = services.agents.has_agent(tenant)
-    if not connected and (body.chat or body.opening is not None):
+    if not connected and (chat or opening is not None):
         raise BadSettings("chat and opening need an agent, which the operator sets for the tenant")
-    config = services.config(
-        tenant,
-        actions=body.actions,
-        media_hosts=body.media_hosts,
-        user=User(body.user.id, body.user.roles) if body.user else None,
-        language=body.locale,
-        timezone=body.timezone,
-        strict=body.strict,
-        connected=connected,
-        by_host=True,
-        chat=connected and body.chat is not False,
+    config = services.new_config(
+        tenant, connected=connected, by_host=True, chat=connected and chat is not False, **options
     )
-    session_id = await services.sessions.open(config, body.opening)
+    session_id = await services.sessions.open(config, opening)
     token = agent_token(request, tenant, session_id)
     return JsonResponse({"id": session_id, **links(request, session_id), "agentToken": token}, 201)
 
@@ -121,24 +86,24 @@ async def send_messages(
     """Takes one message, an array, `{"messages": [...]}` or JSON Lines."""
     sessions, body = services_of(request).sessions, Body(request)
 
-    async def batches(intake: MessageBody) -> AsyncGenerator[list[Any]]:
-        while not intake.reader.overflowed:
+    async def batches(messages: MessageBody) -> AsyncGenerator[list[Any]]:
+        while not messages.reader.overflowed:
             # An agent may think for minutes, but not while much of a message is waiting here.
-            if (held := intake.reader.unfinished_bytes) < _LIGHT_BYTES:
+            if (held := messages.reader.unfinished_bytes) < _LIGHT_BYTES:
                 chunk = await body.next_chunk(0, _THINKING_SECONDS)
             else:
                 chunk = await body.next_chunk(held)
-            if batch := await (intake.feed(chunk) if chunk else intake.close()):
+            if batch := await (messages.feed(chunk) if chunk else messages.close()):
                 await caller.require()
                 yield batch
                 del batch
-                intake.release_applied()
+                messages.release_applied()
             if not chunk:
                 return
 
-    with MessageBody(request, (await sessions.config(session_id)).limits) as intake:
-        report = await sessions.send_batches(session_id, batches(intake), idempotency_key)
-    reader = intake.reader
+    with MessageBody(request, (await sessions.config(session_id)).limits) as messages:
+        report = await sessions.send_batches(session_id, batches(messages), idempotency_key)
+    reader = messages.reader
     return JsonResponse(
         report.as_json(), 413 if reader.overflowed else 200 if reader.read_any else 400
     )
@@ -154,7 +119,7 @@ async def read_events(
 ) -> Response:
     """Actions and errors, oldest first. With `Accept: text/event-stream`, they keep coming."""
     sessions, after = services_of(request).sessions, max(after, last_event_id)
-    await sessions.repository.read(session_id, lambda session: None)
+    await sessions.revision(session_id)  # It raises if the session is gone.
     if "text/event-stream" not in request.headers.get("accept", ""):
         return JsonResponse(
             {"events": await sessions.streams.events(session_id, after, caller.is_host)}
@@ -189,29 +154,14 @@ async def make_links(request: Request, session_id: str) -> JsonResponse:
 @router.get("/sessions/{session_id}")
 async def read_session(request: Request, session_id: str, caller: Caller) -> JsonResponse:
     """The surfaces as the agent wrote them, without what the viewer has typed."""
-
-    def describe(session: Session) -> JsonResponse:
-        surfaces = [
-            {
-                "surfaceId": surface.id,
-                "catalogId": surface.creation.catalog_id,
-                "theme": surface.creation.theme,
-                "sendDataModel": surface.creation.send_data_model,
-                "components": surface.components(),
-                "dataModel": surface.data,
-            }
-            for surface in (tree.surface for tree in session.view.trees.values())
-            if caller.is_host or not surface.creation.by_connected
-        ]
-        return JsonResponse({"id": session_id, "surfaces": surfaces})
-
-    return await services_of(request).sessions.repository.read(session_id, describe, slow=True)
+    surfaces = await services_of(request).sessions.surfaces(session_id, of_connected=caller.is_host)
+    return JsonResponse({"id": session_id, "surfaces": surfaces})
 
 
 @router.get("/sessions/{session_id}/files/{file_id}", dependencies=AGENT_OF_SESSION)
 async def download_file(request: Request, session_id: str, file_id: str) -> Response:
     """A file that the viewer uploaded, by the `fileId` in an action's context."""
-    content = await read_file(services_of(request).sessions.repository, session_id, file_id)
+    content = await services_of(request).sessions.read_file(session_id, file_id)
     if content is None:
         raise NotFound("The session has no such file.")
     headers = {"Content-Disposition": "attachment"}

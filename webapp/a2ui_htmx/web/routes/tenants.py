@@ -37,7 +37,7 @@ async def read_tenant(request: Request, name: str) -> JsonResponse:
 @router.delete("/{name}", status_code=204)
 async def delete_tenant(request: Request, name: str) -> None:
     """Its sessions, catalogs and audit trail go with it."""
-    await services_of(request).sessions.repository.delete_tenant(name)
+    await services_of(request).sessions.delete_tenant(name)
 
 
 @router.post("/{name}/keys", status_code=201, openapi_extra=documented(KeyBody))

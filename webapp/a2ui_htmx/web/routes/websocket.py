@@ -33,7 +33,7 @@ async def agent_socket(
 ) -> None:
     sessions = services_of(socket).sessions
     await sessions.streams.allow_stream(session_id)
-    config, tenant = await sessions.standing(session_id)
+    config, tenant = await sessions.config_and_tenant(session_id)
     waiting = asyncio.Queue[list[Json]](_FRAMES_WAITING)
 
     async def send(kind: str, body: Json) -> None:

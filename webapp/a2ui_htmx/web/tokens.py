@@ -11,7 +11,7 @@ from typing import Literal
 
 from itsdangerous import BadSignature, Signer
 
-from ...stores.cipher import derive_key
+from ..stores.cipher import derive_key
 
 Purpose = Literal["agent", "link", "pass"]
 """A link lets a viewer in. The pass that it yields keeps them in, and goes with every post."""
