@@ -1,12 +1,14 @@
 import json
 import re
 import subprocess
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from a2ui_htmx.exceptions import CatalogError
 from a2ui_htmx.render.catalog_source import read_folder
+from a2ui_htmx.render.compiled_catalog import built_in_catalogs
 
 from ..support.a2ui import bind, button, call, check, component, screen, text
 from ..support.catalogs import CUSTOM, catalog, local_with, schema, write_files
@@ -155,3 +157,19 @@ def test_a_catalog_whose_stored_code_no_longer_loads_can_be_replaced(tmp_path):
         return subprocess.run(arguments, cwd=tmp_path, env={"PYTHONPATH": module}).returncode
 
     assert [load("helpers"), load("pricing")] == [0, 0]
+
+
+def test_the_built_in_helpers_are_imported_modules():
+    _, data_catalog = built_in_catalogs()
+    assert data_catalog.helpers.chart is import_module("a2ui_htmx.catalogs.data.helpers.chart")
+
+
+def test_a_folders_helpers_run_from_the_stored_text(tmp_path):
+    files = {
+        "catalog.json": catalog(Answer=schema()),
+        "components/Answer.html": "<p {{ ui.root }}>{{ ui.helpers.sums.double(21) }}</p>",
+        "helpers/sums.py": "def double(number):\n    return 2 * number\n",
+    }
+    source = read_folder(write_files(tmp_path, files))
+    (tmp_path / "helpers/sums.py").unlink()
+    assert local_with(source, screen(component("a", "Answer"), catalog=CUSTOM)).page.text == "42"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
@@ -97,10 +98,7 @@ def compile_catalog(source: CatalogSource, version: str) -> CompiledCatalog:
     # A catalog that takes the basic one's place does so under all its names.
     ids = (catalog.id, *source.aliases, *(base.ids if catalog.id in base.ids else ()))
     partials = {**base.partials, **_partials(source, catalog)}
-    own_helpers = {
-        name: SimpleNamespace(**_run(text, f"helpers/{name}.py"))
-        for name, text in source.helpers.items()
-    }
+    own_helpers = {name: _helper(name, text, version) for name, text in source.helpers.items()}
     return CompiledCatalog(
         version,
         catalog,
@@ -140,7 +138,15 @@ def _functions(source: CatalogSource) -> dict[str, Implementation]:
     return {name: _adapt(one) for name, one in namespace.items() if inspect.isfunction(one)}
 
 
+def _helper(name: str, text: str, version: str) -> object:
+    """Import a helper of the built-in data catalog, or run one of an operator's folder."""
+    if version == DATA:
+        return import_module(f"a2ui_htmx.catalogs.{DATA}.helpers.{name}")
+    return SimpleNamespace(**_run(text, f"helpers/{name}.py"))
+
+
 def _run(source: str, file: str) -> dict[str, Any]:
+    """Run an operator's code from its stored text, since the file may have changed or gone."""
     namespace: dict[str, Any] = {}
     try:
         exec(compile(source, file, "exec"), namespace)
