@@ -1,32 +1,28 @@
 """`ui`, the helper that every partial is given. docs/catalogs.md describes it for their authors."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 from markupsafe import Markup, escape
 
-from ..catalog.definition import Definition
-from ..catalog.expressions import Binding, Children, Fitted, Rows, WithoutDrafts
+from ..catalog.expressions import Children, Rows
 from ..catalog.functions import BASIC_FUNCTIONS
 from ..protocol.diagnostics import Diagnostic, quote
 from ..protocol.limits import LimitPassed
-from ..protocol.paths import Path
 from ..protocol.values import Json, to_number, to_text
-from ..surface.controls import Button, Field
 from ..surface.difference import ITSELF
-from ..surface.evaluation import EvalContext
-from ..surface.instances import Instance, id_stem
+from ..surface.instances import id_stem
 from ..surface.layer import INSTANCE_WEIGHT
-from .compiled_catalog import BASIC, CompiledCatalog
+from .compiled_catalog import BASIC
 from .forms import Forms
 from .icons import icon_shapes
 from .markdown import link_chars, render_blocks, render_inline
+from .partial_context import PartialContext
 from .themes import HEX_COLOR, accent_properties
-from .translations import Translations
-from .urls import MediaHosts, UnsafeUrl, Url, check_link, check_media
+from .urls import UnsafeUrl, check_media
 
 _NOTHING = Markup()
 _UNKNOWN_ICON = "circle-dashed"
@@ -49,39 +45,10 @@ class Media:
         return bool(self.src) and self.src == self.href
 
 
-class Ui:
-    def __init__(
-        self,
-        instance: Instance,
-        evaluation: EvalContext,
-        definition: Definition,
-        catalogs: Mapping[str, CompiledCatalog],
-        media_hosts: MediaHosts,
-        strings: Translations,
-    ) -> None:
-        self.id = instance.id
-        self.within = instance.within
-        self.instance = instance
-        self.evaluation = evaluation
-        self.definition = definition
-        surface, other = evaluation.surface, definition.catalog_id
-        self.compiled = catalogs[
-            surface.catalog_versions[other] if other else surface.creation.catalog_version
-        ]
-        self._catalogs = catalogs
-        self._roots = 0
-        self._media_hosts = media_hosts
-        self._strings = strings
-        self.outlets: list[tuple[Children | Rows, str]] = []
-        self.styles: list[str] = []
-        self.controls: list[Field | Button] = []
-        self.sent: list[Path] = []
-        self.inspects_children = False
-        self.props: dict[str, Any] = definition.constants
-        if definition.expressions:
-            self.props = self.props.copy()
-            for name, expression in definition.expressions.items():
-                self.props[name] = expression.evaluate(evaluation)
+class Ui(PartialContext):
+    inspects_children = False
+    """Whether the drawing depends on its children's definitions."""
+    _roots = 0
 
     @property
     def root(self) -> Markup:
@@ -95,10 +62,8 @@ class Ui:
             self.sent.append((*self.instance.scope, ITSELF))
             if generation := self.evaluation.surface.generation(self.instance.scope):
                 attributes += f' data-generation="{generation}"'
-        if self.definition.type in self.compiled.scripts:
-            attributes += (
-                f' data-script="scripts/{self.compiled.version}/{self.definition.type}.js"'
-            )
+        if (name := self.definition.type) in self.compiled.scripts:
+            attributes += f' data-script="scripts/{self.compiled.version}/{name}.js"'
         if hook := self.definition.css_hook:
             attributes += f' {hook[0]}="{escape(hook[1])}"'
         if "weight" in self.props and (weight := to_number(self.props["weight"]) or 0) > 0:
@@ -172,18 +137,6 @@ class Ui:
         row = self.row(array, index)
         return self.slot(Children(child.ids, row)) if row else _NOTHING
 
-    def row(self, array: str, index: int) -> Path | None:
-        path = self.bound_path(array)
-        return None if path is None else (*path, str(index))
-
-    def bound_path(self, name: str) -> Path | None:
-        expression = self.definition.expressions.get(name)
-        if isinstance(expression, WithoutDrafts):
-            expression = expression.source
-        if isinstance(expression, Fitted) and isinstance(expression.source, Binding):
-            return self.evaluation.locate(expression.source)
-        return None
-
     def as_sent(self, name: str) -> Any:
         """A property with no drafts laid over it, for whatever decides how much is drawn."""
         expression = self.definition.expressions.get(name)
@@ -219,7 +172,7 @@ class Ui:
         is_label, context = self.within == "label", self.evaluation.context
         render = render_inline if inline or is_label else render_blocks
         try:
-            html = render(text, _no_link if is_label else self.link, context.limits)
+            html = render(text, (lambda _: None) if is_label else self.link, context.limits)
         except LimitPassed:
             if context.enforces_limits:
                 raise
@@ -227,15 +180,14 @@ class Ui:
         self.evaluation.spend(len(html))
         return html
 
-    def link(self, url: str) -> str | None:
-        try:
-            return check_link(url).href if url else None
-        except UnsafeUrl as reason:
-            self._refuse(url, reason)
-            return None
-
     def media(self, url: str) -> Media:
-        checked, hosts, evaluation = self._check_media(url), self._media_hosts, self.evaluation
+        """Apply the URL policy to an image, audio or video."""
+        hosts, evaluation = self._shared.media_hosts, self.evaluation
+        try:
+            checked = check_media(url) if url else None
+        except UnsafeUrl as reason:
+            self._report_unsafe(url, reason)
+            checked = None
         if checked is None:
             return Media(evaluation.load(""))
         is_named = hosts.names(checked)
@@ -259,11 +211,10 @@ class Ui:
     def theme_attributes(self, color: object) -> Markup:
         """The attributes that give a surface its catalog's CSS and this primary colour."""
         attributes = ""
-        if versions := sorted(
-            {self.compiled.version, *self.evaluation.surface.catalog_versions.values()} - {BASIC}
-        ):
+        mixed_in = self.evaluation.surface.catalog_versions.values()
+        if versions := sorted({self.compiled.version, *mixed_in} - {BASIC}):
             attributes += f' data-kit="{" ".join(versions)}"'
-            self.styles += [self._catalogs[version].css for version in versions]
+            self.styles += [self._shared.catalogs[version].css for version in versions]
         if isinstance(color, str) and HEX_COLOR.fullmatch(color):
             accent = f'data-accent="{color[1:].lower()}"'
             attributes += f" {accent}"
@@ -274,24 +225,3 @@ class Ui:
         """The basic catalog's drawing of this component, with some properties changed."""
         partial, props = self.compiled.inherited[self.definition.type or ""], self.props | overrides
         return Markup(partial.draw(self, *map(props.get, partial.parameters)).strip())
-
-    def say(self, key: str, **values: str) -> str:
-        return self._strings.say(self.language, key, **values)
-
-    def _check_media(self, url: str) -> Url | None:
-        try:
-            return check_media(url) if url else None
-        except UnsafeUrl as reason:
-            self._refuse(url, reason)
-            return None
-
-    def _refuse(self, url: str, reason: UnsafeUrl) -> None:
-        # Credentials are not repeated: errors end up in logs and prompts.
-        which = "A URL" if "@" in url else f"The URL {quote(url)}"
-        self.evaluation.report(
-            Diagnostic("URL_REFUSED", f"{which} {reason}; it is left out.", None, True)
-        )
-
-
-def _no_link(url: str) -> None:
-    return None

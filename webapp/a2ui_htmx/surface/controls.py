@@ -57,16 +57,16 @@ class Field:
 @dataclass(slots=True)
 class Button:
     digest: str
-    component_id: str
-    scope: Path
-    event: EventAction | None
+    component_id: str = ""
+    scope: Path = ()
+    event: EventAction | None = None
     """None for a link whose checks fail: pressing it only reveals them."""
-    sends: list[Path]
-    checks: list[Path] | None
+    sends: Sequence[Path] = ()
+    checks: list[Path] | None = None
     """The paths that its checks read; None if it has no checks."""
-    failing: bool
-    primary: bool
-    opens_dialog: bool
+    failing: bool = False
+    primary: bool = False
+    opens_dialog: bool = False
     pending: Sequence[Pending] = ()
     sets: tuple[Path, str] | None = None
     """For a button that only changes what its component shows: the place, and the new value."""
