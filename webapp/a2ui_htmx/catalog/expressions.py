@@ -252,6 +252,10 @@ class Children:
     row: Path | None = None
     """The item that their relative paths start at, if it is not their parent's."""
 
+    @property
+    def count(self) -> int:
+        return len(self.ids)
+
 
 @dataclass(slots=True)
 class Repeat:

@@ -7,8 +7,8 @@ from ..catalog.definition import Definition
 from ..catalog.expressions import Children, Rows
 from ..protocol.diagnostics import Diagnostic, MessageRejected
 from ..surface.evaluation import EvalContext
+from ..surface.incremental_redraw import Drawing
 from ..surface.instances import Instance
-from ..surface.layer import Drawing
 from .partial_context import Resources
 from .partials import templates
 from .ui import Ui

@@ -13,7 +13,7 @@ from ..protocol.values import ABSENT, Json, to_text
 from ..surface import inputs
 from ..surface.controls import Button, Field
 from ..surface.data import lookup
-from ..surface.difference import ITSELF
+from ..surface.data_diff import ITSELF
 from ..surface.drafts import is_private, private_path
 from .partial_context import PartialContext
 

@@ -13,9 +13,8 @@ from ..catalog.functions import BASIC_FUNCTIONS
 from ..protocol.diagnostics import Diagnostic, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.values import Json, to_number, to_text
-from ..surface.difference import ITSELF
-from ..surface.instances import id_stem
-from ..surface.layer import INSTANCE_WEIGHT
+from ..surface.data_diff import ITSELF
+from ..surface.instances import INSTANCE_WEIGHT, id_stem
 from .compiled_catalog import BASIC
 from .forms import Forms
 from .icons import icon_shapes

@@ -18,8 +18,7 @@ from ..protocol.limits import Limits
 from ..surface.context import RenderContext
 from ..surface.controls import PendingMatch
 from ..surface.draft_layer import DraftLayer
-from ..surface.instances import UNDRAWN, Fragment, Instance, html_weight
-from ..surface.layer import INSTANCE_WEIGHT
+from ..surface.instances import INSTANCE_WEIGHT, UNDRAWN, Fragment, Instance, html_weight
 from ..surface.state import Invalidation, Surface
 from ..surface.tree import Tree
 from .compiled_catalog import CompiledCatalog

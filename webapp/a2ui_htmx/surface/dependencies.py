@@ -1,6 +1,6 @@
 """Who read what: the indexes that lead from a change to the instances that it affects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..protocol.paths import Path
 from .controls import Button, Field
@@ -32,23 +32,19 @@ class DependencyIndex:
         return self.shown.overlaps(path) or next(others, None) is not None
 
     def connect(
-        self,
-        instance: Instance,
-        shown: tuple[Path, ...],
-        sent: tuple[Path, ...],
-        controls: tuple[Field | Button, ...],
+        self, instance: Instance, read: list[Path], sent: list[Path], controls: list[Field | Button]
     ) -> None:
-        """Replace what an instance is known to read and offer."""
-        if shown != instance.shown:
-            _move(self.shown, instance, instance.shown, shown)
+        """Replace the paths that an instance is known to read and send, and its controls."""
+        if (paths := tuple(read)) != instance.shown:
+            _move(self.shown, instance, instance.shown, paths)
             if self.fields.entries or self._base_fields:
-                self._watched_changes.update(instance.shown, shown)
-            instance.shown = shown
-        if sent != instance.sent:
-            _move(self.sent, instance, instance.sent, sent)
-            instance.sent = sent
+                self._watched_changes.update(instance.shown, paths)
+            instance.shown = paths
+        if (paths := tuple(sent)) != instance.sent:
+            _move(self.sent, instance, instance.sent, paths)
+            instance.sent = paths
         if controls or instance.controls:
-            self._connect_controls(instance, controls)
+            self._connect_controls(instance, tuple(controls))
 
     def take_changes(self) -> tuple[set[Path], set[Path]]:
         """The paths that gained or lost a reader since the last call, and an obscured field.
@@ -72,20 +68,18 @@ class DependencyIndex:
         before = [control for control in old if type(control) is Field]
         after = [control for control in controls if type(control) is Field]
         if before or after:
-            self._watched_changes |= _move(
-                self.fields, instance, tuple(f.path for f in before), tuple(f.path for f in after)
-            )
-            self._obscured_changes |= _move(
-                self.obscured, instance, _obscured(before), _obscured(after)
-            )
+            bound = [one.path for one in before], [one.path for one in after]
+            self._watched_changes |= _move(self.fields, instance, *bound)
+            obscured = _obscured(before), _obscured(after)
+            self._obscured_changes |= _move(self.obscured, instance, *obscured)
 
 
-def _obscured(fields: list[Field]) -> tuple[Path, ...]:
-    return tuple(field.path for field in fields if field.obscured)
+def _obscured(fields: list[Field]) -> list[Path]:
+    return [field.path for field in fields if field.obscured]
 
 
 def _move(
-    index: PathIndex[Instance], instance: Instance, old: tuple[Path, ...], new: tuple[Path, ...]
+    index: PathIndex[Instance], instance: Instance, old: Sequence[Path], new: Sequence[Path]
 ) -> set[Path]:
     """Returns the paths that the instance has left or joined."""
     for path in old:

@@ -2,61 +2,43 @@
 
 from typing import Any
 
+from msgspec import field
+
 from ..catalog.expressions import Binding, Expression
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
 from ..protocol.weight import CHARACTER
-from .context import RenderContext
 from .controls import PendingMatch
 from .data import lookup
 from .dependencies import DependencyIndex
 from .drafts import overlapping_data, private_path
 from .evaluation import EvalContext
 from .instances import Instance
-from .state import Surface
 
 
-class DraftEvalContext(EvalContext):
-    """Nothing that it finds may reach the agent, except by a press."""
+class DraftEvalContext(EvalContext, kw_only=True):
+    """Evaluates with drafts. Its results may reach the agent only when a button is pressed."""
 
-    __slots__ = (
-        "_assumed",
-        "_base",
-        "_has_read_draft",
-        "_keys",
-        "_layer_dependencies",
-        "_own_shown",
-        "_place",
-        "_source",
-        "is_past_limit",
-        "option_chars",
-        "sees_drafts",
-    )
+    layer: DependencyIndex
+    """The draft layer's index; `dependencies` is the tree's."""
+    place: str
+    """The DOM id of what is being drawn, or the digest of what was pressed."""
+    sees_drafts: bool = True
+    is_past_limit: bool = False
+    option_chars: int = 0
+    """How long the chosen options that it read could have been."""
+    _base: Instance | None = None
+    _source: int = 0
+    """A hash of the check or component and what it read since: `PendingMatch.source`."""
+    _own_shown: list[Path] = field(default_factory=list)
+    _has_read_draft: bool = False
+    _keys: dict[tuple[str, str], str] = field(default_factory=dict)
+    _assumed: int = 0
+    """How many of `pending` go by their last result, and so do not hold a check up."""
 
-    def __init__(
-        self,
-        surface: Surface,
-        context: RenderContext,
-        indexes: tuple[DependencyIndex, DependencyIndex],
-        scope: Path,
-        place: str,
-    ) -> None:
-        """`place` is the DOM id of what is being drawn, or the digest of what was pressed."""
-        super().__init__(surface, context, indexes[0], scope)
-        self._layer_dependencies = indexes[1]
-        self._place = place
-        self._base: Instance | None = context.instances.get(place)
-        self._source = hash(self._base.component_id if self._base else place)
-        """A hash of the check or component and what it read since: `PendingMatch.source`."""
-        self.sees_drafts = True
-        self._own_shown: list[Path] = []
-        self.is_past_limit = False
-        self.option_chars = 0
-        """How long the chosen options that it read could have been."""
-        self._has_read_draft = False
-        self._keys: dict[tuple[str, str], str] = {}
-        self._assumed = 0
-        """How many of `pending` go by their last result, and so do not hold a check up."""
+    def __post_init__(self) -> None:
+        self._base = self.context.instances.get(self.place)
+        self._source = hash(self._base.component_id if self._base else self.place)
 
     def shown_drafts(self) -> list[Path]:
         """Those that went into the drawing, other than as the value of their only field."""
@@ -69,14 +51,7 @@ class DraftEvalContext(EvalContext):
         return path
 
     def as_shown(self, path: Path, value: Json) -> Json:
-        drafts = self.surface.drafts
-        if not (drafted := drafts.at(path)):
-            return value
-        self._has_read_draft = True
-        for one in drafted:
-            self._spend_on(drafts.values[one].value)
-        value = drafts.lay_over(value, path, drafted)
-        return None if value is ABSENT else value
+        return self._lay_over(path, value, self.surface.drafts.at(path))
 
     def without_drafts(self, expression: Expression) -> Any:
         before = self.sees_drafts, self._has_read_draft, self._large
@@ -102,11 +77,11 @@ class DraftEvalContext(EvalContext):
     def is_watched(self, path: Path, field_id: str) -> bool:
         if self._base is None or super().is_watched(path, field_id):
             return True
-        return self._layer_dependencies.is_watched(path, field_id)
+        return self.layer.is_watched(path, field_id)
 
     def secrets_at(self, path: Path) -> list[Path]:
         """What was typed in secret stays so, even if the agent then changes the field."""
-        drafts, obscured = self.surface.drafts, self._layer_dependencies.obscured
+        drafts, obscured = self.surface.drafts, self.layer.obscured
         return [
             *super().secrets_at(path),
             *overlapping_data(obscured, path),
@@ -137,7 +112,7 @@ class DraftEvalContext(EvalContext):
         self._source = hash((self._source, pattern))
         if (pattern, text) not in self._keys:
             self.spend(CHARACTER * len(text))
-            self._keys[pattern, text] = self.context.digest(self._place, len(self._keys), pattern)
+            self._keys[pattern, text] = self.context.digest(self.place, len(self._keys), pattern)
         key, digest = self._keys[pattern, text], self.context.digest(text)
         self.paths.append(private_path(key))
         known = self.surface.drafts.matches.get(key)
@@ -165,8 +140,18 @@ class DraftEvalContext(EvalContext):
         if not self.sees_drafts:
             return value
         drafts = self.surface.drafts
-        self.option_chars += sum(drafts.values[one].option_chars for one in drafts.at(path))
-        return self.as_shown(path, value)
+        drafted = drafts.at(path)
+        self.option_chars += sum(drafts.values[one].option_chars for one in drafted)
+        return self._lay_over(path, value, drafted)
+
+    def _lay_over(self, path: Path, value: Json, drafted: list[Path]) -> Json:
+        if not drafted:
+            return value
+        drafts, self._has_read_draft = self.surface.drafts, True
+        for one in drafted:
+            self._spend_on(drafts.values[one].value)
+        value = drafts.lay_over(value, path, drafted)
+        return None if value is ABSENT else value
 
     def _array_at(self, path: Path) -> Json:
         array, drafts = lookup(self.surface.data, path), self.surface.drafts
@@ -178,8 +163,6 @@ class DraftEvalContext(EvalContext):
 
 class FieldOnlyEvalContext(DraftEvalContext):
     """For a field whose label or checks pass a limit. It shows its draft, but nothing reads it."""
-
-    __slots__ = ()
 
     def check(self, condition: Expression) -> Json:
         super().check(condition)

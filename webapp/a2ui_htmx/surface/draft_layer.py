@@ -14,17 +14,16 @@ from time import thread_time
 
 import msgspec
 
-from ..catalog.definition import owner_of
 from ..catalog.expressions import Rows
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from .context import RenderContext
-from .controls import Button, Field, PendingCall, PendingMatch
+from .controls import Button, Field, PendingMatch
 from .dependencies import DependencyIndex
 from .draft_evaluation import DraftEvalContext, FieldOnlyEvalContext
 from .evaluation import EvalContext
-from .instances import UNDRAWN, Fragment, Instance, Slot, html_weight
-from .layer import INSTANCE_WEIGHT, ComponentRenderer, Drawing, Layer, Outlet
+from .incremental_redraw import ComponentRenderer, Drawing, Layer
+from .instances import INSTANCE_WEIGHT, UNDRAWN, Fragment, Instance, html_weight
 from .state import Invalidation, Surface
 from .timing_padding import pad
 
@@ -111,7 +110,8 @@ class DraftLayer(Layer):
     def evaluation(
         self, scope: Path, place: str = "", kind: type[DraftEvalContext] = DraftEvalContext
     ) -> DraftEvalContext:
-        return kind(self.surface, self._context, (self._base, self.dependencies), scope, place)
+        layer = self.dependencies
+        return kind(self.surface, self._context, self._base, scope, layer=layer, place=place)
 
     def control(self, digest: str) -> Field | Button | None:
         """The control on the page that has this digest."""
@@ -202,9 +202,9 @@ class DraftLayer(Layer):
         if base:
             instance.scope = base.scope  # A v0.8 row keeps its id when its key changes.
         drawing, evaluation = self._draw_within_limits(instance, base)
-        fragment = Fragment(
-            drawing.parts, self._place(instance, drawing.outlets), tuple(drawing.styles)
-        )
+        # No rows are skipped here, as `_add` passes over those that exist.
+        slots = self._place(instance, drawing.outlets, keep_rows=lambda *_: 0)
+        fragment = Fragment(drawing.parts, slots, tuple(drawing.styles))
         hidden = set(base.fragment.children()).difference(fragment.children()) if base else set()
         self._hide(instance, hidden)
         if base and self._would_tell(base, evaluation, hidden):
@@ -216,11 +216,8 @@ class DraftLayer(Layer):
         self._set_fragment(instance, msgspec.structs.replace(fragment, shows_draft=bool(shown)))
         context.shown_weight += self._connect(instance, drawing, evaluation)
         self._unmatched.pop(instance.id, None)
-        for one in evaluation.pending:
-            if isinstance(one, PendingCall):
-                one.component_id = owner_of(instance.component_id or "")
-            else:
-                self._unmatched.setdefault(instance.id, []).append(one)
+        if unmatched := [one for one in evaluation.pending if isinstance(one, PendingMatch)]:
+            self._unmatched[instance.id] = unmatched
         return evaluation
 
     def _draw_within_limits(
@@ -248,24 +245,14 @@ class DraftLayer(Layer):
             drawing.controls = _controls_of(base, drawing)
         return drawing, evaluation
 
-    def _place(self, parent: Instance, outlets: list[Outlet]) -> tuple[Slot, ...]:
-        seen: dict[str, int] = {}
-        slots: list[Slot] = []
-        for outlet, within in outlets:
-            if isinstance(outlet, Rows):
-                slots.append(ids := self._row_ids(parent, outlet, within, seen))
-                self._add_rows(parent, outlet, within, ids, 0)
-            else:
-                slots.append(self._place_named(parent, outlet, within, seen))
-        return tuple(slots)
-
     def _would_tell(self, base: Instance, evaluation: DraftEvalContext, hidden: set[str]) -> bool:
         """Whether showing this drawing in place of the tree's would tell the agent of a draft."""
         # A placeholder is far quicker to send than what a draft just within the limit gives.
         if evaluation.is_past_limit and (base.fragment.slots or base.weight > _HEAVIEST_REPLACED):
             return True
         # A request that the page did not make would say something too.
-        return _urls(evaluation.loads) != _urls(base.loads) or any(map(self._loads, hidden))
+        drawn, expected = (list(filter(None, one.loads)) for one in (evaluation, base))
+        return drawn != expected or any(map(self._loads, hidden))
 
     def _loads(self, dom_id: str) -> bool:
         """Whether one of the tree's instances, or any inside it, loads from an unlisted host."""
@@ -280,11 +267,9 @@ class DraftLayer(Layer):
 
     def _set_fragment(self, instance: Instance, fragment: Fragment) -> None:
         context = self._context
-        seen = (
-            context.instances.get(instance.id, instance)
-            if instance.fragment is UNDRAWN
-            else instance
-        )
+        seen = instance
+        if instance.fragment is UNDRAWN:
+            seen = context.instances.get(instance.id, instance)
         if seen.fragment is not UNDRAWN and (seen.fragment != fragment or fragment.shows_draft):
             context.replaced.setdefault(instance.id, seen.fragment)
         instance.fragment = fragment
@@ -301,10 +286,6 @@ class DraftLayer(Layer):
         self._unmatched.pop(instance.id, None)
         self._context.shown_weight -= instance.weight
         self._discard(instance)
-
-
-def _urls(loads: tuple[str, ...]) -> list[str]:
-    return list(filter(None, loads))
 
 
 def _weight_of(drawing: Drawing) -> int:

@@ -16,8 +16,8 @@ from ..protocol.weight import CHARACTER
 from .context import RenderContext
 from .controls import Pending, PendingCall
 from .data import lookup, overlay
+from .data_diff import ITSELF
 from .dependencies import DependencyIndex
-from .difference import ITSELF
 from .drafts import overlapping_data, private_path
 from .state import Surface
 
@@ -27,52 +27,31 @@ _READ_WEIGHT = 200
 _SHORT_TEXT = 1000
 
 
-class EvalContext:
-    """Sees the agent's data alone. `DraftEvalContext` also sees what the viewer has entered."""
+class EvalContext(msgspec.Struct, eq=False):
+    """Reads only the agent's data. `DraftEvalContext` also reads what the viewer has entered."""
 
-    sees_drafts = False
-
-    __slots__ = (
-        "_large",
-        "_spent",
-        "context",
-        "dependencies",
-        "diagnostics",
-        "hides_secrets",
-        "is_checking",
-        "is_nested",
-        "loads",
-        "localized",
-        "markdown_texts",
-        "paths",
-        "pending",
-        "scope",
-        "selectable_chars",
-        "selectable_texts",
-        "surface",
-    )
-
-    def __init__(
-        self, surface: Surface, context: RenderContext, dependencies: DependencyIndex, scope: Path
-    ) -> None:
-        self.surface = surface
-        self.context = context
-        self.dependencies = dependencies
-        self.scope = scope
-        self.paths: list[Path] = []
-        self.diagnostics: list[Diagnostic] = []
-        self.pending: list[Pending] = []
-        self.loads: tuple[str, ...] = ()
-        self.hides_secrets = True
-        self.is_checking = self.is_nested = False
-        self.localized = False
-        self.markdown_texts: list[str] = []
-        self.selectable_texts: list[str] = []
-        """The agent's texts that a value selects among."""
-        self.selectable_chars = 0
-        """How much more formatting other values could have made it do, in characters."""
-        self._spent = 0
-        self._large: Json = None
+    surface: Surface
+    context: RenderContext
+    dependencies: DependencyIndex
+    scope: Path
+    """Where relative paths start."""
+    paths: list[Path] = []
+    """What has been read."""
+    diagnostics: list[Diagnostic] = []
+    pending: list[Pending] = []
+    loads: tuple[str, ...] = ()
+    sees_drafts: bool = False
+    hides_secrets: bool = True
+    is_checking: bool = False
+    is_nested: bool = False
+    localized: bool = False
+    markdown_texts: list[str] = []
+    selectable_texts: list[str] = []
+    """The agent's texts that a value chooses among, such as plural forms, for timing padding."""
+    selectable_chars: int = 0
+    """How many more characters other values could have made it format, for timing padding."""
+    _spent: int = 0
+    _large: Json = None
 
     @property
     def locale(self) -> Locale:
@@ -188,9 +167,8 @@ class EvalContext:
 
     def allow_name(self, name: str) -> None:
         if len(name) > self.context.limits.name_chars and self.context.enforces_limits:
-            raise LimitPassed(
-                self.context.limits, "name_chars", f"{quote(name)} is too long a name"
-            )
+            problem = f"{quote(name)} is too long a name"
+            raise LimitPassed(self.context.limits, "name_chars", problem)
 
     def spend(self, weight: int) -> None:
         """Count memory that drawing will take, so that too much is refused before it is taken."""
@@ -206,7 +184,7 @@ class EvalContext:
     def report(self, diagnostic: Diagnostic) -> None:
         self.diagnostics.append(diagnostic)
 
-    # What follows is where drafts make a difference.
+    # `DraftEvalContext` overrides the methods from here to `_array_at`.
 
     def as_shown(self, path: Path, value: Json) -> Json:
         """What stands at a path where the agent put `value`."""

@@ -139,7 +139,9 @@ class Moment:
         if moment is None or (self.has_date and is_time_alone(value)):
             return [""]
         day, _, clock = moment.replace(tzinfo=None).isoformat(timespec="minutes").partition("T")
-        return ["T".join([day] * self.has_date + [clock] * self.has_time)]
+        if not self.has_date:
+            return [clock if self.has_time else ""]
+        return [f"{day}T{clock}" if self.has_time else day]
 
     def completed(self, texts: list[str], current: Json) -> tuple["Moment", list[str]]:
         """The input and texts that add to this input's half the other half of `current`."""
@@ -147,9 +149,8 @@ class Moment:
         (other,) = Moment(not self.has_date, not self.has_time, self.zone).show(current)
         if not (text and other) or (self.has_date and _DAY.fullmatch(to_text(current))):
             return self, texts
-        return Moment(True, True, self.zone), [
-            f"{text}T{other}" if self.has_date else f"{other}T{text}"
-        ]
+        joined = f"{text}T{other}" if self.has_date else f"{other}T{text}"
+        return Moment(True, True, self.zone), [joined]
 
     def show_latest(self, value: Json) -> str:
         """As an upper bound, a date with no time takes in the whole of that day."""
@@ -166,11 +167,9 @@ class Moment:
             return time.fromisoformat(text).isoformat(timespec="seconds")
         if "T" not in text:
             raise ValueError("a date with no time")
-        moment = datetime.fromisoformat(text)
         # An instant is answered with an instant, and a wall-clock time with one.
-        return moment.replace(tzinfo=self.zone if is_instant(seed) else None).isoformat(
-            "T", "seconds"
-        )
+        zone = self.zone if is_instant(seed) else None
+        return datetime.fromisoformat(text).replace(tzinfo=zone).isoformat("T", "seconds")
 
 
 @dataclass(slots=True)

@@ -11,6 +11,9 @@ from msgspec import Struct
 from ..protocol.paths import Path
 from .controls import Button, Field
 
+INSTANCE_WEIGHT = 500
+"""The memory that an instance takes apart from its HTML, controls and paths."""
+
 _stems: dict[tuple[str | int, ...], str] = {}
 _STEMS_KEPT = 8192
 _LONGEST_KEPT_ROUTE = 500

@@ -15,8 +15,6 @@ def path_weight(path: Path) -> int:
 
 
 class PathMap(MutableMapping[Path, V]):
-    __slots__ = ("_branches", "entries")
-
     def __init__(self, items: Iterable[tuple[Path, V]] = ()) -> None:
         self.entries: dict[Path, V] = {}
         self._branches: dict[Path, set[Path]] = {}
@@ -74,8 +72,6 @@ class PathMap(MutableMapping[Path, V]):
 
 class PathIndex(PathMap[dict[M, None]], Generic[M]):
     """Several members to a path. They keep their order, which in a set would follow addresses."""
-
-    __slots__ = ()
 
     def add(self, path: Path, member: M) -> None:
         if path in self.entries:

@@ -17,13 +17,13 @@ from ..protocol.diagnostics import Diagnostic, Place, deviation, invalid, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import Answer, CreateSurface
 from ..protocol.paths import Path
-from ..protocol.values import ABSENT, Json, identical
+from ..protocol.values import ABSENT, Json, identical, to_text
 from ..protocol.weight import weight_of
 from .context import RenderContext
+from .cycle_check import check_graph
 from .data import keyed_write, lookup, weight_gained, write
-from .difference import Difference
+from .data_diff import Difference
 from .drafts import Draft, Drafts, Match
-from .graph import check_graph
 from .undo import Undo
 
 K = TypeVar("K")
@@ -223,13 +223,8 @@ class Surface:
         diagnostics: list[Diagnostic],
     ) -> "Surface":
         """`catalog_of` takes a version."""
-        surface = cls(
-            record.creation,
-            record.serial,
-            catalog_of(record.creation.catalog_version),
-            context,
-            diagnostics,
-        )
+        catalog = catalog_of(record.creation.catalog_version)
+        surface = cls(record.creation, record.serial, catalog, context, diagnostics)
         surface.mix_in(record.catalog_versions, catalog_of, Undo())
         for index, raw in enumerate(record.components):
             surface._define(raw, ("components", index), Undo(), diagnostics)
@@ -238,9 +233,8 @@ class Surface:
         surface.states = dict(record.states)
         counted = [*surface.generations, *surface.resets]
         held = [*surface.answers.values(), *surface.states.values()]
-        surface.weight += (
-            weight_of(record.data) - weight_of({}) + sum(map(_counter_weight, counted))
-        )
+        surface.weight += weight_of(record.data) - weight_of({})
+        surface.weight += sum(map(_counter_weight, counted))
         surface.weight += sum(_COUNTER_WEIGHT + weight_of(one) for one in held)
         surface.drafts.enter(sorted(record.drafts, key=itemgetter(0)), Undo())
         surface.drafts.touch(record.touched, True, Undo())
@@ -279,11 +273,9 @@ class Surface:
 
     def _definition_weight(self, raw: Json) -> int:
         """A component is kept as it was sent, and compiled. A composition is compiled by parts."""
-        name, catalogs = raw.get("component"), (self.catalog, *self.catalogs.values())
-        compositions = (one.compositions[name] for one in catalogs if _is_composed(name, one))
-        expanded = (
-            one.expanded_weight(raw) + len(one) * _DEFINITION_WEIGHT for one in compositions
-        )
+        name, catalogs = to_text(raw.get("component")), (self.catalog, *self.catalogs.values())
+        uses = (one.compositions[name] for one in catalogs if name in one.compositions)
+        expanded = (one.expanded_weight(raw) + len(one) * _DEFINITION_WEIGHT for one in uses)
         own = weight_of(raw)
         return own + max(expanded, default=own + _DEFINITION_WEIGHT)
 
@@ -309,10 +301,6 @@ class Surface:
         for definition in (new, *new.parts):
             undo.assign(self.definitions, definition.id, definition)
         return [definition.id for definition in (new, *new.parts)]
-
-
-def _is_composed(name: Json, catalog: Catalog) -> bool:
-    return isinstance(name, str) and name in catalog.compositions
 
 
 def _count_up(counters: dict[Path, int], paths: list[Path], undo: Undo) -> int:

@@ -5,6 +5,7 @@ Reports, limits and calls to the agent all come from here, so none of them can d
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 
 from ..catalog.definition import owner_of
@@ -14,14 +15,13 @@ from ..protocol.diagnostics import Diagnostic, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.paths import Path
 from .context import RenderContext
-from .controls import Pending, PendingCall
+from .controls import PendingCall
 from .dependencies import DependencyIndex
 from .draft_layer import DraftLayer
 from .evaluation import EvalContext
-from .forecast import FEWEST_INSTANCES, Sampler
-from .graph import least_size
+from .incremental_redraw import ComponentRenderer, Drawing, Layer, Outlet
 from .instances import UNDRAWN, Fragment, Instance, RowIds, Slot, id_stem, named_children
-from .layer import ComponentRenderer, Layer, Outlet
+from .limit_forecast import FEWEST_INSTANCES, forecast, least_size
 from .state import Invalidation, Surface
 
 # Far more than are reported. Each row of a long list may have the same one.
@@ -82,32 +82,34 @@ class Tree(Layer):
 
     def close(self) -> None:
         self.close_calls()
-        self._remove(self.frame.id)
+        self._remove([self.frame.id])
 
     def _mark_dependents(self, watched: set[Path], obscured: set[Path]) -> None:
         super()._mark_dependents(watched, obscured)
         if obscured:
             self.draft_layer.note(Invalidation(list(obscured)))
 
+    def _draw(self, instance: Instance) -> tuple[Drawing, EvalContext]:
+        evaluation = EvalContext(self.surface, self._context, self.dependencies, instance.scope)
+        return self._renderer.draw(instance, evaluation), evaluation
+
     def _redraw(self, instance: Instance, diagnostics: list[Diagnostic]) -> None:
         context = self._context
-        evaluation = EvalContext(self.surface, context, self.dependencies, instance.scope)
-        drawing = self._renderer.draw(instance, evaluation)
+        drawing, evaluation = self._draw(instance)
         slots = self._place_children(instance, drawing.outlets) if drawing.outlets else ()
         if not slots and instance.fragment.slots:
-            self._remove_all(instance.fragment.children())
+            self._remove(instance.fragment.children())
         fragment = Fragment(drawing.parts, slots, tuple(drawing.styles))
         if fragment != instance.fragment:
             context.set_fragment(instance, fragment)
         context.weight += self._connect(instance, drawing, evaluation)
         self.draft_layer.note_instance(instance.id)
-        if evaluation.pending:
-            self._open_calls(instance, evaluation.pending)
+        for call in evaluation.pending:
+            assert isinstance(call, PendingCall)  # Only a draft leaves a pattern to be run.
+            self._open_call(call)
         if evaluation.diagnostics and len(diagnostics) < _MOST_DIAGNOSTICS:
             where = f"In {quote(owner_of(instance.component_id or 'theme'))}: "
-            diagnostics.extend(
-                replace(f, message=where + f.message) for f in evaluation.diagnostics
-            )
+            diagnostics += (replace(d, message=where + d.message) for d in evaluation.diagnostics)
         if context.enforces_limits:
             self._enforce_limits()
 
@@ -128,29 +130,23 @@ class Tree(Layer):
             return False
         # Below, only those that this level has just added are sure to stay.
         waiting = [*level, *(one for one in below if one.fragment is UNDRAWN)]
-        forecast = Sampler(self.surface, context, self.dependencies, self._renderer).forecast(
-            waiting
-        )
+        # Patterns have a budget for the whole request, which trials must neither use nor multiply.
+        with context.matcher.suspended():
+            weight, passed_limit = forecast(waiting, self._draw, context.limits)
         # A page that was stored past its limit may be drawn again.
-        if forecast.passed_limit and context.weight_before <= context.limits.page_bytes:
-            raise self._past(forecast.passed_limit)
-        context.expected_weight = min(context.weight + forecast.weight, context.limits.page_bytes)
+        if passed_limit and context.weight_before <= context.limits.page_bytes:
+            raise self._past(passed_limit)
+        context.expected_weight = min(context.weight + weight, context.limits.page_bytes)
         return True
 
     def _past(self, limit: str) -> LimitPassed:
         return LimitPassed(self._context.limits, limit, _PAST_LIMIT[limit])
 
-    def _open_calls(self, instance: Instance, pending_calls: list[Pending]) -> None:
-        for pending_call in pending_calls:
-            assert isinstance(pending_call, PendingCall)
-            pending_call.component_id = owner_of(instance.component_id or "")
-            is_new = (
-                pending_call.id not in self.pending_calls
-                and pending_call.id not in self.surface.answers
-            )
-            if is_new and len(self.pending_calls) < self._context.limits.agent_calls:
-                self.pending_calls[pending_call.id] = pending_call
-                self._context.weight += len(pending_call.call)
+    def _open_call(self, call: PendingCall) -> None:
+        is_new = call.id not in self.pending_calls and call.id not in self.surface.answers
+        if is_new and len(self.pending_calls) < self._context.limits.agent_calls:
+            self.pending_calls[call.id] = call
+            self._context.weight += len(call.call)
 
     def _place_children(self, parent: Instance, outlets: list[Outlet]) -> tuple[Slot, ...]:
         context = self._context
@@ -159,44 +155,24 @@ class Tree(Layer):
             if parent.depth > context.limits.graph_depth:
                 raise LimitPassed(context.limits, "graph_depth", "Components nest too deeply")
         old = parent.fragment.slots
-        seen: dict[str, int] = {}
         rows_before = {slot.prefix: slot.count for slot in old if isinstance(slot, RowIds)}
-        slots = tuple(
-            self._place_rows(parent, outlet, within, seen, rows_before)
-            if isinstance(outlet, Rows)
-            else self._place_named(parent, outlet, within, seen)
-            for outlet, within in outlets
-        )
+        slots = self._place(parent, outlets, partial(self._keep_rows, rows_before))
         if old:
             for prefix, count in rows_before.items():
-                self._remove_all(RowIds(prefix, count))
-            self._remove_all(named_children(old) - named_children(slots))
+                self._remove(RowIds(prefix, count))
+            self._remove(named_children(old) - named_children(slots))
         return slots
 
-    def _place_rows(
-        self,
-        parent: Instance,
-        rows: Rows,
-        within: str,
-        seen: dict[str, int],
-        before: dict[str, int],
-    ) -> Slot:
-        """Takes its own entry out of `before`, the row counts by prefix, if it has one."""
-        slot = self._row_ids(parent, rows, within, seen)
-        kept = before.pop(slot.prefix, 0)
-        self._remove_all(slot.between(rows.count, kept))
-        if kept and self.surface.dialect.iterates_maps:
-            kept = self._keep_rows_in_place(slot, min(kept, rows.count), rows)
-        self._add_rows(parent, rows, within, slot, kept)
-        return slot
-
-    def _keep_rows_in_place(self, slot: RowIds, count: int, rows: Rows) -> int:
-        """Remove the rows from the first that now stands for another key. Returns how many stay."""
-        for index, dom_id in enumerate(slot.between(0, count)):
-            if self._instances[dom_id].scope[-1] != rows.scope_of(index)[-1]:
-                self._remove_all(slot.between(index, count))
-                return index
-        return count
+    def _keep_rows(self, rows_before: dict[str, int], ids: RowIds, rows: Rows) -> int:
+        """Remove a template's surplus rows, and its entry in `rows_before`. Count what stays."""
+        had = rows_before.pop(ids.prefix, 0)
+        kept = min(had, rows.count)
+        if self.surface.dialect.iterates_maps:
+            # Rows stay only up to the first that now stands for another key.
+            keys = enumerate(self._instances[dom_id].scope[-1] for dom_id in ids.between(0, kept))
+            kept = next((index for index, key in keys if key != rows.scope_of(index)[-1]), kept)
+        self._remove(ids.between(kept, had))
+        return kept
 
     def _least_size(self, outlet: Children | Rows) -> int:
         if isinstance(outlet, Children):
@@ -209,15 +185,13 @@ class Tree(Layer):
         if count > self._context.limits.instances:
             raise self._past("instances")
 
-    def _remove_all(self, dom_ids: Iterable[str]) -> None:
+    def _remove(self, dom_ids: Iterable[str]) -> None:
+        """Remove these instances and their descendants."""
         for dom_id in dom_ids:
-            self._remove(dom_id)
-
-    def _remove(self, dom_id: str) -> None:
-        checkpoint()
-        instance = self._instances[dom_id]
-        self._remove_all(instance.fragment.children())
-        self._context.set_fragment(instance, UNDRAWN)
-        self._context.weight -= instance.weight
-        self._discard(instance)
-        self.draft_layer.note_instance(dom_id)
+            checkpoint()
+            instance = self._instances[dom_id]
+            self._remove(instance.fragment.children())
+            self._context.set_fragment(instance, UNDRAWN)
+            self._context.weight -= instance.weight
+            self._discard(instance)
+            self.draft_layer.note_instance(dom_id)

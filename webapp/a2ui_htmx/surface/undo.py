@@ -10,8 +10,6 @@ V = TypeVar("V")
 
 
 class Undo:
-    __slots__ = ("_steps", "room")
-
     def __init__(self, room: float = math.inf) -> None:
         self._steps: list[Callable[[], object]] = []
         self.room = room

@@ -1,12 +1,13 @@
 """Instances with an index of what each read, so that a change redraws only those that it hit."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Protocol, TypeAlias
 
 from msgspec import Struct
 
+from ..catalog.definition import owner_of
 from ..catalog.expressions import Children, Rows
 from ..checkpoints import checkpoint
 from ..protocol.paths import Path, to_pointer
@@ -15,11 +16,10 @@ from .context import RenderContext
 from .controls import Button, Field, PendingCall
 from .dependencies import DependencyIndex
 from .evaluation import EvalContext
-from .instances import Instance, RowIds, Slot, html_weight, id_stem
+from .instances import INSTANCE_WEIGHT, Instance, RowIds, Slot, html_weight, id_stem
 from .pathmap import path_weight
 from .state import Invalidation, Surface
 
-INSTANCE_WEIGHT = 500
 _CONTROL_WEIGHT = 600
 
 Outlet: TypeAlias = tuple[Children | Rows, str]
@@ -116,15 +116,36 @@ class Layer:
         """Record what an instance read and offers. Returns how much heavier it has become."""
         instance.localized, instance.loads = evaluation.localized, evaluation.loads
         instance.inspects_children = drawing.inspects_children
-        paths, sent, controls = (
-            tuple(evaluation.paths),
-            tuple(drawing.sent),
-            tuple(drawing.controls),
-        )
-        self.dependencies.connect(instance, paths, sent, controls)
+        self.dependencies.connect(instance, evaluation.paths, drawing.sent, drawing.controls)
+        for one in evaluation.pending:
+            if isinstance(one, PendingCall):
+                one.component_id = owner_of(instance.component_id or "")
         weight = weight_of_instance(drawing, evaluation)
         gained, instance.weight = weight - instance.weight, weight
         return gained
+
+    def _place(
+        self, parent: Instance, outlets: list[Outlet], keep_rows: Callable[[RowIds, Rows], int]
+    ) -> tuple[Slot, ...]:
+        """Give children their DOM ids, and add those that are new.
+
+        `keep_rows` returns how many of a template's first rows are in place already.
+        """
+        seen: dict[str, int] = {}
+        slots: list[Slot] = []
+        for children, within in outlets:
+            if isinstance(children, Children):
+                slots.append(self._place_named(parent, children, within, seen))
+                continue
+            child, array = children.repeat.component_id, children.repeat.array
+            seen[child] = occurrence = seen.get(child, 0) + 1
+            stem = id_stem(parent.stem, within, child, occurrence, array.absolute, *array.path)
+            slots.append(ids := RowIds(f"{stem}{parent.id[len(parent.stem) :]}-", children.count))
+            kept, depth = keep_rows(ids, children), parent.depth + 1
+            for index, dom_id in enumerate(ids.between(kept, ids.count), kept):
+                scope = children.scope_of(index)
+                self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, True))
+        return tuple(slots)
 
     def _place_named(
         self, parent: Instance, children: Children, within: str, seen: dict[str, int]
@@ -142,19 +163,6 @@ class Layer:
                 self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, bool(row)))
         return tuple(ids)
 
-    def _row_ids(self, parent: Instance, rows: Rows, within: str, seen: dict[str, int]) -> RowIds:
-        child, array = rows.repeat.component_id, rows.repeat.array
-        seen[child] = occurrence = seen.get(child, 0) + 1
-        stem = id_stem(parent.stem, within, child, occurrence, array.absolute, *array.path)
-        return RowIds(f"{stem}{parent.id[len(parent.stem) :]}-", rows.count)
-
-    def _add_rows(self, parent: Instance, rows: Rows, within: str, ids: RowIds, start: int) -> None:
-        child, depth = rows.repeat.component_id, parent.depth + 1
-        stem = ids.prefix.partition("-")[0]
-        for index, dom_id in enumerate(ids.between(start, rows.count), start):
-            scope = rows.scope_of(index)
-            self._add(Instance(dom_id, stem, child, scope, within, parent.id, depth, is_row=True))
-
     def _add(self, instance: Instance) -> None:
         self._instances[instance.id] = instance
         self._by_component[instance.component_id][instance] = None
@@ -162,7 +170,7 @@ class Layer:
 
     def _discard(self, instance: Instance) -> None:
         del self._instances[instance.id]
-        self.dependencies.connect(instance, (), (), ())
+        self.dependencies.connect(instance, [], [], [])
         siblings = self._by_component[instance.component_id]
         del siblings[instance]
         if not siblings:

@@ -39,10 +39,8 @@ class Difference:
             self.changed += [path, (*path[:-1], ITSELF)]
         elif type(parent) is list:
             index = int(path[-1])
-            before, after = (
-                parent[max(index - _NEIGHBOURS, 0) : index],
-                parent[index + 1 : index + _NEIGHBOURS],
-            )
+            before = parent[max(index - _NEIGHBOURS, 0) : index]
+            after = parent[index + 1 : index + _NEIGHBOURS]
             self._of_row(path, old, new, _RowKeys([*before, old, *after]))
         elif (
             len(path) > 1 and path[-1] in _ID_KEYS and path[-2].isdigit() and _is_other_id(old, new)
@@ -120,9 +118,8 @@ class _RowKeys:
             value = old.get(key)
             if key in _ID_KEYS and value is not None:
                 return identical(value, new.get(key))
-            if type(value) in ((str, int) if key in _NAME_KEYS else (str,)) and self._is_distinct(
-                key
-            ):
+            kinds = (str, int) if key in _NAME_KEYS else (str,)
+            if type(value) in kinds and self._is_distinct(key):
                 return bool(value == new.get(key))
         return False
 

@@ -1,13 +1,10 @@
 """Checks that a surface's components form a finite tree before any of it is drawn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from ..catalog.definition import Definition, owner_of
-from ..catalog.expressions import Binding
 from ..protocol.diagnostics import MessageRejected, Place, invalid, quote
 from ..protocol.limits import LimitPassed, Limits
-
-_MOST_LOOKED_AHEAD = 300
 
 
 def check_graph(
@@ -51,25 +48,3 @@ def _cycle(members: list[str], changed: Mapping[str, Place]) -> MessageRejected:
     return MessageRejected(
         invalid(place, f"The components form a cycle: {route}. None may hold itself.")
     )
-
-
-def least_size(
-    definitions: Mapping[str, Definition],
-    component_id: str,
-    count_at: Callable[[Binding], int],
-    sizes: dict[str, int],
-) -> int:
-    """How many instances a component makes, apart from templates over its own row's data.
-
-    Those are no larger than the data, but lists over one absolute path multiply.
-    """
-    if component_id not in sizes:
-        sizes[component_id] = size = 1
-        is_within_reach = component_id in definitions and len(sizes) < _MOST_LOOKED_AHEAD
-        for child in definitions[component_id].references if is_within_reach else ():
-            if isinstance(child, str):
-                size += least_size(definitions, child, count_at, sizes)
-            elif child.array.absolute and (count := count_at(child.array)):
-                size += count * least_size(definitions, child.component_id, count_at, sizes)
-        sizes[component_id] = size
-    return sizes[component_id]
