@@ -10,7 +10,7 @@ import pytest
 
 from a2ui_htmx.catalog.i18n.locales import locale_for
 from a2ui_htmx.catalog.i18n.numbers import number_format, plural_category
-from a2ui_htmx.catalog.patterns import compile_pattern
+from a2ui_htmx.catalog.regex_syntax import compile_pattern
 from a2ui_htmx.protocol.values import to_text
 
 # Playwright brings a Node along, so its version and its locale data are pinned with it.

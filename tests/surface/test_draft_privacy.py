@@ -9,9 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from a2ui_htmx.catalog import functions
-from a2ui_htmx.catalog.draft_matching import match_drafts
 from a2ui_htmx.catalog.i18n.numbers import number_format
-from a2ui_htmx.catalog.matching import Matcher
+from a2ui_htmx.catalog.regex_matching import Matcher, match_drafts
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.render.unlisted_media import defer_unlisted
 from a2ui_htmx.sessions import edits

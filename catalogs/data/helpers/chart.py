@@ -38,10 +38,8 @@ class Plot:
     def decimals(self, kind: str) -> int:
         """As few as tell the ticks apart."""
         scale = 2 if kind == "percent" else 0
-        places = (
-            -int(Decimal(repr(tick)).normalize().as_tuple().exponent) for tick in self.ticks if tick
-        )
-        return max(max(places) - scale, 0)
+        ticks = (Decimal(repr(tick)).normalize() for tick in self.ticks if tick)
+        return max(max(-int(tick.as_tuple().exponent) for tick in ticks) - scale, 0)
 
     def bars(self, series: int) -> str:
         width, zero = 72 / len(self.rows) / len(self.values), self.y(0)
@@ -84,7 +82,8 @@ def plot(ui: Ui, data: Any, series: list[Any], from_zero: bool) -> Plot:
     rows = ui.helpers.formats.rows_of(data)
     values = [_column(ui, rows, one["key"]) for one in series[:MOST_SERIES]]
     known = [value for column in values for value in column if value is not None]
-    known += [0] * (from_zero or not known)
+    if from_zero or not known:
+        known.append(0)
     return Plot(rows, values, _ticks(min(known), max(known)))
 
 

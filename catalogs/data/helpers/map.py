@@ -66,9 +66,8 @@ def pins(ui: Ui, rows: Any, as_sent: Any, latitude: str, longitude: str) -> list
         north, east = (to_number(formats.cell(sent, key)) for key in (latitude, longitude))
         if north is not None and east is not None and abs(north) <= 90 and abs(east) <= 360:
             slope = math.tan(math.radians(min(max(north, -_POLE), _POLE)))
-            found.append(
-                Pin(index, row, (east / 360 + 0.5) % 1, 0.5 - math.asinh(slope) / math.tau)
-            )
+            x, y = (east / 360 + 0.5) % 1, 0.5 - math.asinh(slope) / math.tau
+            found.append(Pin(index, row, x, y))
     return found
 
 

@@ -28,9 +28,9 @@ from .expressions import (
     Scope,
     WithoutDrafts,
 )
+from .format_string import parse_template
 from .functions import ARGUMENTS_WITHOUT_DRAFTS, Implementation, kind_of_function
-from .interpolation import parse_template
-from .matching import Matcher
+from .regex_matching import Matcher
 
 FORMAT_STRING = "formatString"
 
@@ -101,9 +101,8 @@ class Compiler:
         """Each is evaluated again in every row, so one component may have only so many."""
         self.arguments += more
         if self.arguments > self.limits.arguments:
-            raise LimitPassed(
-                self.limits, "arguments", "A component's calls have too many arguments"
-            )
+            problem = "A component's calls have too many arguments"
+            raise LimitPassed(self.limits, "arguments", problem)
 
     def dynamic(self, raw: dict[str, Json], place: Place, expected: str | None) -> Expression:
         """A binding or a call, in a place that takes values of the type `expected`."""
@@ -127,7 +126,8 @@ class Compiler:
             raise Unrenderable((*place, "call"), f"Only the agent may call {name}.")
         if function.returns == "void" and expected != "void":
             raise Unrenderable((*place, "call"), f"{name} can only be an action's functionCall.")
-        self._check_return_type(raw, function, place, expected)
+        if "returnType" in raw:
+            self._check_return_type(raw, function, place, expected)
         self.warn_of_extras(raw, ("call", "args", "catalogId" if self.mix else "returnType"), place)
         arguments = self.arguments_of(function, raw.get("args", {}), place)
         if name == FORMAT_STRING:
@@ -145,7 +145,7 @@ class Compiler:
             parts = parse_template(text, 2 * self.limits.expression_depth)
         except ValueError as error:
             raise Unrenderable(place, f"The template cannot be read: {error}.") from error
-        # The parts have no place of their own in the message, so faults point at the template.
+        # The parts have no place of their own in the message, so diagnostics name the template.
         inner = replace(self, diagnostics=[], references=[], depth=self.depth + 1, arguments=0)
         try:
             compiled = [
@@ -155,18 +155,13 @@ class Compiler:
         except Unrenderable as error:
             raise Unrenderable(place, error.message) from error
         self.count_arguments(inner.arguments)
-        self.diagnostics.extend(
-            deviation(place, diagnostic.message) for diagnostic in inner.diagnostics
-        )
+        self.diagnostics += (deviation(place, one.message) for one in inner.diagnostics)
         return Joined(compiled)
 
     def _check_return_type(
         self, raw: dict[str, Json], function: Function, place: Place, expected: str | None
     ) -> None:
-        declared = raw.get("returnType", ...)
-        if declared is ...:
-            return
-        if declared != function.returns:
+        if (declared := raw["returnType"]) != function.returns:
             self.warn((*place, "returnType"), f"{raw['call']} returns {function.returns}.")
         elif expected not in (None, "void", declared):
             self.warn((*place, "returnType"), f"A {expected} is needed here, not a {declared}.")
@@ -221,9 +216,8 @@ class Compiler:
         if self.within_data:
             # A template in the data that expanded templates in the data might never end.
             return Fitted(source, to_text)
-        return BoundTemplate(
-            source, partial(_compile_data, self.functions, self.limits, self.matcher)
-        )
+        compile_data = partial(_compile_data, self.functions, self.limits, self.matcher)
+        return BoundTemplate(source, compile_data)
 
 
 def unknown_catalog(catalog_id: str) -> str:

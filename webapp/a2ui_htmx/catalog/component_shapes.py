@@ -1,7 +1,5 @@
 """The shapes that tie a component to others and to the agent: children, actions and checks."""
 
-from dataclasses import dataclass
-
 import msgspec
 
 from ..protocol.diagnostics import Place
@@ -27,7 +25,6 @@ _WORDS = Scalar(kind="string", bindable=True)
 _CONTEXT_VALUE = DynamicValue(bindable=True)
 
 
-@dataclass(slots=True, kw_only=True)
 class ChildId(Shape):
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         return Constant(Children((_reference(raw, place, compiler),)))
@@ -37,7 +34,6 @@ class ChildId(Shape):
         return Children(())
 
 
-@dataclass(slots=True, kw_only=True)
 class ChildList(ChildId):
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         if isinstance(raw, str):
@@ -54,7 +50,6 @@ class ChildList(ChildId):
         raise Unfit(place, "Expected an array of ids, or an object with componentId and path.")
 
 
-@dataclass(slots=True, kw_only=True)
 class Action(Shape):
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         match raw:
@@ -74,7 +69,6 @@ class Action(Shape):
         return None
 
 
-@dataclass(slots=True, kw_only=True)
 class CheckList(Shape):
     """A check that cannot be read is never dropped: the control would then pass without it."""
 

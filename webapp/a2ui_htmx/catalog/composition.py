@@ -78,9 +78,8 @@ class Composition:
 
     def expand(self, whole: Definition, place: Place, compiler: Compiler) -> Definition:
         """`whole` has been compiled by the custom schema, so its faults are already reported."""
-        values = {
-            name: whole.raw.get(name, one.default) for name, one in self._shape.fields.items()
-        }
+        fields = self._shape.fields
+        values = {name: whole.raw.get(name, one.default) for name, one in fields.items()}
         for name in self._repeated:
             if isinstance(values[name], list):
                 raise Unrenderable((*place, name), 'Bind this to an array, as {"path": ...}.')
@@ -121,25 +120,14 @@ class Composition:
 
     def _mark_part(self, part: Json) -> Json:
         children = self._children[part["id"]] = []
-        marked = self._mark(
-            part, self._built_in[part["component"]], self._places[part["id"]], children
-        )
+        shape, place = self._built_in[part["component"]], self._places[part["id"]]
+        marked = self._mark(part, shape, place, children)
         return {**marked, "id": _PartId(part["id"])}
 
     def _mark(self, raw: Json, shape: Shape | None, place: Place, children: list[str]) -> Json:
         """Find the props, and the ids of parts, which must not be mistaken for an agent's ids."""
         if isinstance(raw, dict) and raw.keys() == {"prop"}:
-            if not isinstance(raw["prop"], str) or raw["prop"] not in self._shape.fields:
-                hint = suggest(str(raw["prop"]), self._shape.fields)
-                raise _error(place, f"{self._name} has no property {quote(raw['prop'])}.{hint}")
-            if place[-1] == "path" and (array := self._shape.fields[raw["prop"]]).kind == "array":
-                self._repeated.add(raw["prop"])
-                described = f"{array.description} Always a binding.".strip()
-                self._shape.fields[raw["prop"]] = replace(
-                    array, bindable=True, description=described
-                )
-            self._uses[raw["prop"]] += 1
-            return _Prop(raw["prop"], place[-1] == "path" or place[-2:] == ("event", "name"))
+            return self._mark_prop(raw["prop"], place)
         if isinstance(raw, str) and isinstance(shape, ChildId):
             if raw not in self._places:
                 raise _error(place, f"No component here has the id {quote(raw)}.")
@@ -152,6 +140,18 @@ class Composition:
             fields = shape.fields if isinstance(shape, Record) else {"componentId": shape}
             return {k: self._mark(v, fields.get(k), (*place, k), children) for k, v in raw.items()}
         return raw
+
+    def _mark_prop(self, name: Json, place: Place) -> _Prop:
+        fields = self._shape.fields
+        if not isinstance(name, str) or name not in fields:
+            hint = suggest(str(name), fields)
+            raise _error(place, f"{self._name} has no property {quote(name)}.{hint}")
+        if place[-1] == "path" and fields[name].kind == "array":
+            self._repeated.add(name)
+            description = f"{fields[name].description} Always a binding.".strip()
+            fields[name] = replace(fields[name], bindable=True, description=description)
+        self._uses[name] += 1
+        return _Prop(name, place[-1] == "path" or place[-2:] == ("event", "name"))
 
     def _order(self, part_id: str, trail: list[str], marked: dict[str, Json]) -> None:
         if part_id in trail:

@@ -239,10 +239,9 @@ class Checks:
                 continue
             told = result if isinstance(result, dict) else {}
             is_advice = told.get("severity") in ("warning", "info")
-            text = shorten(
-                to_text(told.get("message") or message.evaluate(scope)), _LONGEST_MESSAGE
-            )
-            (verdict.advice if is_advice else verdict.failures).append(text)
+            text = to_text(told.get("message") or message.evaluate(scope))
+            messages = verdict.advice if is_advice else verdict.failures
+            messages.append(shorten(text, _LONGEST_MESSAGE))
         return verdict
 
 

@@ -1,6 +1,6 @@
 """Reads shapes out of a catalog's JSON Schema. No reference is ever fetched."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote
@@ -14,22 +14,31 @@ from ..protocol.diagnostics import quote
 from ..protocol.paths import to_pointer
 from ..protocol.values import Json
 from .component_shapes import Action, CheckList, ChildId, ChildList
-from .constraints import Constraints
-from .shapes import ANYTHING, Choice, DynamicValue, Either, Items, Record, Scalar, Shape
+from .shapes import (
+    ANYTHING,
+    Choice,
+    Constraints,
+    DynamicValue,
+    Either,
+    Items,
+    Record,
+    Scalar,
+    Shape,
+)
 
-_COMMON_SHAPES: dict[str, Callable[[], Shape]] = {
-    "DynamicString": lambda: Scalar(kind="string", bindable=True),
-    "DynamicNumber": lambda: Scalar(kind="number", bindable=True),
-    "DynamicBoolean": lambda: Scalar(kind="boolean", bindable=True),
-    "DynamicStringList": lambda: Items(kind="array", item=Scalar(kind="string"), bindable=True),
-    "DynamicValue": lambda: DynamicValue(bindable=True),
-    "DataBinding": lambda: ANYTHING,
-    "FunctionCall": lambda: ANYTHING,
-    "ComponentId": lambda: ChildId(kind="string"),
-    "Child": lambda: ChildId(kind="string"),
-    "ChildList": ChildList,
-    "Action": lambda: Action(kind="object"),
-    "CheckRule": CheckList,
+_COMMON_SHAPES: dict[str, Shape] = {
+    "DynamicString": Scalar(kind="string", bindable=True),
+    "DynamicNumber": Scalar(kind="number", bindable=True),
+    "DynamicBoolean": Scalar(kind="boolean", bindable=True),
+    "DynamicStringList": Items(kind="array", item=Scalar(kind="string"), bindable=True),
+    "DynamicValue": DynamicValue(bindable=True),
+    "DataBinding": ANYTHING,
+    "FunctionCall": ANYTHING,
+    "ComponentId": ChildId(kind="string"),
+    "Child": ChildId(kind="string"),
+    "ChildList": ChildList(),
+    "Action": Action(kind="object"),
+    "CheckRule": CheckList(),
 }
 
 # Keywords that a shape stands for itself, or that say nothing about validity.
@@ -105,9 +114,9 @@ class SchemaReader:
         common, parts = None, list(schema.get("allOf", []))
         if ref := schema.get("$ref"):
             document, _, fragment = ref.partition("#")
-            if make_common := self._common_type(document, fragment):
-                common = make_common()
-            elif ref not in self._open_refs:  # A schema that contains itself takes anything there.
+            common = self._common_type(document, fragment)
+            # Where a schema contains itself, it takes any value.
+            if common is None and ref not in self._open_refs:
                 self._open_refs.append(ref)
                 parts.insert(0, self._resolve(document, fragment, pointer))
         merged: dict[str, Json] = {}
@@ -122,7 +131,7 @@ class SchemaReader:
         if self._steps_left < 0:
             raise SchemaError(pointer, "The schema is too large once its references are followed.")
 
-    def _common_type(self, document: str, fragment: str) -> Callable[[], Shape] | None:
+    def _common_type(self, document: str, fragment: str) -> Shape | None:
         # Bundlers inline the common types under names such as common_types_DynamicString.
         name = fragment.rpartition("/")[2].removeprefix("common_types_")
         if document:
@@ -188,12 +197,10 @@ class SchemaReader:
     def _either(self, alternatives: list[Json], default: Json, pointer: str) -> Shape:
         shapes = [self.shape(one, f"{pointer}/oneOf/{i}") for i, one in enumerate(alternatives)]
         literals = [shape for shape in shapes if type(shape) is not Shape]
-        bindable = any(shape.bindable for shape in shapes)
-        if len(literals) == 1:
-            return replace(literals[0], bindable=bindable, default=default)
-        return (
-            Either(options=literals, bindable=bindable, default=default) if literals else ANYTHING
-        )
+        if not literals:
+            return ANYTHING
+        shape = literals[0] if len(literals) == 1 else Either(options=literals)
+        return replace(shape, bindable=any(one.bindable for one in shapes), default=default)
 
     def _record(self, schema: dict[str, Json], rules: Constraints | None, pointer: str) -> Record:
         others = schema.get("additionalProperties", schema.get("unevaluatedProperties", True))

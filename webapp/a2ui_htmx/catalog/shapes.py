@@ -5,19 +5,23 @@ Every deviation that real payloads show is met here as a kind, so partials can t
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+
+import jsonschema_rs
 
 from ..checkpoints import checkpoint
 from ..protocol.diagnostics import Place, quote, suggest
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
+from ..protocol.weight import weight_of
 from .compiler import Compiler, Unfit
-from .constraints import Constraints
 from .expressions import Constant, Expression, Fitted, WithoutDrafts, dict_of, list_of
+from .regex_matching import Matcher
 
 LITERAL_EXPECTED = "The catalog expects a literal value here."
 
-# Finding a near miss is slow, and no more than this are reported.
+# Finding a near miss is slow. Only 100 diagnostics are reported, and some may be duplicates.
 _MOST_HINTS = 200
 
 # What other toolkits call the same choices.
@@ -37,6 +41,11 @@ _SYNONYMS = {
     "multiple": "multipleselection",
 }
 
+# The validator holds the interpreter's lock, for a time of up to the two weights' product.
+_LIGHT_RULES = 2_000
+_LARGEST_PRODUCT = 10**10
+_PATTERN_SYNTAX = jsonschema_rs.Draft202012Validator({"format": "regex"}, validate_formats=True)
+
 
 def is_dynamic(raw: Json) -> bool:
     return type(raw) is dict and (type(raw.get("path")) is str or type(raw.get("call")) is str)
@@ -45,6 +54,37 @@ def is_dynamic(raw: Json) -> bool:
 def loosely(name: str) -> str:
     """`space-between`, `space_between` and `spaceBetween` all give the same."""
     return re.sub(r"[-_\s]", "", name).lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Constraints:
+    _pattern: str | None
+    _validator: jsonschema_rs.Validator
+    _weight: int
+
+    @classmethod
+    def compile(cls, keywords: dict[str, Json]) -> "Constraints":
+        """Raises for a bad keyword. `Matcher` runs the pattern, as the validator has no timeout."""
+        others = {name: value for name, value in keywords.items() if name != "pattern"}
+        _PATTERN_SYNTAX.validate(keywords.get("pattern"))
+        validator = jsonschema_rs.Draft202012Validator(others, validate_formats=True, offline=True)
+        return cls(keywords.get("pattern"), validator, weight_of(others))
+
+    def pattern_problem(self, value: Json, matcher: Matcher) -> str | None:
+        """Why a value does not match the pattern, if there is time to find out."""
+        if isinstance(value, str) and self._pattern:
+            with suppress(TimeoutError, ValueError):
+                if not matcher.matches(self._pattern, value):
+                    return f"{quote(value)} does not match {quote(self._pattern)}."
+        return None
+
+    def problem_with(self, value: Json) -> str | None:
+        """Why a value breaks the other rules, if it does. What is too costly to judge passes."""
+        if self._weight > _LIGHT_RULES and self._weight * weight_of(value) > _LARGEST_PRODUCT:
+            return None
+        if self._validator.is_valid(value):
+            return None
+        return f"{next(self._validator.iter_errors(value)).message[:300]}."
 
 
 @dataclass(slots=True, kw_only=True)
@@ -126,14 +166,13 @@ _CALL_KEYS = {"call", "args", "returnType", "catalogId"}
 ANYTHING = Shape(bindable=True)
 
 
-@dataclass(slots=True, kw_only=True)
 class DynamicValue(Shape):
     """Any value, though the protocol has no literal null at the top, nor before v1.0 an object."""
 
     def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         if raw is None or (isinstance(raw, dict) and not compiler.mix):
             compiler.warn(place, f"A literal {kind_of(raw)} is not allowed here; bind it instead.")
-        return Shape.literal(self, raw, place, compiler)
+        return super().literal(raw, place, compiler)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -41,15 +41,13 @@ def validate(files: tuple[IO[bytes], ...], as_json: bool, **given: Any) -> None:
     ]
     errors = sum(diagnostic.severity == "error" for _, diagnostic in found)
     if as_json:
-        entries = [
-            {"file": name, **msgspec.structs.asdict(diagnostic)} for name, diagnostic in found
-        ]
+        entries = [{"file": name, **msgspec.structs.asdict(one)} for name, one in found]
         click.echo(msgspec.json.format(msgspec.json.encode(entries)))
     else:
         for name, diagnostic in found:
             click.echo(_described(name, diagnostic))
         counts = {"error": errors, "warning": len(found) - errors}
-        summary = [f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items() if count]
+        summary = [f"{n} {kind}" if n == 1 else f"{n} {kind}s" for kind, n in counts.items() if n]
         click.echo(", ".join(summary) or "No faults.")
     sys.exit(errors > 0)
 
@@ -117,12 +115,11 @@ def _name(file: IO[bytes]) -> str:
 
 
 def _described(name: str, diagnostic: "LocatedDiagnostic") -> str:
-    severity = click.style(
-        diagnostic.severity, fg="red" if diagnostic.severity == "error" else "yellow"
+    color = "red" if diagnostic.severity == "error" else "yellow"
+    severity = click.style(diagnostic.severity, fg=color)
+    words = (
+        f"{diagnostic.pointer}: {diagnostic.message}" if diagnostic.pointer else diagnostic.message
     )
-    words = " ".join(
-        filter(None, [diagnostic.pointer and f"{diagnostic.pointer}:", diagnostic.message])
-    )
-    # It quotes the agent's text, which must not work the terminal.
+    # It quotes the agent's text, which must not send escape sequences to the terminal.
     printable = "".join(one if one.isprintable() else ascii(one)[1:-1] for one in words)
     return f"{name}:{diagnostic.line}: {severity}: {printable}"

@@ -56,9 +56,8 @@ def _scope_rules(tokens: list[Node], scope: str) -> str:
             selectors = ",".join(_scope_selector(one, scope) for one in _selectors(rule.prelude))
             rules.append(f"{selectors}{{{tinycss2.serialize(rule.content)}}}")
         elif rule.type == "at-rule" and rule.lower_at_keyword in _GROUPING_RULES and rule.content:
-            rules.append(
-                f"@{rule.lower_at_keyword}{prelude}{{{_scope_rules(rule.content, scope)}}}"
-            )
+            inner = _scope_rules(rule.content, scope)
+            rules.append(f"@{rule.lower_at_keyword}{prelude}{{{inner}}}")
         else:
             rules.append(rule.serialize())
     return "".join(rules)

@@ -10,10 +10,9 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-from ..catalog.catalog import BUILT_IN, Catalog
+from ..catalog.catalog import BUILT_IN, Catalog, build_on, compose, read_catalog
 from ..catalog.expressions import Scope
 from ..catalog.functions import BASIC_FUNCTIONS, Arguments, Implementation
-from ..catalog.loading import build_on, compose, read_catalog
 from ..catalog.schema import SchemaError
 from ..exceptions import CatalogError
 from ..protocol.diagnostics import MessageRejected, suggest
@@ -75,24 +74,20 @@ def distinct(catalogs: Iterable[CompiledCatalog]) -> list[CompiledCatalog]:
 def compile_catalog(source: CatalogSource, version: str) -> CompiledCatalog:
     """A kit on top of a built-in one. Raises `CatalogError`."""
     base = built_in_catalogs()[1] if source.extends == DATA else basic_catalog()
-    with _reading("catalog.json" if source.from_folder else "catalog"):
-        known = {
-            one: compiled.catalog.schema
-            for compiled in (basic_catalog(), base)
-            for one in compiled.ids
-        }
+    with _errors_in(source, "catalog.json", "catalog"):
+        known = {key: one.catalog.schema for one in (basic_catalog(), base) for key in one.ids}
         own = read_catalog(source.catalog, _functions(source), known)
-    with _reading("folder.json" if source.from_folder else "options"):
+    with _errors_in(source, "folder.json", "options"):
         # A catalog with none of the basic components could not even lay out its own.
         extends = bool(source.extends) or own.components.keys().isdisjoint(base.catalog.components)
         redrawn = {*source.partials, *source.compositions}
         catalog = build_on(own, base.catalog, extends=extends, drop=source.drop, redrawn=redrawn)
-    with _reading("compositions.json" if source.from_folder else "compositions"):
+    with _errors_in(source, "compositions.json", "compositions"):
         catalog = compose(catalog, base.catalog, source.compositions)
     scope = f'[data-kit~="{version}"]'
-    with _reading("folder.json: theme" if source.from_folder else "theme"):
+    with _errors_in(source, "folder.json: theme", "theme"):
         css = f":root,:where({scope}){{{declarations(source.theme)}}}" if source.theme else ""
-    with _reading("style.css" if source.from_folder else "css"):
+    with _errors_in(source, "style.css", "css"):
         css += scoped(base.unscoped_css, scope, trusted=True)
         css += scoped(source.css, scope, trusted=source.from_folder)
     # A catalog that takes the basic one's place does so under all its names.
@@ -115,17 +110,18 @@ def compile_catalog(source: CatalogSource, version: str) -> CompiledCatalog:
 
 
 @contextmanager
-def _reading(file: str) -> Iterator[None]:
+def _errors_in(source: CatalogSource, file: str, key: str = "partials") -> Iterator[None]:
+    """Turn an error into a `CatalogError` that names the folder's file, or the upload's key."""
     try:
         yield
     except (SchemaError, ValueError, MessageRejected) as error:
-        raise CatalogError(file, error) from error
+        raise CatalogError(file if source.from_folder else key, error) from error
 
 
 def _partials(source: CatalogSource, catalog: Catalog) -> dict[str, Partial]:
     partials = {}
     for name, text in source.partials.items():
-        with _reading(f"components/{name}.html"):
+        with _errors_in(source, f"components/{name}.html"):
             if name not in catalog.components:
                 raise ValueError(f"The catalog has no {name}.{suggest(name, catalog.components)}")
             partials[name] = compile_partial(text, catalog.components[name].fields)

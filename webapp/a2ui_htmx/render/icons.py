@@ -29,12 +29,11 @@ def _lucide_shapes() -> dict[str, Markup]:
     """All at once: the library takes 10 ms for each, and an agent could time which were used."""
     with (files("lucide") / "lucide.zip").open("rb") as file, ZipFile(file) as archive:
         svgs = {name: archive.read(name).decode() for name in archive.namelist()}
-    return {
-        name.removesuffix(".svg"): Markup(
-            re.sub(r"\n\s*", "", svg[svg.index(">") + 1 : svg.rindex("</svg>")])
-        )
-        for name, svg in svgs.items()
-    }
+    return {name.removesuffix(".svg"): _inside(svg) for name, svg in svgs.items()}
+
+
+def _inside(svg: str) -> Markup:
+    return Markup(re.sub(r"\n\s*", "", svg[svg.index(">") + 1 : svg.rindex("</svg>")]))
 
 
 @cache

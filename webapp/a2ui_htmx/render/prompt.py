@@ -7,7 +7,7 @@ from ..catalog.compiler import FORMAT_STRING
 from ..catalog.component_shapes import Action, CheckList, ChildId, ChildList
 from ..catalog.shapes import Choice, Either, Items, Record, Shape
 from ..checkpoints import checkpoint
-from ..protocol.values import Json, to_text
+from ..protocol.values import to_text
 from .compiled_catalog import CompiledCatalog, distinct
 from .partials import templates
 
@@ -21,12 +21,12 @@ def system_prompt(
 ) -> str:
     """With `media_hosts` None, the prompt says nothing of where media may come from."""
     each = distinct(catalogs)
-    catalogs = [_outline(compiled, each[:index]) for index, compiled in enumerate(each)]
+    outlines = [_outline(compiled, each[:index]) for index, compiled in enumerate(each)]
     template = templates().get_template("prompt.txt")
-    return template.render(catalogs=catalogs, media_hosts=media_hosts, actions=actions)
+    return template.render(catalogs=outlines, media_hosts=media_hosts, actions=actions)
 
 
-def _outline(compiled: CompiledCatalog, earlier: list[CompiledCatalog]) -> Json:
+def _outline(compiled: CompiledCatalog, earlier: list[CompiledCatalog]) -> dict[str, object]:
     """What it has taken whole from an earlier kit is not described again."""
     own = compiled.catalog
     base = next((one.catalog for one in earlier if _is_part_of(one.catalog, own)), None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..catalog.draft_matching import match_drafts
+from ..catalog.regex_matching import match_drafts
 from ..checkpoints import checkpoint
 from ..protocol.limits import LimitPassed, Limits
 from ..protocol.paths import Path

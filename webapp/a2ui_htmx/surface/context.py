@@ -7,7 +7,7 @@ from time import monotonic, thread_time
 import msgspec
 
 from ..catalog.i18n.locales import Locale
-from ..catalog.matching import Matcher
+from ..catalog.regex_matching import Matcher
 from ..protocol.limits import Limits
 from ..protocol.weight import weight_of
 from .instances import UNDRAWN, Fragment, Instance, Shown

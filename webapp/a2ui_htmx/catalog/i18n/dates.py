@@ -65,9 +65,6 @@ def _parse_pattern(pattern: str) -> DateTimePattern:
     # week and the day of the year, which only make sense beside a week or without a month.
     pieces = _QUOTED.split(pattern)
     fields = "".join(pieces[::2])
-    meant = {
-        ord("Y"): "Y" if "w" in fields else "y",
-        ord("D"): "d" if "M" in fields else "D",
-    }
+    meant = {ord("Y"): "Y" if "w" in fields else "y", ord("D"): "d" if "M" in fields else "D"}
     pieces[::2] = [piece.translate(meant) for piece in pieces[::2]]
     return parse_pattern("".join(pieces))

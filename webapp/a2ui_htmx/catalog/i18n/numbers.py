@@ -33,8 +33,9 @@ _ZERO_DIGITS = {
 
 @dataclass(frozen=True, slots=True)
 class NumberFormat:
-    prefixes: tuple[str, str]
-    suffixes: tuple[str, str]
+    positive: tuple[str, str]
+    """The prefix and the suffix."""
+    negative: tuple[str, str]
     step: Decimal
     keeps_zeros: bool
     group_sizes: tuple[int, int]
@@ -52,8 +53,8 @@ class NumberFormat:
             groups = [whole[max(end - others, 0) : end] for end in reversed(ends)]
             whole = ",".join([*groups, whole[-last:]])
         digits = f"{whole}.{fraction}" if fraction else whole
-        sign = rounded.is_signed()
-        return self.prefixes[sign] + digits.translate(self.symbols) + self.suffixes[sign]
+        prefix, suffix = self.negative if rounded.is_signed() else self.positive
+        return prefix + digits.translate(self.symbols) + suffix
 
 
 @lru_cache(maxsize=1024)
@@ -79,8 +80,8 @@ def number_format(
         return text.replace("-", symbols["minusSign"]).replace("¤", sign)
 
     return NumberFormat(
-        prefixes=(affix(pattern.prefix[0], -1), affix(pattern.prefix[1], -1)),
-        suffixes=(affix(pattern.suffix[0], 0), affix(pattern.suffix[1], 0)),
+        positive=(affix(pattern.prefix[0], -1), affix(pattern.suffix[0], 0)),
+        negative=(affix(pattern.prefix[1], -1), affix(pattern.suffix[1], 0)),
         step=Decimal(1).scaleb(-(places if decimals is None else decimals)),
         keeps_zeros=currency is not None or decimals is not None,
         group_sizes=pattern.grouping,
