@@ -1,10 +1,11 @@
 """Lays a chart out in percent of its box, so that it fits any width with its text unscaled."""
 
 import math
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
 from typing import Any
+
+from msgspec import Struct
 
 from a2ui_htmx.protocol.values import to_number
 from a2ui_htmx.render.ui import Ui
@@ -15,8 +16,7 @@ MOST_LABELS = 7
 _LARGEST = 1e300
 
 
-@dataclass
-class Plot:
+class Plot(Struct):
     rows: list[Any]
     values: list[list[float | None]]
     """For each series."""
@@ -69,8 +69,7 @@ class Plot:
         ]
 
 
-@dataclass
-class Slice:
+class Slice(Struct):
     row: Any
     """None for all the small ones together."""
     value: float

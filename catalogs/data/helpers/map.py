@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
+
+from msgspec import Struct
 
 from a2ui_htmx.protocol.values import to_number
 from a2ui_htmx.render.ui import Ui
@@ -16,16 +17,14 @@ _MARGIN = 64
 _POLE = 85.0511
 
 
-@dataclass
-class Pin:
+class Pin(Struct):
     index: int
     row: Any
     x: float
     y: float
 
 
-@dataclass
-class View:
+class View(Struct):
     x: float
     y: float
     zoom: int

@@ -1,9 +1,10 @@
 """Sorting and paging. The viewer's choice is kept as `page|order|key`."""
 
 import unicodedata
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
+
+from msgspec import Struct
 
 from a2ui_htmx.catalog.i18n.dates import parse_moment
 from a2ui_htmx.checkpoints import checkpoint
@@ -14,8 +15,7 @@ LARGEST_PAGE = 200
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-@dataclass
-class Page:
+class Page(Struct):
     rows: list[tuple[int, Any]]
     """Each with its index in the agent's array."""
     number: int

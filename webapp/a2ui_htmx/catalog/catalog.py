@@ -11,7 +11,7 @@ from ..protocol.diagnostics import Place, invalid, quote, suggest
 from ..protocol.limits import Limits
 from ..protocol.paths import to_pointer
 from ..protocol.values import Json, kind_of, nests_deeper, to_text
-from .compiler import Compiler, Function, Mix, Unrenderable, unknown_catalog
+from .compiler import CatalogMix, Compiler, Function, Unrenderable, unknown_catalog
 from .component_shapes import takes_checks
 from .composition import Composition
 from .definition import IDENTITY, Definition, define
@@ -30,13 +30,13 @@ _RESULTS = {"validationResult": "boolean"}
 @dataclass(frozen=True, slots=True)
 class Catalog:
     id: str
-    schema: Json
+    schema: dict[str, Json]
     components: Mapping[str, Record]
     functions: Mapping[str, Function]
     theme: Record
     compositions: Mapping[str, Composition] = field(default_factory=dict)
 
-    def define(self, raw: Json, place: Place, compiler: Compiler) -> Definition:
+    def define(self, raw: dict[str, Json], place: Place, compiler: Compiler) -> Definition:
         """Compile a component that has an id. What is wrong with it goes to the compiler."""
         name = to_text(raw.get("component"))
         try:
@@ -70,7 +70,7 @@ def define_in_mix(
 ) -> Definition:
     """For v1.0, where a component or a call may name any of `catalogs`."""
     functions = {catalog_id: catalog.functions for catalog_id, catalog in catalogs.items()}
-    compiler.mix = Mix(default_id, functions, ANYTHING)
+    compiler.mix = CatalogMix(default_id, functions, ANYTHING)
     catalog_id = to_text(raw.get("catalogId", default_id))
     if catalog_id not in catalogs:
         error = Unrenderable((*place, "catalogId"), unknown_catalog(catalog_id))
@@ -81,7 +81,7 @@ def define_in_mix(
     return definition
 
 
-def _placeholder(raw: Json, error: Unrenderable, compiler: Compiler) -> Definition:
+def _placeholder(raw: dict[str, Json], error: Unrenderable, compiler: Compiler) -> Definition:
     problem = f"{error.message} {quote(raw['id'])} is not shown."
     compiler.diagnostics.append(invalid(error.place, problem))
     return Definition(raw["id"], raw)
@@ -116,7 +116,7 @@ def build_on(
     components = dict(base.components) if extends else {}
     for name, shape in own.components.items():
         is_borrowed = name in base.components and name not in redrawn
-        components[name] = _within(shape, base.components[name]) if is_borrowed else shape
+        components[name] = _narrowed(shape, base.components[name]) if is_borrowed else shape
     for name in drop:
         if components.pop(name, None) is None:
             raise SchemaError("/drop", f"There is no {quote(name)}.{suggest(name, components)}")
@@ -143,8 +143,8 @@ def compose(catalog: Catalog, base: Catalog, compositions: Mapping[str, Json]) -
 
 
 @cache
-def _common_types() -> Json:
-    return msgspec.json.decode((BUILT_IN / "common_types.json").read_bytes())
+def _common_types() -> dict[str, Json]:
+    return msgspec.json.decode((BUILT_IN / "common_types.json").read_bytes(), type=dict[str, Json])
 
 
 def _check_outline(schema: Json) -> None:
@@ -161,7 +161,7 @@ def _check_outline(schema: Json) -> None:
             check_schema(entry, to_pointer([section, name]))
 
 
-def _within(own: Record, drawn: Record) -> Record:
+def _narrowed(own: Record, drawn: Record) -> Record:
     """A borrowed partial trusts the types of its properties, so a schema may only narrow them."""
     fields = dict(own.fields)
     for name, shape in drawn.fields.items():
@@ -176,7 +176,7 @@ def _within(own: Record, drawn: Record) -> Record:
         # A schema open to any property would let an unchecked one through to the partial.
         fields = drawn.fields | fields
     return replace(
-        own, fields=fields, required=own.required | drawn.required, excused=drawn.excused
+        own, fields=fields, required=own.required | drawn.required, tolerated=drawn.tolerated
     )
 
 
@@ -196,7 +196,7 @@ def _component(reader: SchemaReader, name: str, schema: Json) -> Record:
         fields={key: value for key, value in shape.fields.items() if key not in IDENTITY},
         required=shape.required - IDENTITY,
         # An input with no value works: it starts empty, and keeps what is entered to itself.
-        excused=frozenset(["value"] if is_input else []),
+        tolerated=frozenset(["value"] if is_input else []),
     )
 
 
@@ -205,12 +205,12 @@ def _function(
 ) -> Function:
     call = _as_record(reader.shape(schema, to_pointer(["functions", name])))
     returns = call.fields.get("returnType")
-    told = schema if isinstance(schema, dict) else {}
-    declared = to_text(told.get("returnType", "any"))
+    details = schema if isinstance(schema, dict) else {}
+    declared = to_text(details.get("returnType", "any"))
     return Function(
         replace(_as_record(call.fields.get("args")), title=name),
         returns.options[0] if isinstance(returns, Choice) else _RESULTS.get(declared, declared),
         run,
         call.description,
-        to_text(told.get("allowedCallers", "rendererOnly")),
+        to_text(details.get("allowedCallers", "rendererOnly")),
     )

@@ -18,10 +18,10 @@ from .expressions import (
     Binding,
     BoundTemplate,
     Call,
+    Coerced,
     Constant,
     DictOf,
     Expression,
-    Fitted,
     Index,
     Joined,
     Repeat,
@@ -44,7 +44,7 @@ class Unrenderable(Exception):
         self.message = message
 
 
-class Unfit(Unrenderable):
+class InvalidValue(Unrenderable):
     """A value is of no use. If it is optional, the component can do without it."""
 
 
@@ -62,7 +62,7 @@ class Function:
 
 
 @dataclass(frozen=True, slots=True)
-class Mix:
+class CatalogMix:
     """The catalogs that a v1.0 surface can name. Only such a surface has one."""
 
     default_id: str
@@ -86,7 +86,7 @@ class Compiler:
     defaults_weight: int = 0
     """Of the defaults that were filled in, which the agent's text does not show."""
     arguments: int = 0
-    mix: Mix | None = None
+    mix: CatalogMix | None = None
 
     def warn(self, place: Place, message: str) -> None:
         checkpoint()
@@ -118,7 +118,7 @@ class Compiler:
         name = to_text(raw.get("call"))
         catalog_id, function = self._find(name, raw, place)
         if self.mix and not (function and (function.run or name == FORMAT_STRING)):
-            return self._beyond_the_catalog(name, catalog_id, function, raw, place)
+            return self._agent_call_or_index(catalog_id, function, raw, place)
         if function is None:
             problem = f"The catalog has no function {quote(name)}.{suggest(name, self.functions)}"
             raise Unrenderable((*place, "call"), problem)
@@ -176,10 +176,11 @@ class Compiler:
             raise Unrenderable((*place, "catalogId"), unknown_catalog(catalog_id))
         return catalog_id, self.mix.functions[catalog_id].get(name)
 
-    def _beyond_the_catalog(
-        self, name: str, catalog_id: str, function: Function | None, raw: Json, place: Place
+    def _agent_call_or_index(
+        self, catalog_id: str, function: Function | None, raw: dict[str, Json], place: Place
     ) -> Expression:
         assert self.mix
+        name = to_text(raw.get("call"))
         if name != INDEX and (not name or name.startswith("@") or self.within_data):
             raise Unrenderable((*place, "call"), f"There is no function {quote(name)}.")
         if function is None and name != INDEX and (hint := suggest(name, self.functions, 0.8)):
@@ -203,7 +204,7 @@ class Compiler:
         self.depth += 1
         try:
             return function.arguments.compile_written(raw, (*place, "args"), self)
-        except Unfit as error:
+        except InvalidValue as error:
             raise Unrenderable(error.place, error.message) from error
         finally:
             self.depth -= 1
@@ -215,7 +216,7 @@ class Compiler:
         source = arguments.fields["value"]
         if self.within_data:
             # A template in the data that expanded templates in the data might never end.
-            return Fitted(source, to_text)
+            return Coerced(source, to_text)
         compile_data = partial(_compile_data, self.functions, self.limits, self.matcher)
         return BoundTemplate(source, compile_data)
 

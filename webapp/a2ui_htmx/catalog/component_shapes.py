@@ -4,16 +4,16 @@ import msgspec
 
 from ..protocol.diagnostics import Place
 from ..protocol.values import Json, kind_of
-from .compiler import Compiler, Unfit, Unrenderable
+from .compiler import Compiler, InvalidValue, Unrenderable
 from .expressions import (
     AgentCall,
     Binding,
     Checks,
     Children,
+    Coerced,
     Constant,
     EventAction,
     Expression,
-    Fitted,
     Repeat,
     dict_of,
 )
@@ -21,7 +21,7 @@ from .shapes import DynamicValue, Record, Scalar, Shape
 
 _CONDITION = Scalar(kind="boolean", bindable=True)
 _MESSAGE = Scalar(kind="string")
-_WORDS = Scalar(kind="string", bindable=True)
+_USER_MESSAGE = Scalar(kind="string", bindable=True)
 _CONTEXT_VALUE = DynamicValue(bindable=True)
 
 
@@ -29,7 +29,7 @@ class ChildId(Shape):
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         return Constant(Children((_reference(raw, place, compiler),)))
 
-    def fit(self, value: Json) -> Children:
+    def coerce(self, value: Json) -> Children:
         # Data cannot name components: that would get around the check for cycles.
         return Children(())
 
@@ -47,7 +47,9 @@ class ChildList(ChildId):
                 compiler.warn_of_extras(raw, ("componentId", "path"), place)
                 compiler.references.append(repeat := Repeat(component_id, Binding.parse(path)))
                 return repeat
-        raise Unfit(place, "Expected an array of ids, or an object with componentId and path.")
+        raise InvalidValue(
+            place, "Expected an array of ids, or an object with componentId and path."
+        )
 
 
 class Action(Shape):
@@ -63,9 +65,9 @@ class Action(Shape):
             case {"name": str()}:
                 compiler.warn(place, "Put 'name' and 'context' inside 'event'.")
                 return _event(raw, place, compiler)
-        raise Unfit(place, 'Expected {"event": {"name": ...}} or {"functionCall": {...}}.')
+        raise InvalidValue(place, 'Expected {"event": {"name": ...}} or {"functionCall": {...}}.')
 
-    def fit(self, value: Json) -> None:
+    def coerce(self, value: Json) -> None:
         return None
 
 
@@ -74,12 +76,12 @@ class CheckList(Shape):
 
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         if raw is None:
-            raise Unfit(place, "Leave 'checks' out instead of sending null.")
+            raise InvalidValue(place, "Leave 'checks' out instead of sending null.")
         if not isinstance(raw, list):
             raise Unrenderable(place, f"Expected an array of checks, not {kind_of(raw)}.")
         try:
             return Checks([_check(rule, (*place, i), compiler) for i, rule in enumerate(raw)])
-        except Unfit as error:
+        except InvalidValue as error:
             raise Unrenderable(error.place, error.message) from error
 
 
@@ -90,7 +92,7 @@ def takes_checks(component: Record) -> bool:
 def _reference(raw: Json, place: Place, compiler: Compiler) -> str:
     if not isinstance(raw, str):
         problem = f"Expected a component's id, not {kind_of(raw)}; define children separately."
-        raise Unfit(place, problem)
+        raise InvalidValue(place, problem)
     compiler.references.append(raw)
     return raw
 
@@ -103,14 +105,16 @@ def _event(raw: dict[str, Json], place: Place, compiler: Compiler) -> Expression
         compiler.warn((*place, "context"), "Leave 'context' out instead of sending null.")
         context = {}
     if not isinstance(context, dict):
-        raise Unfit((*place, "context"), f"Expected object, not {kind_of(context)}.")
+        raise InvalidValue((*place, "context"), f"Expected object, not {kind_of(context)}.")
     values = {
         name: _CONTEXT_VALUE.compile(value, (*place, "context", name), compiler)
         for name, value in context.items()
     }
     event = EventAction(raw["name"], dict_of(values), msgspec.json.encode(raw, order="sorted"))
     if compiler.mix and "userMessage" in raw:
-        event.user_message = _WORDS.compile(raw["userMessage"], (*place, "userMessage"), compiler)
+        event.user_message = _USER_MESSAGE.compile(
+            raw["userMessage"], (*place, "userMessage"), compiler
+        )
     return Constant(event)
 
 
@@ -120,14 +124,14 @@ def _check(raw: Json, place: Place, compiler: Compiler) -> tuple[Expression, Exp
             compiler.warn_of_extras(raw, ("condition", "message"), place)
             test = _CONDITION.compile(condition, (*place, "condition"), compiler)
             # A validation result has more to say than true or false.
-            test = test.source if type(test) is Fitted else test
+            test = test.source if type(test) is Coerced else test
         case {"call": _}:
             # The specification's own prose writes checks this way; its schema does not.
             compiler.warn(place, "Put 'call' and 'args' inside 'condition'.")
             call = {name: value for name, value in raw.items() if name != "message"}
             test = compiler.call(call, place, "boolean")
         case _:
-            raise Unfit(place, "A check needs 'condition' and 'message'.")
+            raise InvalidValue(place, "A check needs 'condition' and 'message'.")
     if raw.get("message") is None:
         if not compiler.mix:
             compiler.warn((*place, "message"), "A check needs 'message'.")

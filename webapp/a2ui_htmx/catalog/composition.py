@@ -6,7 +6,9 @@ so bindings, children, checks and actions pass through unchanged.
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from ..protocol.diagnostics import Place, quote, suggest
 from ..protocol.paths import to_pointer
@@ -24,15 +26,13 @@ _ESSENTIAL = {"condition", "functionCall", "child", "componentId"}
 _PASSED_TO_ROOT = ("weight", "accessibility")
 
 
-@dataclass(frozen=True, slots=True)
-class _Prop:
+class _Prop(Struct, frozen=True):
     name: str
     is_name: bool
     """Whether it stands for a path or an event's name, where no binding can go."""
 
 
-@dataclass(frozen=True, slots=True)
-class _PartId:
+class _PartId(Struct, frozen=True):
     name: str
 
 
@@ -52,7 +52,7 @@ class Composition:
             raise _error((name,), f"Expected a list of 1 to {_MOST_PARTS} components.")
         self._places: dict[str, Place] = {}
         for index, part in enumerate(parts):
-            self._admit(part, (name, index))
+            self._register(part, (name, index))
         if ROOT not in self._places:
             raise _error((name,), "One component needs the id 'root'.")
         self._children: dict[str, list[str]] = {}
@@ -60,16 +60,16 @@ class Composition:
         self._uses: Counter[str] = Counter()
         self._weight = weight_of(parts)
         marked = {part["id"]: self._mark_part(part) for part in parts}
-        self._parts: dict[str, Json] = {}
+        self._parts: dict[str, dict[str, Json]] = {}
         """Children before their parents."""
         for part_id in marked:
             self._order(part_id, [], marked)
-        self._try_out(checker)
+        self._test_compile(checker)
 
     def __len__(self) -> int:
         return len(self._parts)
 
-    def expanded_weight(self, raw: Json) -> int:
+    def expanded_weight(self, raw: dict[str, Json]) -> int:
         """The weight of the parts that one use expands into, counting each prop where it occurs."""
         fields, uses = self._shape.fields, self._uses.items()
         return self._weight + sum(
@@ -83,24 +83,24 @@ class Composition:
         for name in self._repeated:
             if isinstance(values[name], list):
                 raise Unrenderable((*place, name), 'Bind this to an array, as {"path": ...}.')
-        filling = _Filling(lambda prop: values[prop.name], whole.id, self._functions)
+        substitution = _Substitution(lambda prop: values[prop.name], whole.id, self._functions)
         defined = {}
         for name, part in self._parts.items():
-            raw, shape = filling.fill_fields(part), self._built_in[part["component"]]
+            raw, shape = substitution.fill_fields(part), self._built_in[part["component"]]
             if name == ROOT:
                 raw = {key: values[key] for key in _PASSED_TO_ROOT if values.get(key)} | raw
-            if raw.keys() >= shape.required - shape.excused:
+            if raw.keys() >= shape.required - shape.tolerated:
                 defined[name] = self._define_part(raw, place, compiler)
             else:
-                filling.left_out.add(name)
+                substitution.left_out.add(name)
         empty = {"id": whole.id, "component": "Column", "children": []}
         root = defined.pop(ROOT, None) or self._define_part(empty, place, compiler)
-        for name, part in defined.items():
-            part.css_hook = ("data-part", name)
+        for name, definition in defined.items():
+            definition.css_hook = ("data-part", name)
         hook = ("data-component", self._name)
         return replace(root, raw=whole.raw, parts=list(defined.values()), css_hook=hook)
 
-    def _define_part(self, raw: Json, place: Place, compiler: Compiler) -> Definition:
+    def _define_part(self, raw: dict[str, Json], place: Place, compiler: Compiler) -> Definition:
         try:
             functions = {**compiler.functions, **self._functions}
             inner = Compiler(functions, compiler.limits, compiler.matcher, [], mix=compiler.mix)
@@ -108,7 +108,7 @@ class Composition:
         except Unrenderable as error:
             raise Unrenderable(place, error.message) from error
 
-    def _admit(self, part: Json, place: Place) -> None:
+    def _register(self, part: Json, place: Place) -> None:
         match part:
             case {"id": str(part_id), "component": str(kind)} if part_id not in self._places:
                 if kind not in self._built_in:
@@ -118,7 +118,7 @@ class Composition:
             case _:
                 raise _error(place, "Each component needs an 'id' of its own, and 'component'.")
 
-    def _mark_part(self, part: Json) -> Json:
+    def _mark_part(self, part: dict[str, Json]) -> dict[str, Json]:
         children = self._children[part["id"]] = []
         shape, place = self._built_in[part["component"]], self._places[part["id"]]
         marked = self._mark(part, shape, place, children)
@@ -161,14 +161,16 @@ class Composition:
                 self._order(child, [*trail, part_id], marked)
             self._parts[part_id] = marked[part_id]
 
-    def _try_out(self, checker: Compiler) -> None:
+    def _test_compile(self, checker: Compiler) -> None:
         """Compile each part with samples for the props, so that its faults show at upload."""
         fields = self._shape.fields
-        filling = _Filling(lambda prop: _sample(prop, fields[prop.name]), "sample", self._functions)
+        substitution = _Substitution(
+            lambda prop: _sample(prop, fields[prop.name]), "sample", self._functions
+        )
         for name, part in self._parts.items():
             shape = self._built_in[part["component"]]
             try:
-                define(shape, filling.fill_fields(part), self._places[name], checker)
+                define(shape, substitution.fill_fields(part), self._places[name], checker)
             except Unrenderable as error:
                 raise _error(error.place, error.message) from error
         for diagnostic in checker.diagnostics:
@@ -177,14 +179,13 @@ class Composition:
                 raise SchemaError(diagnostic.pointer or "", diagnostic.message)
 
 
-@dataclass(slots=True)
-class _Filling:
+class _Substitution(Struct):
     """One use of a composition. What needs a prop that was left out is left out too."""
 
     value_of: Callable[[_Prop], Json]
     owner: str
     functions: Mapping[str, Function]
-    left_out: set[str] = field(default_factory=set)
+    left_out: set[str] = set()
 
     def fill_fields(self, marked: dict[str, Json]) -> dict[str, Json]:
         return {key: value for key in marked if (value := self._fill(marked[key])) is not ABSENT}

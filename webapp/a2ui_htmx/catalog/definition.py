@@ -12,7 +12,7 @@ from .shapes import Record
 
 ROOT = "root"
 IDENTITY = frozenset(("id", "component"))
-_IDENTITY_IN_A_MIX = IDENTITY | {"catalogId"}
+_IDENTITY_WITH_CATALOG = IDENTITY | {"catalogId"}
 
 PART_MARK = "\0"
 """Joins a composed component's id to the ids of its parts. No agent's id may hold it."""
@@ -45,9 +45,9 @@ def owner_of(component_id: str) -> str:
     return component_id.partition(PART_MARK)[0]
 
 
-def define(shape: Record, raw: Json, place: Place, compiler: Compiler) -> Definition:
+def define(shape: Record, raw: dict[str, Json], place: Place, compiler: Compiler) -> Definition:
     """Raises `Unrenderable`."""
-    envelope = _IDENTITY_IN_A_MIX if compiler.mix else IDENTITY
+    envelope = _IDENTITY_WITH_CATALOG if compiler.mix else IDENTITY
     written = {key: value for key, value in raw.items() if key not in envelope}
     compiler.is_input = takes_checks(shape)
     fields = shape.compile_fields(written, place, compiler)

@@ -1,9 +1,10 @@
 """Compiled property values, and the one evaluator that gives them meaning."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Literal, Protocol, TypeAlias
+
+from msgspec import Struct
 
 from ..protocol.diagnostics import Diagnostic, shorten
 from ..protocol.paths import Path, array_index, parse_path
@@ -38,9 +39,7 @@ class Scope(Protocol):
 
     def read(self, binding: "Binding") -> Json: ...
 
-    def count(self, binding: "Binding") -> int: ...
-
-    def keys(self, binding: "Binding") -> list[str] | None: ...
+    def rows(self, repeat: "Repeat") -> "Rows": ...
 
     def reads_typing(self, expression: "Expression") -> bool: ...
 
@@ -56,7 +55,7 @@ class Scope(Protocol):
 
     def evaluate_and_discard(self, expression: "Expression") -> None: ...
 
-    def ask(self, asked: "AgentCall") -> Json: ...
+    def call_agent(self, asked: "AgentCall") -> Json: ...
 
     def count_unanswered(self) -> int: ...
 
@@ -67,16 +66,14 @@ class Expression(Protocol):
     def evaluate(self, scope: Scope) -> Any: ...
 
 
-@dataclass(slots=True)
-class Constant:
+class Constant(Struct):
     value: Any
 
     def evaluate(self, scope: Scope) -> Any:
         return self.value
 
 
-@dataclass(frozen=True, slots=True)
-class Binding:
+class Binding(Struct, frozen=True):
     path: Path
     absolute: bool
 
@@ -88,12 +85,11 @@ class Binding:
         return scope.read(self)
 
 
-@dataclass(slots=True)
-class Fitted:
+class Coerced(Struct):
     """Brings bound or computed data to the type that the property's schema promises."""
 
     source: Expression
-    fit: Callable[[Json], Any]
+    coerce: Callable[[Json], Any]
     fields: int = 0
     """How many properties that may fill in for each item of an array."""
 
@@ -101,11 +97,10 @@ class Fitted:
         value = self.source.evaluate(scope)
         if self.fields > _FEW_FIELDS:
             scope.spend(FIELD_WEIGHT * self.fields * _count_items(value))
-        return self.fit(value)
+        return self.coerce(value)
 
 
-@dataclass(slots=True)
-class WithoutDrafts:
+class WithoutDrafts(Struct):
     """A value that follows the agent's data alone, since it decides how much work is done.
 
     If it followed a draft, the agent could make a right guess costly, and time it.
@@ -123,16 +118,14 @@ def _count_items(value: Json) -> int:
     return len(value) + sum(map(_count_items, value)) if isinstance(value, list) else 0
 
 
-@dataclass(slots=True)
-class ListOf:
+class ListOf(Struct):
     items: list[Expression]
 
     def evaluate(self, scope: Scope) -> list[Any]:
         return [item.evaluate(scope) for item in self.items]
 
 
-@dataclass(slots=True)
-class DictOf:
+class DictOf(Struct):
     fields: dict[str, Expression]
 
     def evaluate(self, scope: Scope) -> dict[str, Any]:
@@ -144,7 +137,7 @@ def bindings_passed_whole(expression: Expression) -> Iterator[Binding]:
     match expression:
         case Binding():
             yield expression
-        case Fitted(source):
+        case Coerced(source):
             yield from bindings_passed_whole(source)
         case ListOf(parts) | Joined(parts):
             yield from chain.from_iterable(map(bindings_passed_whole, parts))
@@ -162,8 +155,7 @@ def dict_of(fields: dict[str, Expression]) -> Expression:
     return Constant(values) if len(values) == len(fields) else DictOf(fields)
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     run: Callable[[Scope, dict[str, Json]], Any]
     arguments: Expression
     kind: FunctionKind
@@ -183,8 +175,7 @@ class Call:
             scope.hides_secrets, scope.is_nested = hid, was_nested
 
 
-@dataclass(slots=True)
-class Joined:
+class Joined(Struct):
     """The parts of a `formatString` template."""
 
     parts: list[Expression]
@@ -197,8 +188,7 @@ class Joined:
         return "".join(texts)
 
 
-@dataclass(slots=True)
-class BoundTemplate:
+class BoundTemplate(Struct):
     """A `formatString` whose template is itself data."""
 
     source: Expression
@@ -212,8 +202,7 @@ class BoundTemplate:
         return self.compile(template, scope).evaluate(scope)
 
 
-@dataclass(slots=True)
-class Verdict:
+class CheckResult(Struct):
     """The messages of the checks that do not pass."""
 
     failures: list[str]
@@ -223,30 +212,28 @@ class Verdict:
     """Whether any waits for the agent's answer, or for a pattern to be run."""
 
 
-@dataclass(slots=True)
-class Checks:
+class Checks(Struct):
     rules: list[tuple[Expression, Expression]]
 
-    def evaluate(self, scope: Scope) -> Verdict:
-        verdict = Verdict([], [])
+    def evaluate(self, scope: Scope) -> CheckResult:
+        outcome = CheckResult([], [])
         for condition, message in self.rules:
             unanswered, result = scope.count_unanswered(), scope.check(condition)
             is_pending = scope.count_unanswered() > unanswered
-            verdict.is_pending |= is_pending
+            outcome.is_pending |= is_pending
             if is_pending or (result != "false" and is_truthy(result)):
                 # Or the time taken would tell the agent that the check passed.
                 scope.evaluate_and_discard(message)
                 continue
-            told = result if isinstance(result, dict) else {}
-            is_advice = told.get("severity") in ("warning", "info")
-            text = to_text(told.get("message") or message.evaluate(scope))
-            messages = verdict.advice if is_advice else verdict.failures
+            details = result if isinstance(result, dict) else {}
+            is_advice = details.get("severity") in ("warning", "info")
+            text = to_text(details.get("message") or message.evaluate(scope))
+            messages = outcome.advice if is_advice else outcome.failures
             messages.append(shorten(text, _LONGEST_MESSAGE))
-        return verdict
+        return outcome
 
 
-@dataclass(frozen=True, slots=True)
-class Children:
+class Children(Struct, frozen=True):
     ids: tuple[str, ...]
     row: Path | None = None
     """The item that their relative paths start at, if it is not their parent's."""
@@ -256,19 +243,17 @@ class Children:
         return len(self.ids)
 
 
-@dataclass(slots=True)
-class Repeat:
+class Repeat(Struct):
     """One component, shown once for each item of an array."""
 
     component_id: str
     array: Binding
 
     def evaluate(self, scope: Scope) -> "Rows":
-        return Rows(self, scope.locate(self.array), scope.count(self.array), scope.keys(self.array))
+        return scope.rows(self)
 
 
-@dataclass(slots=True)
-class Rows:
+class Rows(Struct):
     repeat: Repeat
     path: Path
     count: int
@@ -282,8 +267,7 @@ class Rows:
         return (*self.path, self.keys[index] if self.keys else str(index))
 
 
-@dataclass(slots=True)
-class EventAction:
+class EventAction(Struct):
     """An action for the agent. Its context is evaluated only when the control is pressed."""
 
     name: str
@@ -294,13 +278,11 @@ class EventAction:
     """With one, this is a call to the agent's function, and `context` is its arguments."""
 
 
-@dataclass(slots=True)
-class Navigation:
+class Navigation(Struct):
     url: str
 
 
-@dataclass(slots=True)
-class AgentCall:
+class AgentCall(Struct):
     """A call to a function that the agent runs, in v1.0. It is null until it is answered."""
 
     name: str
@@ -310,14 +292,13 @@ class AgentCall:
     """As the agent wrote it."""
 
     def evaluate(self, scope: Scope) -> Json:
-        return scope.ask(self)
+        return scope.call_agent(self)
 
     def as_action(self) -> EventAction:
         return EventAction(self.name, self.arguments, self.source, catalog_id=self.catalog_id)
 
 
-@dataclass(slots=True)
-class Index:
+class Index(Struct):
     arguments: Expression
 
     def evaluate(self, scope: Scope) -> Json:

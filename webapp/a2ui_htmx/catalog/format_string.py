@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec import Struct
+
 from ..protocol.values import NUMBER, Json, to_number
 
 _TEXT = re.compile(r"(?:[^$\\]+|\$(?!\{)|\\(?!\$\{))+")
@@ -21,11 +23,10 @@ def parse_template(template: str, max_depth: int) -> list[Json]:
     return _Parser(template, max_depth).parts()
 
 
-class _Parser:
-    def __init__(self, template: str, max_depth: int) -> None:
-        self._template = template
-        self._max_depth = max_depth
-        self._position = 0
+class _Parser(Struct):
+    _template: str
+    _max_depth: int
+    _position: int = 0
 
     def parts(self) -> list[Json]:
         parts: list[Json] = []

@@ -63,7 +63,7 @@ def format_currency(scope: Scope, args: Arguments) -> str:
     amount = _format(scope, args, None)
     if not (currency and amount):
         return amount
-    _complain(scope, f"formatCurrency needs a three-letter code, not {quote(currency)}.")
+    _warn(scope, f"formatCurrency needs a three-letter code, not {quote(currency)}.")
     return f"{currency}\xa0{amount}"
 
 
@@ -75,12 +75,12 @@ def format_date(scope: Scope, args: Arguments) -> str:
         return ""
     moment = parse_moment(value, scope.locale.zone)
     if moment is None:
-        _complain(scope, f"formatDate needs ISO 8601 or milliseconds, not {quote(value)}.")
+        _warn(scope, f"formatDate needs ISO 8601 or milliseconds, not {quote(value)}.")
         return to_text(value)
     try:
         return format_moment(moment, pattern, scope.locale)
     except ValueError as error:
-        _complain(scope, f"formatDate cannot use the format {quote(pattern)}: {error}.")
+        _warn(scope, f"formatDate cannot use the format {quote(pattern)}: {error}.")
         return to_text(value)
 
 
@@ -154,7 +154,7 @@ def _format(scope: Scope, args: Arguments, currency: str | None) -> str:
     scope.selectable_chars += NUMBER_CHARS
     if number is None:
         if value not in (None, ""):
-            _complain(scope, f"{quote(value)} is not a number, so it is shown unformatted.")
+            _warn(scope, f"{quote(value)} is not a number, so it is shown unformatted.")
         return to_text(value)
     wanted = to_number(args.get("decimals"))
     decimals = None if wanted is None else min(max(int(wanted), 0), MOST_DECIMALS)
@@ -164,5 +164,5 @@ def _format(scope: Scope, args: Arguments, currency: str | None) -> str:
     return make_format(scope.locale.language, currency, decimals, grouping)(number)
 
 
-def _complain(scope: Scope, message: str) -> None:
+def _warn(scope: Scope, message: str) -> None:
     scope.report(Diagnostic("FUNCTION_FAILED", message, harmless=True))

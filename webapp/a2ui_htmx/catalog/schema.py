@@ -26,6 +26,8 @@ from .shapes import (
     Shape,
 )
 
+_Schema = dict[str, Json]
+
 _COMMON_SHAPES: dict[str, Shape] = {
     "DynamicString": Scalar(kind="string", bindable=True),
     "DynamicNumber": Scalar(kind="number", bindable=True),
@@ -51,7 +53,7 @@ _STRUCTURAL = {
 
 
 # A local definition with one of these names is the common type only if it has its keyword.
-_TELLTALES = {
+_IDENTIFYING_KEYWORDS = {
     "Child": "$ref",
     "Action": "event",
     "ChildList": "componentId",
@@ -80,7 +82,9 @@ def check_schema(schema: Json, pointer: str) -> None:
 
 
 class SchemaReader:
-    def __init__(self, catalog: Json, common_types: Json, known: Mapping[str, Json]) -> None:
+    def __init__(
+        self, catalog: _Schema, common_types: _Schema, known: Mapping[str, _Schema]
+    ) -> None:
         """`known` holds the other catalogs that a reference may lead into, by id."""
         self._catalog = catalog
         self._common_types = common_types
@@ -106,7 +110,7 @@ class SchemaReader:
         finally:
             del self._open_refs[opened:]
 
-    def _flatten(self, schema: Json, pointer: str) -> tuple[Shape | None, dict[str, Json]]:
+    def _flatten(self, schema: Json, pointer: str) -> tuple[Shape | None, _Schema]:
         """Merge `$ref` and `allOf` into one schema, noting the common type that it builds on."""
         if not isinstance(schema, dict):
             return None, {}
@@ -119,7 +123,7 @@ class SchemaReader:
             if common is None and ref not in self._open_refs:
                 self._open_refs.append(ref)
                 parts.insert(0, self._resolve(document, fragment, pointer))
-        merged: dict[str, Json] = {}
+        merged: _Schema = {}
         for part in parts:
             inherited, keywords = self._flatten(part, pointer)
             common = inherited or common
@@ -136,9 +140,9 @@ class SchemaReader:
         name = fragment.rpartition("/")[2].removeprefix("common_types_")
         if document:
             return _COMMON_SHAPES.get(name) if document.endswith("common_types.json") else None
-        if name in _TELLTALES and (own := self._catalog.get("$defs", {}).get(name)):
+        if name in _IDENTIFYING_KEYWORDS and (own := self._catalog.get("$defs", {}).get(name)):
             self._spend(len(msgspec.json.encode(own)) // _READ_BYTES_PER_STEP, fragment)
-            if not (_mentions(own, _TELLTALES[name]) or _mentions(own, "$ref")):
+            if not (_mentions(own, _IDENTIFYING_KEYWORDS[name]) or _mentions(own, "$ref")):
                 return None
         return _COMMON_SHAPES.get(name)
 
@@ -149,7 +153,7 @@ class SchemaReader:
             for key, inner in part.items() if isinstance(part, dict) else enumerate(part):
                 self._check_references(inner, pointer + to_pointer([key]))
 
-    def _documents(self, name: str, pointer: str) -> list[Json]:
+    def _documents(self, name: str, pointer: str) -> list[_Schema]:
         if name.endswith("common_types.json"):
             return [self._common_types]
         if name in self._known:
@@ -168,7 +172,7 @@ class SchemaReader:
                 return target
         raise SchemaError(pointer, f"{quote(f'{document}#{fragment}')} refers to nothing.")
 
-    def _shape(self, common: Shape | None, schema: dict[str, Json], pointer: str) -> Shape:
+    def _shape(self, common: Shape | None, schema: _Schema, pointer: str) -> Shape:
         if isinstance(schema.get("const"), str):
             return Choice(kind="string", options=[schema["const"]])
         default, kind = schema.get("default"), _kind(schema)
@@ -202,7 +206,7 @@ class SchemaReader:
         shape = literals[0] if len(literals) == 1 else Either(options=literals)
         return replace(shape, bindable=any(one.bindable for one in shapes), default=default)
 
-    def _record(self, schema: dict[str, Json], rules: Constraints | None, pointer: str) -> Record:
+    def _record(self, schema: _Schema, rules: Constraints | None, pointer: str) -> Record:
         others = schema.get("additionalProperties", schema.get("unevaluatedProperties", True))
         return Record(
             kind="object",
@@ -215,7 +219,7 @@ class SchemaReader:
             rules=rules,
         )
 
-    def _rules(self, schema: dict[str, Json], pointer: str) -> Constraints | None:
+    def _rules(self, schema: _Schema, pointer: str) -> Constraints | None:
         """The leftover keywords, less those that hold a reference or a pattern further in."""
         rules = {
             keyword: value
@@ -237,7 +241,7 @@ class SchemaReader:
         return self._validators[source]
 
 
-def _merge(first: dict[str, Json], second: dict[str, Json]) -> dict[str, Json]:
+def _merge(first: _Schema, second: _Schema) -> _Schema:
     merged = first | second
     if "properties" in first and "properties" in second:
         merged["properties"] = first["properties"] | second["properties"]
@@ -246,7 +250,7 @@ def _merge(first: dict[str, Json], second: dict[str, Json]) -> dict[str, Json]:
     return merged
 
 
-def _kind(schema: dict[str, Json]) -> str | None:
+def _kind(schema: _Schema) -> str | None:
     declared = schema.get("type")
     if declared is None and "properties" in schema:
         return "object"

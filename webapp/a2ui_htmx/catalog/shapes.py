@@ -15,8 +15,8 @@ from ..checkpoints import checkpoint
 from ..protocol.diagnostics import Place, quote, suggest
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
 from ..protocol.weight import weight_of
-from .compiler import Compiler, Unfit
-from .expressions import Constant, Expression, Fitted, WithoutDrafts, dict_of, list_of
+from .compiler import Compiler, InvalidValue
+from .expressions import Coerced, Constant, Expression, WithoutDrafts, dict_of, list_of
 from .regex_matching import Matcher
 
 LITERAL_EXPECTED = "The catalog expects a literal value here."
@@ -51,7 +51,7 @@ def is_dynamic(raw: Json) -> bool:
     return type(raw) is dict and (type(raw.get("path")) is str or type(raw.get("call")) is str)
 
 
-def loosely(name: str) -> str:
+def normalize_name(name: str) -> str:
     """`space-between`, `space_between` and `spaceBetween` all give the same."""
     return re.sub(r"[-_\s]", "", name).lower()
 
@@ -111,9 +111,9 @@ class Shape:
         if compiler.depth:
             # Functions judge the data as it is: `length` counts an array's items.
             return expression
-        fitted = Fitted(expression, self.fit, self.count_fields())
+        coerced = Coerced(expression, self.coerce, self.count_fields())
         is_input_number = compiler.is_input and self.kind == "number"
-        return fitted if self.bindable or is_input_number else WithoutDrafts(fitted)
+        return coerced if self.bindable or is_input_number else WithoutDrafts(coerced)
 
     def compile_written(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         """Compile a value that is written out, though it may hold bindings."""
@@ -143,23 +143,23 @@ class Shape:
             compiler.warn(place, problem)
         if problem := self.rules.problem_with(raw):
             if not (self.works_despite_rules() or compiler.depth):
-                raise Unfit(place, problem)
+                raise InvalidValue(place, problem)
             compiler.warn(place, problem)
 
     def works_despite_rules(self) -> bool:
         return True
 
-    def fit(self, value: Json) -> Any:
+    def coerce(self, value: Json) -> Any:
         """The nearest value of this shape to one found in the data."""
         return value
 
     def count_fields(self) -> int:
-        """How many properties `fit` may fill in for one value."""
+        """How many properties `coerce` may fill in for one value."""
         return 0
 
     def _require(self, raw: Json, place: Place) -> None:
         if kind_of(raw) != self.kind:
-            raise Unfit(place, f"Expected {self.kind}, not {kind_of(raw)}.")
+            raise InvalidValue(place, f"Expected {self.kind}, not {kind_of(raw)}.")
 
 
 _CALL_KEYS = {"call", "args", "returnType", "catalogId"}
@@ -188,18 +188,18 @@ class Scalar(Shape):
     def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         if kind_of(raw) == self.kind:
             return Constant(raw)
-        fitted = self.fit(raw)
+        coerced = self.coerce(raw)
         problem = f"Expected {self.kind}, not {kind_of(raw)}."
-        if raw is None or fitted is None or isinstance(raw, list | dict):
-            raise Unfit(place, problem)
+        if raw is None or coerced is None or isinstance(raw, list | dict):
+            raise InvalidValue(place, problem)
         compiler.warn(place, problem)
-        return Constant(fitted)
+        return Constant(coerced)
 
     def works_despite_rules(self) -> bool:
         # A partial expects anything where data can be bound, and URLs meet the URL policy.
         return self.bindable or self.is_uri
 
-    def fit(self, value: Json) -> Any:
+    def coerce(self, value: Json) -> Any:
         if value is None:
             value = self.default
         if self.kind == "string":
@@ -215,26 +215,26 @@ class Choice(Shape):
     """A string from an enum."""
 
     options: list[str]
-    _evident: dict[str, str] = field(init=False)
+    _by_spelling: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
-        self._evident = {loosely(option): option for option in self.options}
+        self._by_spelling = {normalize_name(option): option for option in self.options}
         for synonym, meant in _SYNONYMS.items():
-            if meant in self._evident:
-                self._evident.setdefault(synonym, self._evident[meant])
+            if meant in self._by_spelling:
+                self._by_spelling.setdefault(synonym, self._by_spelling[meant])
 
     def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         if raw not in self.options:
             listed = f" Use one of {', '.join(self.options)}." if len(self.options) < 12 else ""
             hint = listed or suggest(to_text(raw), self.options)
             compiler.warn(place, f"{quote(raw)} is not a known value.{hint}")
-            raw = self.fit(raw)
+            raw = self.coerce(raw)
         return Constant(raw)
 
-    def fit(self, value: Json) -> str:
+    def coerce(self, value: Json) -> str:
         text = to_text(value)
         # With no default to fall back on, the partial may still know the value: an icon's name.
-        return self._evident.get(loosely(text), self.default or text)
+        return self._by_spelling.get(normalize_name(text), self.default or text)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -248,10 +248,10 @@ class Items(Shape):
         self._require(raw, place)
         return list_of([self.item.compile(v, (*place, i), compiler) for i, v in enumerate(raw)])
 
-    def fit(self, value: Json) -> list[Any]:
+    def coerce(self, value: Json) -> list[Any]:
         if value is None or value == "":
             return []
-        return [self.item.fit(item) for item in (value if isinstance(value, list) else [value])]
+        return [self.item.coerce(item) for item in (value if isinstance(value, list) else [value])]
 
     def count_fields(self) -> int:
         return self.item.count_fields()
@@ -262,7 +262,7 @@ class Record(Shape):
     title: str = "This object"
     fields: dict[str, Shape]
     required: frozenset[str] = frozenset()
-    excused: frozenset[str] = frozenset()
+    tolerated: frozenset[str] = frozenset()
     """Required by the schema, but the component works without them."""
     others: Shape | None = None
     """The shape of any further property; None where there may be none."""
@@ -287,13 +287,13 @@ class Record(Shape):
                 compiler.warn((*place, name), f"{self.title} has {quote(name)} only in v1.0.")
             try:
                 compiled[name] = shape.compile(value, (*place, name), compiler)
-            except Unfit as error:
-                if name in self.required and name not in self.excused:
+            except InvalidValue as error:
+                if name in self.required and name not in self.tolerated:
                     raise
                 compiler.warn(error.place, error.message)
         for name in sorted(self.required - raw.keys()):
-            if name not in self.excused:
-                raise Unfit((*place, name), f"{self.title} needs '{name}'.")
+            if name not in self.tolerated:
+                raise InvalidValue((*place, name), f"{self.title} needs '{name}'.")
             compiler.warn((*place, name), f"{self.title} needs '{name}'.")
         for name, shape in self.fields.items():
             if name not in compiled and shape.default is not None:
@@ -301,11 +301,11 @@ class Record(Shape):
                 compiler.count_default()
         return compiled
 
-    def fit(self, value: Json) -> dict[str, Any]:
+    def coerce(self, value: Json) -> dict[str, Any]:
         if not isinstance(value, dict):
             # A list of plain strings serves as options: each is both label and value.
             value = dict.fromkeys(self.required, value)
-        return {**value, **{name: one.fit(value.get(name)) for name, one in self.fields.items()}}
+        return {**value, **{name: one.coerce(value.get(name)) for name, one in self.fields.items()}}
 
     def count_fields(self) -> int:
         return len(self.fields) + sum(one.count_fields() for one in self.fields.values())
@@ -316,15 +316,15 @@ _DYNAMIC = {"path", *_CALL_KEYS}
 
 @dataclass(slots=True, kw_only=True)
 class Either(Shape):
-    """One of several shapes, told apart by the value's JSON type and required properties."""
+    """One of several shapes, details apart by the value's JSON type and required properties."""
 
     options: list[Shape]
 
     def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         return self._option_for(raw).compile(raw, place, compiler)
 
-    def fit(self, value: Json) -> Any:
-        return self._option_for(value).fit(value)
+    def coerce(self, value: Json) -> Any:
+        return self._option_for(value).coerce(value)
 
     def count_fields(self) -> int:
         return max(option.count_fields() for option in self.options)

@@ -101,8 +101,8 @@ class WebSocketProtocol(WebSocketsSansIOProtocol):
 
     def _fullest_of_fullest_tenant(self) -> "WebSocketProtocol":
         by_tenant: defaultdict[str, dict[WebSocketProtocol, int]] = defaultdict(dict)
-        for line, size in self._unread.items():
-            by_tenant[owner_in(getattr(line, "scope", {}))[0]][line] = size
+        for connection, size in self._unread.items():
+            by_tenant[owner_in(getattr(connection, "scope", {}))[0]][connection] = size
         sizes = max(by_tenant.values(), key=lambda sizes: sum(sizes.values()))
         return max(sizes, key=sizes.__getitem__)
 

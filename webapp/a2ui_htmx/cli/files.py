@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _reading_options(command: F) -> F:
+def _input_options(command: F) -> F:
     for option in (
         options.data_dir,
         options.tenants,
@@ -28,10 +28,10 @@ def _reading_options(command: F) -> F:
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.File("rb"))
-@click.option("--json", "as_json", is_flag=True, help="Write the faults as a JSON array.")
-@_reading_options
+@click.option("--json", "as_json", is_flag=True, help="Write the diagnostics as a JSON array.")
+@_input_options
 def validate(files: tuple[IO[bytes], ...], as_json: bool, **given: Any) -> None:
-    """Report each fault in FILES, or in standard input. The exit status is 1 for an error."""
+    """Report each problem in FILES, or in standard input. The exit status is 1 for an error."""
     import msgspec
 
     found = [
@@ -45,7 +45,7 @@ def validate(files: tuple[IO[bytes], ...], as_json: bool, **given: Any) -> None:
         click.echo(msgspec.json.format(msgspec.json.encode(entries)))
     else:
         for name, diagnostic in found:
-            click.echo(_described(name, diagnostic))
+            click.echo(_format_diagnostic(name, diagnostic))
         counts = {"error": errors, "warning": len(found) - errors}
         summary = [f"{n} {kind}" if n == 1 else f"{n} {kind}s" for kind, n in counts.items() if n]
         click.echo(", ".join(summary) or "No faults.")
@@ -59,7 +59,7 @@ def validate(files: tuple[IO[bytes], ...], as_json: bool, **given: Any) -> None:
 )
 @click.option("--locale", default="en-US", show_default=True)
 @click.option("--timezone", default="UTC", show_default=True)
-@_reading_options
+@_input_options
 def render(file: IO[bytes] | None, output: IO[bytes], **given: Any) -> None:
     """Write the messages in FILE, or in standard input, as one self-contained HTML page."""
     from ..offline import rendered
@@ -67,7 +67,7 @@ def render(file: IO[bytes] | None, output: IO[bytes], **given: Any) -> None:
     file = file or _standard_input()
     session, diagnostics, css = _load(file, **given)
     for diagnostic in diagnostics:
-        click.echo(_described(_name(file), diagnostic), err=True)
+        click.echo(_format_diagnostic(_name(file), diagnostic), err=True)
     has_errors = any(diagnostic.severity == "error" for diagnostic in diagnostics)
     if has_errors and not session.surfaces:
         raise click.ClickException("There is nothing to show, so nothing was written.")
@@ -114,7 +114,7 @@ def _name(file: IO[bytes]) -> str:
     return click.format_filename(getattr(file, "name", "<stdin>"))
 
 
-def _described(name: str, diagnostic: "LocatedDiagnostic") -> str:
+def _format_diagnostic(name: str, diagnostic: "LocatedDiagnostic") -> str:
     color = "red" if diagnostic.severity == "error" else "yellow"
     severity = click.style(diagnostic.severity, fg=color)
     words = (

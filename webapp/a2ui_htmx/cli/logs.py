@@ -12,13 +12,13 @@ _ExceptionInfo = (
 )
 
 
-class _Discreet(logging.Formatter):
+class _RedactingFormatter(logging.Formatter):
     def formatException(self, ei: _ExceptionInfo) -> str:
         """Its kind and place, but not its text, which may quote a token or a form's value."""
         return "".join([*traceback.format_tb(ei[2]), ei[0].__name__ if ei[0] else ""])
 
 
-class _DiscreetJson(_Discreet, MsgspecFormatter):
+class _RedactingJsonFormatter(_RedactingFormatter, MsgspecFormatter):
     pass
 
 
@@ -27,10 +27,12 @@ def set_up_logging(log_format: str | None) -> None:
     if (log_format or ("text" if sys.stderr.isatty() else "json")) == "json":
         names = {"levelname": "level", "name": "logger"}
         handler.setFormatter(
-            _DiscreetJson("%(levelname)s %(name)s %(message)s", rename_fields=names, timestamp=True)
+            _RedactingJsonFormatter(
+                "%(levelname)s %(name)s %(message)s", rename_fields=names, timestamp=True
+            )
         )
     else:
-        handler.setFormatter(_Discreet("%(asctime)s %(levelname)s %(message)s"))
+        handler.setFormatter(_RedactingFormatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     # These log each URL, and a link's or an agent's may hold a token.
     for name in ("httpx2", "mcp", "uvicorn", "watchfiles"):

@@ -74,7 +74,7 @@ def delete(name: str, data_dir: Path | None) -> None:
 @options.data_dir
 def new_key(name: str, revoke_others: bool, data_dir: Path | None) -> None:
     """Print a new API key."""
-    click.echo(_run(data_dir, lambda them: them.issue_key(name, revoke_others=revoke_others)))
+    click.echo(_run(data_dir, lambda repo: repo.issue_key(name, revoke_others=revoke_others)))
 
 
 @tenants.command("revoke-key")

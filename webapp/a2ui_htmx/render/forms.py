@@ -1,13 +1,13 @@
 """`ui.form`: how a partial declares inputs and actions, and gets what it needs to draw them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import msgspec
+from msgspec import Struct
 
 from ..catalog.definition import owner_of
-from ..catalog.expressions import Checks, EventAction, Navigation, Verdict
+from ..catalog.expressions import CheckResult, Checks, EventAction, Navigation
 from ..protocol.paths import Path, to_pointer
 from ..protocol.values import ABSENT, Json, to_text
 from ..surface import inputs
@@ -17,12 +17,11 @@ from ..surface.data_diff import ITSELF
 from ..surface.drafts import is_private, private_path
 from .partial_context import PartialContext
 
-_PASSED = Verdict([], [])
+_PASSED = CheckResult([], [])
 _LONG_TEXT = 1000
 
 
-@dataclass
-class DrawnField:
+class DrawnField(Struct, dict=True):
     id: str
     name: str
     texts: list[str]
@@ -73,18 +72,17 @@ class DrawnField:
         return self.failures if self.touched else []
 
 
-@dataclass(slots=True)
-class DrawnAction:
+class DrawnAction(Struct):
     """With an `href` it is a link; with a `digest`, a button; with neither, it does nothing."""
 
     id: str
     digest: str = ""
     href: str = ""
     blocked: bool = False
-    errors: list[str] = field(default_factory=list)
+    errors: list[str] = []
     submits: str = ""
     """The pointers, as JSON, of the fields in which Enter may press it."""
-    advice: list[str] = field(default_factory=list)
+    advice: list[str] = []
 
 
 class Forms:
@@ -94,7 +92,7 @@ class Forms:
         self._surface = ui.evaluation.surface
         checks = ui.definition.expressions.get("checks")
         self._checks = checks if isinstance(checks, Checks) and checks.rules else None
-        self._result: Verdict = ui.props["checks"] if self._checks else _PASSED
+        self._result: CheckResult = ui.props["checks"] if self._checks else _PASSED
 
     def field(self, name: str = "value", options: list[Json] | None = None) -> DrawnField:
         """An input for a property, of the kind that its schema calls for."""

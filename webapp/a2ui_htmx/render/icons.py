@@ -9,7 +9,7 @@ import msgspec
 from markupsafe import Markup
 
 from ..catalog.catalog import BUILT_IN
-from ..catalog.shapes import loosely
+from ..catalog.shapes import normalize_name
 
 
 def words(name: str) -> str:
@@ -20,7 +20,7 @@ def words(name: str) -> str:
 def icon_shapes(name: str) -> Markup | None:
     """The inside of a 24 by 24 `<svg>`, for one of A2UI's names or one of Lucide's own."""
     shapes = _lucide_shapes()
-    name = _lucide_names().get(name) or _lucide_names().get(loosely(name), name)
+    name = _lucide_names().get(name) or _lucide_names().get(normalize_name(name), name)
     return shapes.get(name) or shapes.get(words(name).replace(" ", "-"))
 
 
@@ -39,4 +39,4 @@ def _inside(svg: str) -> Markup:
 @cache
 def _lucide_names() -> dict[str, str]:
     names = msgspec.json.decode((BUILT_IN / "icons.json").read_bytes(), type=dict[str, str])
-    return {loosely(name): lucide_name for name, lucide_name in names.items()}
+    return {normalize_name(name): lucide_name for name, lucide_name in names.items()}

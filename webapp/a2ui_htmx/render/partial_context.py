@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from ..catalog.definition import Definition
-from ..catalog.expressions import Binding, Children, Fitted, Rows, WithoutDrafts
+from ..catalog.expressions import Binding, Children, Coerced, Rows, WithoutDrafts
 from ..protocol.diagnostics import Diagnostic, quote
 from ..protocol.paths import Path
 from ..surface.controls import Button, Field
@@ -56,7 +56,7 @@ class PartialContext:
         expression = self.definition.expressions.get(name)
         if isinstance(expression, WithoutDrafts):
             expression = expression.source
-        if isinstance(expression, Fitted) and isinstance(expression.source, Binding):
+        if isinstance(expression, Coerced) and isinstance(expression.source, Binding):
             return self.evaluation.locate(expression.source)
         return None
 

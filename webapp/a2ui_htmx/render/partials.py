@@ -2,19 +2,18 @@
 
 import keyword
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import cache
 
 import jinja2
 import jinja2.meta
 import jinja2.nodes
+from msgspec import Struct
 
 from ..protocol.diagnostics import suggest
 from .icons import icon_shapes, words
 
 
-@dataclass(frozen=True, slots=True)
-class Partial:
+class Partial(Struct, frozen=True):
     draw: Callable[..., str]
     """Takes `ui`, and then the value of each of `parameters`."""
     parameters: tuple[str, ...]

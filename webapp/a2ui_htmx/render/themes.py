@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import tinycss2
 
-from ..catalog.shapes import loosely
+from ..catalog.shapes import normalize_name
 from ..protocol.diagnostics import quote, suggest
 from .catalog_css import check_tokens, style_text
 
@@ -52,7 +52,7 @@ def _declaration(name: str, value: object) -> str:
         if text not in _SCHEMES:
             raise ValueError(f"Expected one of: {', '.join(_SCHEMES)}.")
         return f"color-scheme:{text}"
-    token = name if _CUSTOM_PROPERTY.fullmatch(name) else _tokens().get(loosely(name))
+    token = name if _CUSTOM_PROPERTY.fullmatch(name) else _tokens().get(normalize_name(name))
     if token is None:
         raise ValueError(f"There is no such token.{suggest(name, ['primaryColor', *_tokens()])}")
     if len(text) > _LONGEST_VALUE or re.search(r"[;{}!\\]", text):
@@ -64,7 +64,9 @@ def _declaration(name: str, value: object) -> str:
 
 @cache
 def _tokens() -> dict[str, str]:
-    return {loosely(name): f"--a2-{name}" for name in re.findall(r"--a2-([a-z-]+):", base_css())}
+    return {
+        normalize_name(name): f"--a2-{name}" for name in re.findall(r"--a2-([a-z-]+):", base_css())
+    }
 
 
 @lru_cache(maxsize=256)

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 from markupsafe import Markup, escape
+from msgspec import Struct
 
 from ..catalog.expressions import Children, Rows
 from ..catalog.functions import BASIC_FUNCTIONS
@@ -28,8 +28,7 @@ _UNKNOWN_ICON = "circle-dashed"
 _HEAVIEST = 10_000
 
 
-@dataclass(frozen=True, slots=True)
-class Media:
+class Media(Struct, frozen=True):
     """With a `src` it may load. With only an `href` it may be linked to. Else it is left out."""
 
     src: str = ""

@@ -6,10 +6,10 @@ host that is judged is the host that is contacted.
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from ipaddress import ip_address
 
 from ada_url import parse_url
+from msgspec import Struct
 
 ANY_PUBLIC_HOST = "*"
 
@@ -28,8 +28,7 @@ class UnsafeUrl(ValueError):
     """The text says why, and completes "The URL ..."."""
 
 
-@dataclass(frozen=True, slots=True)
-class Url:
+class Url(Struct, frozen=True):
     href: str
     scheme: str
     host: str
@@ -61,8 +60,7 @@ def check_media(text: str) -> Url:
     return url
 
 
-@dataclass(frozen=True, slots=True)
-class _Grant:
+class _Grant(Struct, frozen=True):
     scheme: str | None
     host: str
     subdomains: bool

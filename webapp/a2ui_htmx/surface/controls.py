@@ -5,8 +5,9 @@ Once that changes, the old digest names nothing, so a stale post cannot land on 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from ..catalog.expressions import EventAction
 from ..protocol.paths import Path
@@ -14,8 +15,7 @@ from ..protocol.values import Json
 from .inputs import Input
 
 
-@dataclass(slots=True)
-class PendingCall:
+class PendingCall(Struct):
     """A call to one of the agent's functions, which some value on the page waits for."""
 
     id: str
@@ -26,8 +26,7 @@ class PendingCall:
     """As JSON."""
 
 
-@dataclass(slots=True)
-class PendingMatch:
+class PendingMatch(Struct):
     """A pattern that has yet to be run on a draft."""
 
     key: str
@@ -41,8 +40,7 @@ class PendingMatch:
 Pending: TypeAlias = PendingCall | PendingMatch
 
 
-@dataclass(slots=True)
-class Field:
+class Field(Struct):
     digest: str
     prop: str
     """The name of the property that it edits."""
@@ -54,8 +52,7 @@ class Field:
     pending: Sequence[Pending] = ()
 
 
-@dataclass(slots=True)
-class Button:
+class Button(Struct):
     digest: str
     component_id: str = ""
     scope: Path = ()

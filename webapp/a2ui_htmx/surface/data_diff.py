@@ -1,6 +1,6 @@
 """Finds what a write really changed, and which rows now stand for something else."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from ..checkpoints import checkpoint
 from ..protocol.paths import Path
@@ -21,10 +21,9 @@ class _TooManyChanges(Exception):
     pass
 
 
-@dataclass(slots=True)
-class Difference:
-    changed: list[Path] = field(default_factory=list)
-    replaced: list[Path] = field(default_factory=list)
+class Difference(Struct):
+    changed: list[Path] = []
+    replaced: list[Path] = []
     """Rows and records whose place another has taken."""
 
     def of_write(self, parent: Json, path: Path, old: Json, new: Json) -> None:

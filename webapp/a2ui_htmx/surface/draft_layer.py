@@ -7,12 +7,11 @@ The drawing is done later, when a page asks for it.
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from time import thread_time
 
-import msgspec
+from msgspec.structs import replace
 
 from ..catalog.expressions import Rows
 from ..protocol.limits import LimitPassed
@@ -144,29 +143,29 @@ class DraftLayer(Layer):
         if self._notes >= _MOST_NOTES:
             self._mark(list(self))
             for path in [*drafts.values, *drafts.touched, *self.dependencies.obscured]:
-                self._cover(self._base.readers(path))
+                self._override(self._base.readers(path))
             for path in list(self.dependencies.shown) + list(self.dependencies.fields):
-                self._cover(self._base.fields.members(path))
+                self._override(self._base.fields.members(path))
             return
         self._mark_invalidated(self._invalidation)
         for path in self._invalidation.drafts:
             self._mark(self.dependencies.readers(path))
-            self._cover(self._base.readers(path))
+            self._override(self._base.readers(path))
         self._mark(self._hiding)
         for dom_id in self._changed_ids:
             if dom_id in self._instances:
                 self._mark([self._instances[dom_id]])
-            elif (base := self._context.instances.get(dom_id)) and self._bears_on(base):
-                self._cover([base])
+            elif (base := self._context.instances.get(dom_id)) and self._may_affect(base):
+                self._override([base])
 
     def _mark_dependents(self, watched: set[Path], obscured: set[Path]) -> None:
         super()._mark_dependents(watched, obscured)
         for path in watched:
-            self._cover(self._base.fields.members(path))
+            self._override(self._base.fields.members(path))
         for path in obscured:
-            self._cover(self._base.readers(path))
+            self._override(self._base.readers(path))
 
-    def _bears_on(self, base: Instance) -> bool:
+    def _may_affect(self, base: Instance) -> bool:
         """Whether anything here could make one of the tree's instances look different."""
         drafts, own = self.surface.drafts, self.dependencies
         bound = [control.path for control in base.controls if isinstance(control, Field)]
@@ -176,7 +175,7 @@ class DraftLayer(Layer):
             for index in (drafts.values, drafts.touched, own.obscured)
         )
 
-    def _cover(self, instances: Iterable[Instance]) -> None:
+    def _override(self, instances: Iterable[Instance]) -> None:
         """Stand in for these instances of the tree's from now on."""
         for base in instances:
             if base.id not in self._instances:
@@ -207,13 +206,13 @@ class DraftLayer(Layer):
         fragment = Fragment(drawing.parts, slots, tuple(drawing.styles))
         hidden = set(base.fragment.children()).difference(fragment.children()) if base else set()
         self._hide(instance, hidden)
-        if base and self._would_tell(base, evaluation, hidden):
+        if base and self._would_leak(base, evaluation, hidden):
             fragment, drawing.controls = base.fragment, _controls_of(base, drawing)
             self._hide(instance, set(), watch=True)
         self._shown_drafts.pop(instance.id, None)
         if shown := evaluation.shown_drafts():
             self._shown_drafts[instance.id] = shown
-        self._set_fragment(instance, msgspec.structs.replace(fragment, shows_draft=bool(shown)))
+        self._set_fragment(instance, replace(fragment, shows_draft=bool(shown)))
         context.shown_weight += self._connect(instance, drawing, evaluation)
         self._unmatched.pop(instance.id, None)
         if unmatched := [one for one in evaluation.pending if isinstance(one, PendingMatch)]:
@@ -245,7 +244,7 @@ class DraftLayer(Layer):
             drawing.controls = _controls_of(base, drawing)
         return drawing, evaluation
 
-    def _would_tell(self, base: Instance, evaluation: DraftEvalContext, hidden: set[str]) -> bool:
+    def _would_leak(self, base: Instance, evaluation: DraftEvalContext, hidden: set[str]) -> bool:
         """Whether showing this drawing in place of the tree's would tell the agent of a draft."""
         # A placeholder is far quicker to send than what a draft just within the limit gives.
         if evaluation.is_past_limit and (base.fragment.slots or base.weight > _HEAVIEST_REPLACED):

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..catalog.expressions import AgentCall, Binding, Expression
+from ..catalog.expressions import AgentCall, Binding, Expression, Repeat, Rows
 from ..catalog.i18n.locales import Locale
 from ..checkpoints import checkpoint
 from ..protocol.diagnostics import Diagnostic, quote
@@ -77,19 +77,15 @@ class EvalContext(msgspec.Struct, eq=False):
                     value = overlay(value, inside, MASK, self.context.limits, copies)
         return value
 
-    def count(self, binding: Binding) -> int:
-        path = self.locate(binding)
+    def rows(self, repeat: Repeat) -> Rows:
+        """The rows of a template. It depends on their number, and not on what is in them."""
+        path = self.locate(repeat.array)
         self.paths.append((*path, ITSELF))
-        if (keys := self.keys(binding)) is not None:
-            return len(keys)
+        entries = lookup(self.surface.data, path) if self.surface.dialect.iterates_maps else None
+        if type(entries) is dict:
+            return Rows(repeat, path, len(entries), list(entries))
         array = self._array_at(path)
-        return len(array) if type(array) is list else 0
-
-    def keys(self, binding: Binding) -> list[str] | None:
-        if not self.surface.dialect.iterates_maps:
-            return None
-        entries = lookup(self.surface.data, self.locate(binding))
-        return list(entries) if type(entries) is dict else None
+        return Rows(repeat, path, len(array) if type(array) is list else 0, None)
 
     def check(self, condition: Expression) -> Json:
         """Evaluate a check's condition, the one place where a test sees a secret."""
@@ -99,7 +95,7 @@ class EvalContext(msgspec.Struct, eq=False):
         finally:
             self.is_checking = False
 
-    def ask(self, asked: AgentCall) -> Json:
+    def call_agent(self, asked: AgentCall) -> Json:
         """The agent's answer to a call, or None until it comes. Equal calls share one."""
         surface, name = self.surface, asked.name
         waiting, earlier_paths = len(self.pending), len(self.paths)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Protocol, TypeAlias
 
@@ -55,22 +56,17 @@ def weight_of_instance(drawing: Drawing, evaluation: EvalContext) -> int:
     return weight
 
 
+@dataclass(eq=False, repr=False)
 class Layer:
-    """What `Tree` and `DraftLayer` have in common."""
+    """A set of instances, and which are stale. The base of `Tree` and `DraftLayer`."""
 
-    def __init__(
-        self,
-        surface: Surface,
-        context: RenderContext,
-        renderer: ComponentRenderer,
-        instances: dict[str, Instance],
-        dependencies: DependencyIndex,
-    ) -> None:
-        self.surface = surface
-        self.dependencies = dependencies
-        self._context = context
-        self._renderer = renderer
-        self._instances = instances
+    surface: Surface
+    _context: RenderContext
+    _renderer: ComponentRenderer
+    _instances: dict[str, Instance]
+    dependencies: DependencyIndex
+
+    def __post_init__(self) -> None:
         self._by_component: defaultdict[str | None, dict[Instance, None]] = defaultdict(dict)
         # By depth, so that parents go first and nothing is drawn only to be removed.
         self._stale: defaultdict[int, dict[Instance, None]] = defaultdict(dict)

@@ -2,10 +2,11 @@
 
 import math
 import re
-from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
 from decimal import ROUND_DOWN, Context, Decimal
 from typing import Protocol
+
+from msgspec import Struct
 
 from ..catalog.i18n.dates import is_time_alone, parse_moment
 from ..protocol.values import Json, is_truthy, kind_of, to_number, to_text
@@ -27,8 +28,7 @@ def normalize_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-@dataclass(slots=True)
-class TextInput:
+class TextInput(Struct):
     multiline: bool = False
 
     def show(self, value: Json) -> list[str]:
@@ -40,8 +40,7 @@ class TextInput:
         return text
 
 
-@dataclass(slots=True)
-class NumberInput:
+class NumberInput(Struct):
     always: bool = False
 
     def show(self, value: Json) -> list[str]:
@@ -55,8 +54,7 @@ class NumberInput:
         return number if self.always or kind_of(seed) == "number" else text
 
 
-@dataclass(slots=True)
-class Toggle:
+class Toggle(Struct):
     def show(self, value: Json) -> list[str]:
         return ["on"] if value != "false" and is_truthy(value) else []
 
@@ -64,8 +62,7 @@ class Toggle:
         return bool(texts)
 
 
-@dataclass(slots=True)
-class Choices:
+class Choices(Struct):
     options: list[str]
     many: bool
 
@@ -80,8 +77,7 @@ class Choices:
         return list(dict.fromkeys(texts))
 
 
-@dataclass(slots=True)
-class OneOf:
+class OneOf(Struct):
     """A single value from a list, which keeps its JSON type."""
 
     options: list[Json]
@@ -94,8 +90,7 @@ class OneOf:
         return self.options[list(map(to_text, self.options)).index(text)]
 
 
-@dataclass(slots=True)
-class Range:
+class Range(Struct):
     low: float
     high: float
     step: Decimal
@@ -128,8 +123,7 @@ class Range:
         return _number(f"{self.low + math.floor((number - self.low) / step + 0.5) * step:.12g}")
 
 
-@dataclass(slots=True)
-class Moment:
+class Moment(Struct):
     has_date: bool
     has_time: bool
     zone: tzinfo
@@ -172,8 +166,7 @@ class Moment:
         return datetime.fromisoformat(text).replace(tzinfo=zone).isoformat("T", "seconds")
 
 
-@dataclass(slots=True)
-class Upload:
+class Upload(Struct):
     """Its value comes from a file, and never from text."""
 
     accept: list[str]

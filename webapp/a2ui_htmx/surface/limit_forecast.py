@@ -6,14 +6,13 @@ true total, so they can be run as a sequential test. By Ville's inequality, such
 page that is within its limit with a chance of less than one in `_CERTAIN`, however uneven its rows.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import product
 from random import Random
 from time import thread_time
 from typing import TypeAlias
 
-from ..catalog.definition import Definition
-from ..catalog.expressions import Binding, Rows
+from ..catalog.expressions import Rows
 from ..checkpoints import checkpoint
 from ..protocol.limits import Limits
 from .evaluation import EvalContext
@@ -88,23 +87,19 @@ def _random_child(parent: Instance, outlet: Outlet, rng: Random) -> Instance:
     return Instance(parent.id, parent.stem, component_id, *place)
 
 
-def least_size(
-    definitions: Mapping[str, Definition],
-    component_id: str,
-    count_at: Callable[[Binding], int],
-    sizes: dict[str, int],
-) -> int:
+def least_size(component_id: str, evaluation: EvalContext, sizes: dict[str, int]) -> int:
     """How many instances a component makes, apart from templates over its own row's data.
 
     Those are no larger than the data, but lists over one absolute path multiply.
     """
     if component_id not in sizes:
         sizes[component_id] = size = 1
-        is_within_reach = component_id in definitions and len(sizes) < _MOST_LOOKED_AHEAD
-        for child in definitions[component_id].references if is_within_reach else ():
+        definition = evaluation.surface.definitions.get(component_id)
+        references = definition.references if definition and len(sizes) < _MOST_LOOKED_AHEAD else []
+        for child in references:
             if isinstance(child, str):
-                size += least_size(definitions, child, count_at, sizes)
-            elif child.array.absolute and (count := count_at(child.array)):
-                size += count * least_size(definitions, child.component_id, count_at, sizes)
+                size += least_size(child, evaluation, sizes)
+            elif child.array.absolute and (count := evaluation.rows(child).count):
+                size += count * least_size(child.component_id, evaluation, sizes)
         sizes[component_id] = size
     return sizes[component_id]

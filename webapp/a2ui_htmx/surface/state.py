@@ -1,7 +1,6 @@
 """What a surface holds: the agent's components and data, and the viewer's drafts over them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import TypeVar
 
@@ -33,15 +32,14 @@ _DEFINITION_WEIGHT = 600
 _COUNTER_WEIGHT = 300
 
 
-@dataclass(slots=True)
-class Invalidation:
+class Invalidation(Struct):
     """What a change may have put out of date."""
 
-    paths: list[Path] = field(default_factory=list)
-    components: list[str | None] = field(default_factory=list)
+    paths: list[Path] = []
+    components: list[str | None] = []
     """None stands for the surface's frame."""
-    resets: list[Path] = field(default_factory=list)
-    drafts: list[Path] = field(default_factory=list)
+    resets: list[Path] = []
+    drafts: list[Path] = []
     """Where something changed that only the viewer may see."""
 
 
@@ -193,7 +191,7 @@ class Surface:
         self._grow(-_COUNTER_WEIGHT - weight_of(self.answers[call_id]), undo)
         undo.remove(self.answers, call_id)
 
-    def components(self) -> list[Json]:
+    def components(self) -> list[dict[str, Json]]:
         """As the agent sent them."""
         return [one.raw for one in self.definitions.values() if one.raw is not None]
 
@@ -271,7 +269,7 @@ class Surface:
         if refusable and weight > 0 > undo.room:
             raise LimitPassed(self.limits, "state_bytes", "The session would hold too much")
 
-    def _definition_weight(self, raw: Json) -> int:
+    def _definition_weight(self, raw: dict[str, Json]) -> int:
         """A component is kept as it was sent, and compiled. A composition is compiled by parts."""
         name, catalogs = to_text(raw.get("component")), (self.catalog, *self.catalogs.values())
         uses = (one.compositions[name] for one in catalogs if name in one.compositions)
@@ -280,7 +278,7 @@ class Surface:
         return own + max(expanded, default=own + _DEFINITION_WEIGHT)
 
     def _define(
-        self, raw: Json, place: Place, undo: Undo, diagnostics: list[Diagnostic]
+        self, raw: dict[str, Json], place: Place, undo: Undo, diagnostics: list[Diagnostic]
     ) -> list[str]:
         """Returns the ids that it gave a new meaning: its own, and its parts' if it is composed."""
         old, creation = self.definitions.get(raw["id"]), self.creation

@@ -177,9 +177,8 @@ class Tree(Layer):
     def _least_size(self, outlet: Children | Rows) -> int:
         if isinstance(outlet, Children):
             return len(outlet.ids)
-        count_at = EvalContext(self.surface, self._context, self.dependencies, ()).count
-        row = outlet.repeat.component_id
-        return outlet.count * least_size(self.surface.definitions, row, count_at, self._sizes)
+        evaluation = EvalContext(self.surface, self._context, self.dependencies, ())
+        return outlet.count * least_size(outlet.repeat.component_id, evaluation, self._sizes)
 
     def _allow_instances(self, count: int) -> None:
         if count > self._context.limits.instances:

@@ -1,11 +1,11 @@
 """The language and time zone that a session is shown in."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 import babel
+from msgspec import Struct
 
 DEFAULT_LANGUAGE = "en-US"
 DEFAULT_TIMEZONE = "UTC"
@@ -14,8 +14,7 @@ _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{1,8}){0,6}")
 _timezones = lru_cache(maxsize=1)(available_timezones)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Locale:
+class Locale(Struct, frozen=True, eq=False):
     language: str
     cldr: babel.Locale
     zone: ZoneInfo

@@ -5,12 +5,12 @@ minimum grouping, so the pieces are put together here.
 """
 
 import unicodedata
-from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 
 import babel
 from babel.numbers import get_currency_precision, get_currency_symbol
+from msgspec import Struct
 
 MOST_DECIMALS = 100
 
@@ -31,8 +31,7 @@ _ZERO_DIGITS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class NumberFormat:
+class NumberFormat(Struct, frozen=True):
     positive: tuple[str, str]
     """The prefix and the suffix."""
     negative: tuple[str, str]
