@@ -1,8 +1,8 @@
 """An uploaded schema, and what the studio makes of it, cannot multiply a small input."""
 
 import json
-import time
 
+from a2ui_htmx.catalog import regex_matching
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.studio.responses import pretty
 from a2ui_htmx.studio.samples import gallery
@@ -29,13 +29,18 @@ def test_a_schemas_pattern_is_warned_of_unless_it_is_too_slow():
     assert send(local, "a" * 100 + "!").warnings == []
 
 
-def test_a_schemas_patterns_share_the_requests_budget():
+def test_a_schemas_patterns_share_the_requests_budget(monkeypatch):
     slow = {"type": "array", "items": {"type": "string", "pattern": "^(a|aa)+$"}}
     local = with_property(slow, limits=Limits(regex_ms=20, regex_total_ms=50))
-    started = time.thread_time()
+    budgets = []
+
+    def time_out(compiled, text, seconds, fair_seconds):
+        budgets.append(seconds)
+
+    monkeypatch.setattr(regex_matching, "_search_unlocked", time_out)
     assert send(local, ["a" * 100 + "!"] * 500).accepted == 1
-    # With a budget for each, this would be ten seconds of the processor's.
-    assert time.thread_time() - started < 3
+    # With a budget for each, this would be ten seconds.
+    assert 0 < sum(budgets) < 0.1
 
 
 def test_a_session_replays_as_it_ran_whatever_time_its_patterns_took():

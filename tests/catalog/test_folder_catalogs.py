@@ -56,7 +56,8 @@ def test_a_custom_component_is_wired_by_its_schema(source):
     local.type("3", 0)
     local.type("on", 1)
     local.press("save")
-    assert (local.page.text, local.context) == ("<b> 3 save", {"all": {"n": 3, "on": True}})
+    assert local.page.text == "<b> 3 save"
+    assert local.context == {"all": {"n": 3, "on": True}}
 
 
 def test_a_folder_overrides_drops_and_adds_functions(source):
@@ -144,7 +145,8 @@ def test_the_manuals_walk_through_works(tmp_path):
     stream, upload = re.findall(r"-d '(.*?)'\n", manual, re.DOTALL)
     for source in (read_folder(write_files(tmp_path, files)), json.loads(upload)):
         local = local_with(source, json.loads(stream), strict=True)
-        assert (local.report.errors, "Reading lamp" in local.page.text) == ([], True)
+        assert local.report.errors == []
+        assert "Reading lamp" in local.page.text
         assert local.press("Buy").action == "buy"
 
 
@@ -156,7 +158,8 @@ def test_a_catalog_whose_stored_code_no_longer_loads_can_be_replaced(tmp_path):
         arguments = [COMMAND, "tenants", "load", "tenants"]
         return subprocess.run(arguments, cwd=tmp_path, env={"PYTHONPATH": module}).returncode
 
-    assert [load("helpers"), load("pricing")] == [0, 0]
+    assert load("helpers") == 0
+    assert load("pricing") == 0
 
 
 def test_the_built_in_helpers_are_imported_modules():

@@ -139,12 +139,12 @@ def test_an_unusable_pattern_fails_its_check_and_is_reported(pattern, words):
     assert local.press("b").notice == "checks_failed"
 
 
-def test_what_the_upstream_suites_settle():
-    assert [result("pluralize", n, zero="none", two="pair", other="n") for n in (0, 2, 3)] == [
-        "none",
-        "pair",
-        "n",
-    ]
+def test_plurals_have_exact_forms_for_zero_and_two():
+    texts = [result("pluralize", n, zero="none", two="pair", other="n") for n in (0, 2, 3)]
+    assert texts == ["none", "pair", "n"]
+
+
+def test_date_patterns_that_babel_lacks():
     assert (
         result("formatDate", "2027-01-02T04:00+01:00", format="ISO") == "2027-01-02T03:00:00.000Z"
     )

@@ -58,12 +58,15 @@ def test_bindings_children_inputs_checks_and_actions_pass_through_a_composition(
     local = local_with(
         UPLOAD, screen(rows("l", "/r", row), model=model, catalog=CUSTOM), strict=True
     )
-    assert (local.report.errors, local.page.text) == ([], "One One go mine Two Two go mine")
-    assert (local.press("go", 1).notice, local.page.errors) == ("checks_failed", ["Needed"])
+    assert local.report.errors == []
+    assert local.page.text == "One One go mine Two Two go mine"
+    assert local.press("go", 1).notice == "checks_failed"
+    assert local.page.errors == ["Needed"]
     local.type("yes", 1)
     local.press("go", 1)
     action = local.events[0]["message"]["action"]
-    assert (action["sourceComponentId"], action["context"]) == ("ask", {"v": "yes"})
+    assert action["sourceComponentId"] == "ask"
+    assert action["context"] == {"v": "yes"}
     assert list(local.fresh_renders()) == [local.view.render()] * 2
 
 
@@ -72,13 +75,11 @@ def test_a_composed_component_can_be_updated_and_replaced():
     local.send(components(ask(title="Q", note="now with a note")))
     assert local.page.one("[data-component=Ask] [data-part=note]").text() == "now with a note"
     local.send(components(text("ask", "plain")))
-    assert (local.page.text, list(local.session.surfaces["s"].definitions)) == (
-        "plain",
-        ["root", "ask"],
-    )
+    assert local.page.text == "plain"
+    assert list(local.view.trees["s"].surface.definitions) == ["root", "ask"]
 
 
-def test_faults_in_a_composed_component_point_at_what_the_agent_wrote():
+def test_errors_in_a_composed_component_point_at_what_the_agent_wrote():
     local = local_with(UPLOAD, screen(component("a", "Ask", title="Q"), catalog=CUSTOM))
     assert problems(local.report.errors)[0][0] == "/components/1/action"
     assert "'a' -> 'a'" in problems(local.send(components(ask("a", extra="a"))).errors)[0][1]
@@ -165,7 +166,8 @@ def test_a_bad_upload_is_refused_with_its_place_and_the_old_one_stays(server, ch
     tenant = server.tenant()
     tenant.upload(UPLOAD)
     answer = tenant.http.post("/api/catalogs", json={**UPLOAD, **change})
-    assert (answer.status_code, words in answer.json()["detail"]) == (422, True), answer.text
+    assert answer.status_code == 422, answer.text
+    assert words in answer.json()["detail"]
     assert tenant.open(screen(ask(), catalog=CUSTOM)).page().all("[data-component=Ask]")
 
 
@@ -193,7 +195,8 @@ def test_two_tenants_use_one_catalog_id_for_different_things(server):
     first.upload(greeting("Ahoy"))
     second.upload(greeting("Howdy"))
     pages = [tenant.open(greet()).page().html for tenant in (first, second)]
-    assert [("Ahoy" in page, "Howdy" in page) for page in pages] == [(True, False), (False, True)]
+    assert ["Ahoy" in page for page in pages] == [True, False]
+    assert ["Howdy" in page for page in pages] == [False, True]
     assert third.open(greet()).report["accepted"] == 0
     assert CUSTOM not in third.http.get("/api/prompt").text
 
@@ -230,7 +233,8 @@ def test_the_prompt_tells_exactly_what_will_render(server):
     told = ["Ask: Asks a question.", "note?: Dynamic<string>", "action: Action", '"h1" | "h2"']
     told += ["formatString -> string", "only from: cdn.example", "will reach you: answer"]
     assert [words for words in told if words not in answer["prompt"]] == []
-    assert ("Undrawn" in answer["prompt"], "\nVideo" in answer["prompt"]) == (False, False)
+    assert "Undrawn" not in answer["prompt"]
+    assert "\nVideo" not in answer["prompt"]
 
 
 @each(SHARED / "field" / "custom", "*")
@@ -263,7 +267,8 @@ def test_plain_strings_and_lists_of_children_can_go_anywhere_that_they_fit():
     local = composed(
         parts, props, text("a", "A"), text("b", "B"), u=string, look=string, children="ChildList"
     )
-    assert (local.page.text, local.page.one("a").attributes["href"]) == ("Docs A B", props["u"])
+    assert local.page.text == "Docs A B"
+    assert local.page.one("a").attributes["href"] == props["u"]
 
 
 def test_what_needs_an_omitted_prop_is_left_out_and_the_rest_is_shown():
@@ -277,7 +282,9 @@ def test_what_needs_an_omitted_prop_is_left_out_and_the_rest_is_shown():
     ]
     shapes = {"price": "DynamicNumber", "label": "DynamicString"}
     bare = composed(parts, {}, **shapes)
-    assert (bare.page.text, bare.page.all("[name=press]"), bare.report.errors) == ("Lamp", [], [])
+    assert bare.page.text == "Lamp"
+    assert bare.page.all("[name=press]") == []
+    assert bare.report.errors == []
     assert composed(parts, {"price": 2, "label": "Buy"}, **shapes).page.text == "Lamp $2.00 Buy"
 
 
@@ -302,7 +309,8 @@ def test_a_large_definition_cannot_be_multiplied_by_referring_to_it(server):
     uses = {f"u{n}": {"$ref": "#/$defs/big", "maxLength": n} for n in range(200)}
     upload = {"catalog": {**catalog(X=schema(**uses)), "$defs": {"big": big}}}
     answer = server.tenant().http.post("/api/catalogs", json=upload)
-    assert (answer.status_code, "too large" in answer.text) == (422, True)
+    assert answer.status_code == 422
+    assert "too large" in answer.text
 
 
 def test_each_selector_is_scoped_by_itself_and_an_escaped_surrogate_is_harmless(server):
