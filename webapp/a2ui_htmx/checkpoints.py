@@ -16,7 +16,7 @@ current = _Thread()
 
 
 def checkpoint(holding: int = 0) -> None:
-    """Call this in any loop whose length an agent or a viewer decides.
+    """Pause if this job's turn is over. Call it in any loop whose length outside input decides.
 
     `holding` is the memory, in bytes, that the caller uses beyond what its session counts.
     """

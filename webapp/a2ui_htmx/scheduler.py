@@ -20,13 +20,13 @@ from .checkpoints import current
 T = TypeVar("T")
 
 QUICK_BYTES = 16 * 1024
-"""So little text is parsed in less time than handing it to a thread would take."""
+"""Text up to this size is parsed in less time than handing it to a thread would take."""
 
 _QUICK_SECONDS = 0.005
 _TURN_SECONDS = 0.01
 # A job that reaches no checkpoint for this long, as in a catalog's own code, is not waited for.
 _LONGEST_TURN_SECONDS = 0.25
-# After a turn this long, as in decoding a large message, all that waited for it gets time first.
+# After a turn this long, as in decoding a large message, the event loop gets time to catch up.
 _OVERRUN_SECONDS = 0.025
 _THREADS_PER_TENANT = 16
 _STARTS_PER_TENANT = 2
@@ -48,7 +48,7 @@ class _Job:
         self._quick_until = 0.0
         self.has_overrun = False
         self.holding: int | None = None
-        """While it is paused, what its checkpoint said that it holds."""
+        """While the job is paused, the bytes of memory that its checkpoint reported; else None."""
 
     def start(self, work: Callable[[], T]) -> Future[T]:
         future = _threads.submit(self._run, work)
@@ -151,7 +151,7 @@ class Scheduler:
             del future
 
     async def run_if_large(self, tenant: str, work: Callable[[], T], is_large: bool) -> T:
-        """Small work is done on the event loop, in less time than starting a thread would take."""
+        """Run large work in a thread, and small work on the event loop, where it is quicker."""
         return await self.run(tenant, work) if is_large else work()
 
     async def run_blocking(self, tenant: str, purpose: str, work: Callable[[], T]) -> T:

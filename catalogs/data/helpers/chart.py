@@ -19,9 +19,9 @@ _LARGEST = 1e300
 class Plot(Struct):
     rows: list[Any]
     values: list[list[float | None]]
-    """For each series."""
+    """For each series, its value in each row."""
     ticks: list[float]
-    """From the top."""
+    """The values marked on the y axis, from the top."""
 
     def y(self, value: float) -> float:
         return round((self.ticks[0] - value) / (self.ticks[0] - self.ticks[-1]) * 100, 2)
@@ -36,7 +36,7 @@ class Plot(Struct):
         return range(step // 2, len(self.rows), step)
 
     def decimals(self, kind: str) -> int:
-        """As few as tell the ticks apart."""
+        """The fewest decimal places that tell the ticks apart."""
         scale = 2 if kind == "percent" else 0
         ticks = (Decimal(repr(tick)).normalize() for tick in self.ticks if tick)
         return max(max(-int(tick.as_tuple().exponent) for tick in ticks) - scale, 0)
@@ -59,7 +59,7 @@ class Plot(Struct):
         return "".join(f"M{run[0][0]} {zero} {_joined(run)}V{zero}z" for run in runs)
 
     def _runs(self, series: int) -> list[list[tuple[float, float]]]:
-        """A missing value is a gap, and not a zero."""
+        """Split a series' points at its missing values, which are gaps and not zeros."""
         points = _thinned(list(enumerate(self.values[series])))
         runs = groupby(points, key=lambda point: point[1] is None)
         return [
@@ -71,7 +71,7 @@ class Plot(Struct):
 
 class Slice(Struct):
     row: Any
-    """None for all the small ones together."""
+    """None for the slice that combines all the small ones."""
     value: float
     start: float = 0
     share: float = 0
@@ -106,7 +106,7 @@ def _column(ui: Ui, rows: list[Any], key: str) -> list[float | None]:
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """About five round numbers that take in both."""
+    """Choose about five round numbers that span `low` to `high`."""
     rough = max((high - low or abs(high) or 1) / 4, abs(high) * 1e-9, 1e-12)
     unit = 10 ** math.floor(math.log10(rough))
     step = next(unit * times for times in (1, 2, 2.5, 5, 10) if unit * times >= rough * 0.999)
@@ -116,7 +116,7 @@ def _ticks(low: float, high: float) -> list[float]:
 
 
 def _thinned(points: list[tuple[int, float | None]]) -> list[tuple[int, float | None]]:
-    """Keeps the lowest and highest of each stretch, so that no peak is lost."""
+    """Drop points from a long series, keeping each stretch's extremes so that no peak is lost."""
     if len(points) <= MOST_POINTS:
         return points
     size, kept = math.ceil(2 * len(points) / MOST_POINTS), []

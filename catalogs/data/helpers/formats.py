@@ -1,4 +1,4 @@
-"""Values of rows, as they are read and shown."""
+"""Reads and formats the cells of rows, for tables, charts and maps."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ def rows_of(value: Any) -> list[Any]:
 
 
 def cell(row: Any, key: str) -> Any:
-    """A key may be a path, such as `address/city`."""
+    """Read a row's value. A key may be a path, such as `address/city`."""
     checkpoint()
     found = lookup(row, (key,) if key.isidentifier() else parse_path(key))
     return None if found is ABSENT else found
@@ -34,7 +34,7 @@ def cells(rows: list[Any], key: str) -> list[Any]:
 
 
 def counterparts(rows: Any, as_sent: Any) -> list[Any]:
-    """For each row the agent's own, or None where a draft has added one."""
+    """Pair each row with the row as the agent sent it, or with None if a draft added it."""
     count, sent = len(rows_of(rows)), rows_of(as_sent)
     return sent[:count] + [None] * (count - len(sent))
 
@@ -44,7 +44,7 @@ def is_yes(value: Any) -> bool:
 
 
 def shown(ui: Ui, value: Any, how: dict[str, Any]) -> str:
-    """`how` has a `type`, and may have `currency`, `decimals` and `format`."""
+    """Format a value. `how` has a `type`, and may have `currency`, `decimals` and `format`."""
     text = _format(ui, value, how)
     # A few columns and rows can repeat one long value a great many times.
     ui.evaluation.spend(CELL_WEIGHT + text_weight(text.encode()))

@@ -1,4 +1,4 @@
-"""Web Mercator, in a world whose side is 1. The viewer's choice is kept as `x,y,zoom`."""
+"""Lays out a map in Web Mercator, in a world of side 1. Its view state is `x,y,zoom`."""
 
 import math
 from collections.abc import Iterator
@@ -31,16 +31,16 @@ class View(Struct):
 
     @property
     def side(self) -> int:
-        """Of the world, in pixels."""
+        """The width of the world, in pixels."""
         return int(TILE * 2**self.zoom)
 
     def moved(self, right: float = 0, down: float = 0, closer: int = 0) -> str | None:
-        """By shares of the view's width and height."""
+        """The view state after panning by shares of the view's size, or zooming, if possible."""
         x, y = self.x + right * WIDTH / self.side, self.y + down * HEIGHT / self.side
         return f"{x},{y},{self.zoom + closer}" if 1 <= self.zoom + closer <= CLOSEST else None
 
     def place(self, pin: Pin) -> tuple[float, float] | None:
-        """In percent of the view, if it is inside."""
+        """A pin's position in percent of the view, or None if it is outside."""
         left = 50 + ((pin.x - self.x + 0.5) % 1 - 0.5) * self.side / WIDTH * 100
         top = 50 + (pin.y - self.y) * self.side / HEIGHT * 100
         return (round(left, 2), round(top, 2)) if 0 <= left <= 100 and 0 <= top <= 100 else None
@@ -49,7 +49,7 @@ class View(Struct):
         return list(filter(self.place, pins))
 
     def tiles(self) -> Iterator[tuple[int, int, int, int]]:
-        """Each one's column and row, and its corner in the view."""
+        """Yield each visible tile's column and row, and its corner in the view."""
         left, top = round(self.x * self.side - WIDTH / 2), round(self.y * self.side - HEIGHT / 2)
         across = self.side // TILE
         for row in range(max(top // TILE, 0), min((top + HEIGHT) // TILE + 1, across)):
@@ -58,7 +58,7 @@ class View(Struct):
 
 
 def pins(ui: Ui, rows: Any, as_sent: Any, latitude: str, longitude: str) -> list[Pin]:
-    """Positions go by the rows `as_sent`. A row with none yet is left out."""
+    """Place a pin for each row that has a position in `as_sent`, the rows without drafts."""
     formats, found = ui.helpers.formats, []
     pairs = zip(formats.rows_of(rows), formats.counterparts(rows, as_sent), strict=True)
     for index, (row, sent) in enumerate(pairs):
@@ -71,7 +71,7 @@ def pins(ui: Ui, rows: Any, as_sent: Any, latitude: str, longitude: str) -> list
 
 
 def view(shown: list[Pin], choice: str) -> View:
-    """Until the viewer moves it, the view follows the pins."""
+    """The view that the viewer chose, or else one that fits the pins."""
     match [to_number(part) for part in choice.split(",")]:
         case [int() | float() as x, int() | float() as y, int() as zoom]:
             return View(x % 1, min(max(y, 0), 1), min(max(zoom, 1), CLOSEST))

@@ -1,4 +1,4 @@
-"""Sorting and paging. The viewer's choice is kept as `page|order|key`."""
+"""Sorts and pages a table. Its view state is `page|order|key`."""
 
 import unicodedata
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 class Page(Struct):
     rows: list[tuple[int, Any]]
-    """Each with its index in the agent's array."""
+    """Each row with its index in the agent's array."""
     number: int
     count: int
     first: int
@@ -29,7 +29,7 @@ class Page(Struct):
         return f"{number}|{self.order}|{self.key}" if 0 <= number < self.count else None
 
     def sorted_by(self, key: str) -> str:
-        """Ascending, then descending, then as the agent sent them."""
+        """The view state after a click on a heading: ascending, then descending, then unsorted."""
         following = {"": "ascending", "ascending": "descending", "descending": ""}
         return f"0|{following[self.order_of(key)]}|{key}"
 
@@ -38,7 +38,7 @@ class Page(Struct):
 
 
 def page(ui: Ui, rows: Any, as_sent: Any, columns: list[Any], size: float, choice: str) -> Page:
-    """The order goes by the rows `as_sent`, so that none moves while it is being edited."""
+    """Select a page. It is sorted by the rows `as_sent`, so that none moves while being edited."""
     formats = ui.helpers.formats
     wanted, order, key = [*choice.split("|", 2), "", ""][:3]
     indexed = list(enumerate(formats.rows_of(rows)))
@@ -58,7 +58,7 @@ def page(ui: Ui, rows: Any, as_sent: Any, columns: list[Any], size: float, choic
 
 
 def _sorted(rows: list[tuple[int, Any]], ranks: list[Any], descending: bool) -> list[Any]:
-    """Empty cells come last either way."""
+    """Sort rows by their ranks, with empty cells last in either direction."""
     filled = [index for index, rank in enumerate(ranks) if rank is not None]
     filled.sort(key=ranks.__getitem__, reverse=descending)
     return [*(rows[index] for index in filled), *(row for row in rows if ranks[row[0]] is None)]

@@ -1,4 +1,4 @@
-"""A catalog: the components and functions that a surface may use."""
+"""A catalog's components and functions, built from its catalog.json and any catalog it extends."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -37,7 +37,7 @@ class Catalog:
     compositions: Mapping[str, Composition] = field(default_factory=dict)
 
     def define(self, raw: dict[str, Json], place: Place, compiler: Compiler) -> Definition:
-        """Compile a component that has an id. What is wrong with it goes to the compiler."""
+        """Compile one component. Problems go to `compiler.diagnostics`, and give a placeholder."""
         name = to_text(raw.get("component"))
         try:
             definition = define(self._shape_of(name, (*place, "component")), raw, place, compiler)
@@ -48,7 +48,7 @@ class Catalog:
         return definition
 
     def read_theme(self, raw: Json, compiler: Compiler) -> dict[str, Json]:
-        """The usable part of a theme."""
+        """Validate a surface's theme, and return the properties that are usable."""
         try:
             fields = self.theme.compile_fields(raw, ("theme",), compiler)
         except Unrenderable as error:
@@ -68,7 +68,7 @@ class Catalog:
 def define_in_mix(
     catalogs: Mapping[str, Catalog], default_id: str, raw: Json, place: Place, compiler: Compiler
 ) -> Definition:
-    """For v1.0, where a component or a call may name any of `catalogs`."""
+    """Compile a component of a v1.0 surface, where it or its calls may name other `catalogs`."""
     functions = {catalog_id: catalog.functions for catalog_id, catalog in catalogs.items()}
     compiler.mix = CatalogMix(default_id, functions, ANYTHING)
     catalog_id = to_text(raw.get("catalogId", default_id))
@@ -90,7 +90,7 @@ def _placeholder(raw: dict[str, Json], error: Unrenderable, compiler: Compiler) 
 def read_catalog(
     schema: Json, implementations: Mapping[str, Implementation], known: Mapping[str, Json]
 ) -> Catalog:
-    """The catalog as its schema alone has it. Raises `SchemaError`."""
+    """Build a catalog from its schema alone. Raises `SchemaError`."""
     _check_outline(schema)
     try:
         reader = SchemaReader(schema, _common_types(), known)
@@ -109,7 +109,7 @@ def read_catalog(
 def build_on(
     own: Catalog, base: Catalog, *, extends: bool, drop: Collection[str], redrawn: Collection[str]
 ) -> Catalog:
-    """Join a catalog to the one whose partials and functions it borrows.
+    """Combine a catalog with the base catalog whose partials and functions it borrows.
 
     `redrawn` names the components that it draws by itself.
     """
@@ -162,7 +162,7 @@ def _check_outline(schema: Json) -> None:
 
 
 def _narrowed(own: Record, drawn: Record) -> Record:
-    """A borrowed partial trusts the types of its properties, so a schema may only narrow them."""
+    """Check a schema against a borrowed partial's: it may narrow enums, but not change types."""
     fields = dict(own.fields)
     for name, shape in drawn.fields.items():
         narrowed = own.fields.get(name)

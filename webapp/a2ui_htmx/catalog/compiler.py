@@ -1,4 +1,4 @@
-"""Turns bindings and calls into expressions, and gathers what is found along the way."""
+"""Compiles bindings and function calls into expressions, and collects diagnostics."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -36,7 +36,7 @@ FORMAT_STRING = "formatString"
 
 
 class Unrenderable(Exception):
-    """The component that holds this value must become a placeholder."""
+    """A value is so wrong that its component is drawn as a placeholder."""
 
     def __init__(self, place: Place, message: str) -> None:
         super().__init__(message)
@@ -45,7 +45,7 @@ class Unrenderable(Exception):
 
 
 class InvalidValue(Unrenderable):
-    """A value is of no use. If it is optional, the component can do without it."""
+    """A value is unusable. It is dropped if optional; if required, its component is not drawn."""
 
 
 class Signature(Protocol):
@@ -63,7 +63,7 @@ class Function:
 
 @dataclass(frozen=True, slots=True)
 class CatalogMix:
-    """The catalogs that a v1.0 surface can name. Only such a surface has one."""
+    """The functions of all the catalogs that a v1.0 surface can name."""
 
     default_id: str
     functions: Mapping[str, Mapping[str, Function]]
@@ -84,7 +84,7 @@ class Compiler:
     is_input: bool = False
     """Whether the component takes checks. Its literal numbers, such as `max`, follow drafts."""
     defaults_weight: int = 0
-    """Of the defaults that were filled in, which the agent's text does not show."""
+    """The weight of the defaults that were filled in, which the agent's JSON does not show."""
     arguments: int = 0
     mix: CatalogMix | None = None
 
@@ -98,14 +98,14 @@ class Compiler:
                 self.warn((*place, name), f"Only {', '.join(known)} may stand here.")
 
     def count_arguments(self, more: int) -> None:
-        """Each is evaluated again in every row, so one component may have only so many."""
+        """Enforce the limit on a component's arguments, since each is evaluated in every row."""
         self.arguments += more
         if self.arguments > self.limits.arguments:
             problem = "A component's calls have too many arguments"
             raise LimitPassed(self.limits, "arguments", problem)
 
     def dynamic(self, raw: dict[str, Json], place: Place, expected: str | None) -> Expression:
-        """A binding or a call, in a place that takes values of the type `expected`."""
+        """Compile a binding or a call, for a property whose type is `expected`."""
         if self.depth:
             self.count_arguments(1)
         if "call" in raw:

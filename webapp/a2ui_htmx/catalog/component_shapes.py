@@ -72,7 +72,7 @@ class Action(Shape):
 
 
 class CheckList(Shape):
-    """A check that cannot be read is never dropped: the control would then pass without it."""
+    """A component's `checks`. An invalid one is never dropped, or the control would pass."""
 
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         if raw is None:

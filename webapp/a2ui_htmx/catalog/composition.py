@@ -1,4 +1,4 @@
-"""A custom component made of built-in ones, which a tenant can upload because it is only data.
+"""Compositions: custom components made of built-in ones. They are only data, so can be uploaded.
 
 It is expanded where an agent uses it: each `{"prop": name}` gives way to what the agent wrote,
 so bindings, children, checks and actions pass through unchanged.
@@ -45,7 +45,7 @@ class Composition:
         built_in: Mapping[str, Record],
         checker: Compiler,
     ) -> None:
-        """Raises `SchemaError`. `checker` is for trying the parts out."""
+        """Raises `SchemaError`. `checker` compiles the parts once, to find their errors."""
         self._name, self._shape, self._built_in = name, shape, built_in
         self._functions = checker.functions
         if not (isinstance(parts, list) and 0 < len(parts) <= _MOST_PARTS):
@@ -61,7 +61,7 @@ class Composition:
         self._weight = weight_of(parts)
         marked = {part["id"]: self._mark_part(part) for part in parts}
         self._parts: dict[str, dict[str, Json]] = {}
-        """Children before their parents."""
+        """By id, children before their parents."""
         for part_id in marked:
             self._order(part_id, [], marked)
         self._test_compile(checker)
@@ -77,7 +77,7 @@ class Composition:
         )
 
     def expand(self, whole: Definition, place: Place, compiler: Compiler) -> Definition:
-        """`whole` has been compiled by the custom schema, so its faults are already reported."""
+        """Expand one use into its parts. `whole` is that use, as compiled by the custom schema."""
         fields = self._shape.fields
         values = {name: whole.raw.get(name, one.default) for name, one in fields.items()}
         for name in self._repeated:
@@ -125,7 +125,7 @@ class Composition:
         return {**marked, "id": _PartId(part["id"])}
 
     def _mark(self, raw: Json, shape: Shape | None, place: Place, children: list[str]) -> Json:
-        """Find the props, and the ids of parts, which must not be mistaken for an agent's ids."""
+        """Replace props with `_Prop`, and parts' ids with `_PartId`, as an agent's may be equal."""
         if isinstance(raw, dict) and raw.keys() == {"prop"}:
             return self._mark_prop(raw["prop"], place)
         if isinstance(raw, str) and isinstance(shape, ChildId):
@@ -162,7 +162,7 @@ class Composition:
             self._parts[part_id] = marked[part_id]
 
     def _test_compile(self, checker: Compiler) -> None:
-        """Compile each part with samples for the props, so that its faults show at upload."""
+        """Compile each part with sample props, so that its errors are reported at upload."""
         fields = self._shape.fields
         substitution = _Substitution(
             lambda prop: _sample(prop, fields[prop.name]), "sample", self._functions
@@ -180,7 +180,7 @@ class Composition:
 
 
 class _Substitution(Struct):
-    """One use of a composition. What needs a prop that was left out is left out too."""
+    """Fills in the props for one use of a composition, dropping what needs an omitted prop."""
 
     value_of: Callable[[_Prop], Json]
     owner: str

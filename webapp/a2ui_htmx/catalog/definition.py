@@ -20,7 +20,7 @@ PART_MARK = "\0"
 
 @dataclass(slots=True)
 class Definition:
-    """Ready to be evaluated in any scope."""
+    """A compiled component, which can be evaluated in any scope."""
 
     id: str
     raw: Json
@@ -34,19 +34,19 @@ class Definition:
     is_control: bool = False
     parts: list["Definition"] = field(default_factory=list)
     catalog_id: str | None = None
-    """Where it is not the surface's own catalog."""
+    """The catalog that it comes from, if that is not the surface's own."""
     css_hook: tuple[str, str] | None = None
     """An attribute by which a catalog's CSS finds a composition, or a part of one."""
     weight: int = 0
 
 
 def owner_of(component_id: str) -> str:
-    """The id that the agent knows a component or its part by."""
+    """The id that the agent knows: for a part of a composition, that of the whole."""
     return component_id.partition(PART_MARK)[0]
 
 
 def define(shape: Record, raw: dict[str, Json], place: Place, compiler: Compiler) -> Definition:
-    """Raises `Unrenderable`."""
+    """Compile a component's properties by its shape. Raises `Unrenderable`."""
     envelope = _IDENTITY_WITH_CATALOG if compiler.mix else IDENTITY
     written = {key: value for key, value in raw.items() if key not in envelope}
     compiler.is_input = takes_checks(shape)

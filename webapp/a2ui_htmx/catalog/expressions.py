@@ -1,4 +1,4 @@
-"""Compiled property values, and the one evaluator that gives them meaning."""
+"""Expressions: the compiled forms of property values, and how each is evaluated."""
 
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -22,7 +22,7 @@ INDEX = "@index"
 
 
 class Scope(Protocol):
-    """What an expression is evaluated against: one rendered place in a surface."""
+    """What an expression is evaluated against. `surface.evaluation.EvalContext` implements it."""
 
     sees_drafts: bool
     selectable_chars: int
@@ -86,12 +86,12 @@ class Binding(Struct, frozen=True):
 
 
 class Coerced(Struct):
-    """Brings bound or computed data to the type that the property's schema promises."""
+    """Converts bound or computed data to the type in the property's schema."""
 
     source: Expression
     coerce: Callable[[Json], Any]
     fields: int = 0
-    """How many properties that may fill in for each item of an array."""
+    """How many properties `coerce` may fill in for each item of an array."""
 
     def evaluate(self, scope: Scope) -> Any:
         value = self.source.evaluate(scope)
@@ -101,7 +101,7 @@ class Coerced(Struct):
 
 
 class WithoutDrafts(Struct):
-    """A value that follows the agent's data alone, since it decides how much work is done.
+    """Evaluates on the agent's data alone, for a value that decides how much work is done.
 
     If it followed a draft, the agent could make a right guess costly, and time it.
     """
@@ -133,7 +133,7 @@ class DictOf(Struct):
 
 
 def bindings_passed_whole(expression: Expression) -> Iterator[Binding]:
-    """The bindings whose values stand in the result as they are, and not through a function."""
+    """Find the bindings whose values reach the result unchanged, and not through a function."""
     match expression:
         case Binding():
             yield expression
@@ -207,9 +207,9 @@ class CheckResult(Struct):
 
     failures: list[str]
     advice: list[str]
-    """Of those that only warn or inform."""
+    """The messages of failed checks whose severity is only a warning or information."""
     is_pending: bool = False
-    """Whether any waits for the agent's answer, or for a pattern to be run."""
+    """Whether a check waits for the agent's answer, or for a pattern to be run."""
 
 
 class Checks(Struct):
@@ -222,7 +222,7 @@ class Checks(Struct):
             is_pending = scope.count_unanswered() > unanswered
             outcome.is_pending |= is_pending
             if is_pending or (result != "false" and is_truthy(result)):
-                # Or the time taken would tell the agent that the check passed.
+                # Without this, the time taken would tell the agent that the check passed.
                 scope.evaluate_and_discard(message)
                 continue
             details = result if isinstance(result, dict) else {}
@@ -236,7 +236,7 @@ class Checks(Struct):
 class Children(Struct, frozen=True):
     ids: tuple[str, ...]
     row: Path | None = None
-    """The item that their relative paths start at, if it is not their parent's."""
+    """The array item that their relative paths start at, if it is not their parent's."""
 
     @property
     def count(self) -> int:
@@ -258,7 +258,7 @@ class Rows(Struct):
     path: Path
     count: int
     keys: list[str] | None
-    """For an object, which v0.8 repeats over because it has no arrays."""
+    """The keys, if it repeats over an object, as v0.8 does because it has no arrays."""
 
     def __len__(self) -> int:
         return self.count
@@ -275,7 +275,7 @@ class EventAction(Struct):
     source: bytes
     user_message: Expression | None = None
     catalog_id: str | None = None
-    """With one, this is a call to the agent's function, and `context` is its arguments."""
+    """If set, this calls one of the agent's functions, and `context` holds the arguments."""
 
 
 class Navigation(Struct):
@@ -289,7 +289,7 @@ class AgentCall(Struct):
     catalog_id: str
     arguments: Expression
     source: bytes
-    """As the agent wrote it."""
+    """The call as the agent wrote it, in JSON."""
 
     def evaluate(self, scope: Scope) -> Json:
         return scope.call_agent(self)

@@ -16,7 +16,7 @@ _KEYWORDS = {"true": True, "false": False, "null": None}
 
 
 def parse_template(template: str, max_depth: int) -> list[Json]:
-    """The template's parts, in the JSON form that bindings and calls have elsewhere.
+    """Split a template into its parts, with bindings and calls in their usual JSON form.
 
     Raises `ValueError`, which says what was expected and where.
     """

@@ -17,7 +17,7 @@ Arguments: TypeAlias = dict[str, Json]
 Implementation: TypeAlias = Callable[[Scope, Arguments], Any]
 
 NUMBER_CHARS = 2
-"""The selectable characters that formatting a number counts as."""
+"""What formatting a number adds to `Scope.selectable_chars`, for timing padding."""
 
 _EMAIL = re.compile(r"[^\s@]+@(?:[^\s@.]+\.)+[^\s@.]{2,}")
 # Four times what mail allows. Matching takes a hundred times the memory of the text.
@@ -127,7 +127,7 @@ BASIC_FUNCTIONS: Mapping[str, Implementation] = {
 
 
 ARGUMENTS_WITHOUT_DRAFTS: Mapping[Implementation, str] = {regex: "pattern", format_date: "format"}
-"""These are compiled and cached, and an agent could time both."""
+"""The arguments that ignore drafts: they are compiled and cached, which an agent could time."""
 
 
 def kind_of_function(run: Implementation, returns: str) -> FunctionKind:
@@ -139,7 +139,7 @@ def kind_of_function(run: Implementation, returns: str) -> FunctionKind:
 
 
 def _truths(values: list[Json]) -> list[bool]:
-    """Of all, since stopping at the first would show in the time taken."""
+    """Test every value, since stopping at the first would show in the time taken."""
     return [is_truthy(value) for value in values]
 
 

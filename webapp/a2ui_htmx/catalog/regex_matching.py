@@ -29,7 +29,7 @@ _DRAFT_SECONDS_PER_CHARACTER = 0.0000005
 # How long the matches of one post may hold the interpreter's lock, in all.
 _LOCKED_SECONDS = 0.004
 _MOST_TIMEOUTS = 2
-# A match that used less of the processor than this timed out only because others had it.
+# A match that got less processor time than this timed out only because other threads were busy.
 _STARVED_SECONDS = 0.002
 
 
@@ -39,7 +39,7 @@ def _compile_if_small(pattern: str) -> _Pattern | None:
 
 
 class Matcher:
-    """The budget for one request's patterns, on the agent's own data."""
+    """Matches patterns against the agent's own data, within one request's time budget."""
 
     def __init__(self, limits: Limits) -> None:
         self._longest = limits.regex_ms / 1000
@@ -47,13 +47,13 @@ class Matcher:
         self._too_slow: set[str] = set()
 
     def renew(self) -> None:
-        """Start on another request."""
+        """Reset the budget for another request."""
         self._left = self._total
         self._too_slow.clear()
 
     @contextmanager
     def suspended(self) -> Iterator[None]:
-        """Meanwhile every match times out at once, and none of the budget is used."""
+        """Make every match time out at once, without using any of the budget."""
         left, self._left = self._left, -math.inf
         try:
             yield
@@ -61,7 +61,7 @@ class Matcher:
             self._left = left
 
     def matches(self, pattern: str, text: str) -> bool:
-        """Raises `ValueError` for a bad pattern, and `TimeoutError`."""
+        """Search `text`. Raises `ValueError` for a bad pattern, and `TimeoutError`."""
         self._left += _ALLOWANCE_SECONDS
         if self._left <= 0:
             raise TimeoutError

@@ -1,4 +1,4 @@
-"""JavaScript regular expressions, run by the `regex` package because it can time out."""
+"""Translates JavaScript regular expressions for the `regex` package, which can time out."""
 
 import re
 
@@ -7,7 +7,7 @@ import regex
 LONGEST_PATTERN = 2_000
 # `regex` unrolls a counted repeat when it compiles, and no timeout covers that.
 _LARGEST_UNROLLED = 20_000
-# What a word boundary, and a set, take beside a plain character.
+# The compiled size of a word boundary and of a set, where a plain character is one unit.
 _BOUNDARY_SIZE = 10
 _SET_CHARACTERS_PER_UNIT = 3
 
@@ -40,7 +40,7 @@ def compiled_size(source: str) -> int:
 
 
 def compile_pattern(source: str) -> regex.Pattern[str]:
-    """Raises `ValueError` for a pattern that is wrong or too large."""
+    """Compile a JavaScript pattern. Raises `ValueError` if it is invalid or too large."""
     if len(source) > LONGEST_PATTERN:
         raise ValueError(f"it is longer than {LONGEST_PATTERN:,} characters")
     tokens = _TOKEN.findall(source)
@@ -83,7 +83,7 @@ def _set_member(first: str, last: str) -> str:
 
 
 def _character(token: str) -> str:
-    """One character or class of them, spelt so that it means the same inside and outside a set."""
+    """Translate a character or class so that it means the same inside and outside a set."""
     if len(token) == 1:
         return _literal(ord(token))
     letter, rest = token[1], token[2:]

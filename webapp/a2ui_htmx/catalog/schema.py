@@ -220,7 +220,7 @@ class SchemaReader:
         )
 
     def _rules(self, schema: _Schema, pointer: str) -> Constraints | None:
-        """The leftover keywords, less those that hold a reference or a pattern further in."""
+        """Compile the keywords that no shape covers, except any with a nested `$ref` or pattern."""
         rules = {
             keyword: value
             for keyword, value in schema.items()
@@ -235,7 +235,7 @@ class SchemaReader:
             self._spend(len(source) // _COMPILED_BYTES_PER_STEP, pointer)
             checkpoint()
             try:
-                self._validators[source] = Constraints.compile(rules)
+                self._validators[source] = Constraints(rules)
             except (jsonschema_rs.ValidationError, ValueError) as error:
                 raise SchemaError(pointer, str(error).partition("\n")[0]) from error
         return self._validators[source]

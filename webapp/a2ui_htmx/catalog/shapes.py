@@ -1,6 +1,6 @@
-"""What a property is: each shape compiles what an agent wrote, and repairs what it can.
+"""Shapes: the types of properties. Each compiles what an agent wrote, and repairs what it can.
 
-Every deviation that real payloads show is met here as a kind, so partials can trust their input.
+Values are coerced to their shape here, so partials can trust their input.
 """
 
 import re
@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import jsonschema_rs
+from jsonschema_rs import Draft202012Validator
 
 from ..checkpoints import checkpoint
 from ..protocol.diagnostics import Place, quote, suggest
@@ -21,30 +21,27 @@ from .regex_matching import Matcher
 
 LITERAL_EXPECTED = "The catalog expects a literal value here."
 
+_CALL_KEYS = {"call", "args", "returnType", "catalogId"}
+_DYNAMIC = {"path", *_CALL_KEYS}
+
 # Finding a near miss is slow. Only 100 diagnostics are reported, and some may be duplicates.
 _MOST_HINTS = 200
 
 # What other toolkits call the same choices.
 _SYNONYMS = {
-    "flexstart": "start",
-    "leading": "start",
-    "left": "start",
-    "top": "start",
-    "flexend": "end",
-    "trailing": "end",
-    "right": "end",
-    "bottom": "end",
-    "middle": "center",
-    "password": "obscured",
-    "multiline": "longtext",
-    "singleselection": "mutuallyexclusive",
-    "multiple": "multipleselection",
+    "start": ("flexstart", "leading", "left", "top"),
+    "end": ("flexend", "trailing", "right", "bottom"),
+    "center": ("middle",),
+    "obscured": ("password",),
+    "longtext": ("multiline",),
+    "mutuallyexclusive": ("singleselection",),
+    "multipleselection": ("multiple",),
 }
 
 # The validator holds the interpreter's lock, for a time of up to the two weights' product.
 _LIGHT_RULES = 2_000
 _LARGEST_PRODUCT = 10**10
-_PATTERN_SYNTAX = jsonschema_rs.Draft202012Validator({"format": "regex"}, validate_formats=True)
+_PATTERN_SYNTAX = Draft202012Validator({"format": "regex"}, validate_formats=True)
 
 
 def is_dynamic(raw: Json) -> bool:
@@ -52,23 +49,20 @@ def is_dynamic(raw: Json) -> bool:
 
 
 def normalize_name(name: str) -> str:
-    """`space-between`, `space_between` and `spaceBetween` all give the same."""
+    """Drop case and separators, so that `space-between` and `spaceBetween` are the same."""
     return re.sub(r"[-_\s]", "", name).lower()
 
 
-@dataclass(frozen=True, slots=True)
 class Constraints:
-    _pattern: str | None
-    _validator: jsonschema_rs.Validator
-    _weight: int
+    """A schema's keywords that no shape stands for, such as `minimum` and `pattern`."""
 
-    @classmethod
-    def compile(cls, keywords: dict[str, Json]) -> "Constraints":
+    def __init__(self, keywords: dict[str, Json]) -> None:
         """Raises for a bad keyword. `Matcher` runs the pattern, as the validator has no timeout."""
-        others = {name: value for name, value in keywords.items() if name != "pattern"}
-        _PATTERN_SYNTAX.validate(keywords.get("pattern"))
-        validator = jsonschema_rs.Draft202012Validator(others, validate_formats=True, offline=True)
-        return cls(keywords.get("pattern"), validator, weight_of(others))
+        rest = {name: value for name, value in keywords.items() if name != "pattern"}
+        self._pattern: str | None = keywords.get("pattern")
+        _PATTERN_SYNTAX.validate(self._pattern)
+        self._validator = Draft202012Validator(rest, validate_formats=True, offline=True)
+        self._weight = weight_of(rest)
 
     def pattern_problem(self, value: Json, matcher: Matcher) -> str | None:
         """Why a value does not match the pattern, if there is time to find out."""
@@ -79,7 +73,7 @@ class Constraints:
         return None
 
     def problem_with(self, value: Json) -> str | None:
-        """Why a value breaks the other rules, if it does. What is too costly to judge passes."""
+        """Why a value breaks the other rules, if it does. One too costly to validate passes."""
         if self._weight > _LIGHT_RULES and self._weight * weight_of(value) > _LARGEST_PRODUCT:
             return None
         if self._validator.is_valid(value):
@@ -89,7 +83,7 @@ class Constraints:
 
 @dataclass(slots=True, kw_only=True)
 class Shape:
-    """The base is any JSON value, with bindings and calls allowed at any depth."""
+    """A property's type. This base class takes any JSON, with bindings and calls at any depth."""
 
     kind: str | None = None
     bindable: bool = False
@@ -99,7 +93,6 @@ class Shape:
     is_of_1_0: bool = False
     """A property that v1.0 added to a catalog which every version shares."""
     rules: Constraints | None = None
-    """The schema's keywords that the shape itself does not stand for, such as `minimum`."""
 
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
         checkpoint()
@@ -138,7 +131,7 @@ class Shape:
     def enforce_rules(self, raw: Json, place: Place, compiler: Compiler) -> None:
         if self.rules is None or kind_of(raw) != self.kind:
             return
-        # Only a warning: a verdict that depends on time must not decide what a replay builds.
+        # Only a warning: a result that depends on time must not decide what a replay builds.
         if problem := self.rules.pattern_problem(raw, compiler.matcher):
             compiler.warn(place, problem)
         if problem := self.rules.problem_with(raw):
@@ -150,7 +143,7 @@ class Shape:
         return True
 
     def coerce(self, value: Json) -> Any:
-        """The nearest value of this shape to one found in the data."""
+        """Convert a value from the data model to the nearest value of this shape."""
         return value
 
     def count_fields(self) -> int:
@@ -162,7 +155,6 @@ class Shape:
             raise InvalidValue(place, f"Expected {self.kind}, not {kind_of(raw)}.")
 
 
-_CALL_KEYS = {"call", "args", "returnType", "catalogId"}
 ANYTHING = Shape(bindable=True)
 
 
@@ -219,8 +211,8 @@ class Choice(Shape):
 
     def __post_init__(self) -> None:
         self._by_spelling = {normalize_name(option): option for option in self.options}
-        for synonym, meant in _SYNONYMS.items():
-            if meant in self._by_spelling:
+        for meant in _SYNONYMS.keys() & self._by_spelling.keys():
+            for synonym in _SYNONYMS[meant]:
                 self._by_spelling.setdefault(synonym, self._by_spelling[meant])
 
     def literal(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
@@ -263,7 +255,7 @@ class Record(Shape):
     fields: dict[str, Shape]
     required: frozenset[str] = frozenset()
     tolerated: frozenset[str] = frozenset()
-    """Required by the schema, but the component works without them."""
+    """Required properties whose absence is only a warning, as the component works without them."""
     others: Shape | None = None
     """The shape of any further property; None where there may be none."""
 
@@ -309,9 +301,6 @@ class Record(Shape):
 
     def count_fields(self) -> int:
         return len(self.fields) + sum(one.count_fields() for one in self.fields.values())
-
-
-_DYNAMIC = {"path", *_CALL_KEYS}
 
 
 @dataclass(slots=True, kw_only=True)

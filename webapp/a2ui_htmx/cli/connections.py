@@ -1,4 +1,4 @@
-"""Uvicorn's protocols, with bounds on what a client may leave unfinished where no route sees it."""
+"""Uvicorn's protocols, with limits on unfinished requests, which no route would see."""
 
 import asyncio
 from collections import defaultdict
@@ -69,7 +69,7 @@ class HttpProtocol(HttpToolsProtocol):
 
 
 class WebSocketProtocol(WebSocketsSansIOProtocol):
-    """Drops a connection when all together have too many unread bytes."""
+    """Drops the fullest connection when all connections together hold too many unread bytes."""
 
     _unread: ClassVar[dict["WebSocketProtocol", int]] = {}
     _total: ClassVar[int] = 0

@@ -1,4 +1,4 @@
-"""`validate` and `render`: files of messages, with no server."""
+"""The `validate` and `render` commands, which work on files of messages with no server."""
 
 import sys
 from collections.abc import Callable
@@ -83,7 +83,7 @@ def _load(
     timezone: str = "UTC",
     **given: Any,
 ) -> tuple["Session", list["LocatedDiagnostic"], str]:
-    """Also gives the tenant's CSS."""
+    """Apply a file to a new session. Returns that, its diagnostics and the tenant's CSS."""
     from ..offline import lone_session
     from ..protocol.documents import Document
     from ..render.urls import ANY_PUBLIC_HOST

@@ -14,7 +14,7 @@ _ExceptionInfo = (
 
 class _RedactingFormatter(logging.Formatter):
     def formatException(self, ei: _ExceptionInfo) -> str:
-        """Its kind and place, but not its text, which may quote a token or a form's value."""
+        """Give the traceback and type, but not the message, which may quote a token or typing."""
         return "".join([*traceback.format_tb(ei[2]), ei[0].__name__ if ei[0] else ""])
 
 

@@ -1,4 +1,4 @@
-"""`prompt`."""
+"""The `prompt` command."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""`serve` and `demo`."""
+"""The `serve`, `demo` and `studio` commands."""
 
 import tempfile
 from typing import Any

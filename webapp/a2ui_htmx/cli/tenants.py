@@ -1,4 +1,4 @@
-"""`tenants`: works on the data directory itself, whether or not a server is running on it."""
+"""The `tenants` commands. They work on the data directory, whether or not a server is running."""
 
 import json
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""What the demo's agent says. Its screens are plain A2UI, in the JSON files beside this one."""
+"""The demo's scripted agent. Its screens are plain A2UI, in the JSON files beside this one."""
 
 import asyncio
 import random

@@ -20,7 +20,7 @@ _DEEPEST = 40
 
 
 def scoped(css: str, scope: str, *, trusted: bool) -> str:
-    """Rules that start at the page itself stay global. Raises `ValueError`, with the line."""
+    """Confine CSS to `scope`, except rules for the page itself. Raises `ValueError`."""
     tokens = tinycss2.parse_component_value_list(css, skip_comments=True)
     check_tokens(tokens, trusted=trusted)
     return style_text(_scope_rules(tokens, scope))
@@ -42,7 +42,7 @@ def check_tokens(tokens: Iterable[Node], *, trusted: bool = False, depth: int = 
 
 
 def style_text(css: str) -> str:
-    """Safe inside a style element, which a "</style>" in a string would otherwise end."""
+    """Escape CSS for a style element, which a "</style>" in a string would otherwise end."""
     return _SURROGATE.sub("\ufffd", css).replace("</", "<\\/")
 
 

@@ -1,6 +1,6 @@
-"""A catalog's source as one value, whether it came from a folder or an upload.
+"""A catalog's files as one value, whether they came from a folder or an upload.
 
-Bundles are stored, so that a surface keeps the catalog that it was created with.
+Sources are stored, so that a surface keeps the catalog that it was created with.
 """
 
 import hashlib
@@ -43,7 +43,7 @@ class CatalogSource(Options, kw_only=True):
 
 
 def read_folder(folder: Traversable) -> CatalogSource:
-    """Raises `CatalogError`."""
+    """Read a catalog's folder. Raises `CatalogError`."""
     if not (folder / "catalog.json").is_file():
         raise CatalogError("catalog.json", "The file is missing.")
     return CatalogSource(

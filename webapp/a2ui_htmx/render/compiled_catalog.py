@@ -1,4 +1,4 @@
-"""A kit is a catalog together with what draws it: a partial for each component, and CSS."""
+"""Compiles a catalog's source into its schema, partials, CSS, helpers and functions."""
 
 import inspect
 import traceback
@@ -28,7 +28,7 @@ BASIC, DATA = "basic", "data"
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class CompiledCatalog:
     version: str
-    """What a surface remembers its kit by."""
+    """"basic", "data", or a hash of the source. A surface stores this to find its catalog."""
     catalog: Catalog
     ids: tuple[str, ...]
     partials: Mapping[str, Partial]
@@ -37,7 +37,7 @@ class CompiledCatalog:
     helpers: SimpleNamespace = field(default_factory=SimpleNamespace)
     scripts: Mapping[str, str] = field(default_factory=dict)
     unscoped_css: str = ""
-    """What a kit that extends this one takes on."""
+    """The source's CSS, which a catalog that extends this one includes."""
     weight: int = 0
 
     def can_draw(self, name: str) -> bool:
@@ -58,7 +58,7 @@ def built_in_catalogs() -> tuple[CompiledCatalog, CompiledCatalog]:
 
 
 def by_catalog_id(*own: CompiledCatalog) -> dict[str, CompiledCatalog]:
-    """These kits and then the built-in ones, under each id that an agent may name."""
+    """Map each id that an agent may name to its catalog. `own` win over the built-in ones."""
     catalogs: dict[str, CompiledCatalog] = {}
     for compiled in (*own, *built_in_catalogs()):
         for catalog_id in compiled.ids:
@@ -67,12 +67,12 @@ def by_catalog_id(*own: CompiledCatalog) -> dict[str, CompiledCatalog]:
 
 
 def distinct(catalogs: Iterable[CompiledCatalog]) -> list[CompiledCatalog]:
-    """Each once, though it may have several ids."""
+    """List each catalog once, though it may have several ids."""
     return list({compiled.version: compiled for compiled in catalogs}.values())
 
 
 def compile_catalog(source: CatalogSource, version: str) -> CompiledCatalog:
-    """A kit on top of a built-in one. Raises `CatalogError`."""
+    """Compile a source on top of a built-in catalog. Raises `CatalogError`."""
     base = built_in_catalogs()[1] if source.extends == DATA else basic_catalog()
     with _errors_in(source, "catalog.json", "catalog"):
         known = {key: one.catalog.schema for one in (basic_catalog(), base) for key in one.ids}

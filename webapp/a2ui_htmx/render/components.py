@@ -42,7 +42,7 @@ class ComponentRenderer(Resources, frozen=True):
         except MessageRejected:
             raise
         except Exception as error:
-            # A fault in one partial must not take down the page. Its text may quote data.
+            # One partial's error must not take down the page. Its message may quote data.
             logger.error("The partial for %r raised %s", definition.type, type(error).__name__)
             problem = f"The renderer failed on this {definition.type}."
             evaluation.report(Diagnostic("RENDER_FAILED", problem))
@@ -71,6 +71,7 @@ def _draw_macro(name: str, ui: Ui, *more: object) -> Drawing:
 
 
 def _cut(html: str, ui: Ui) -> Drawing:
+    """Cut a partial's HTML at its slots."""
     html = str.strip(html)
     if any(ui.evaluation.loads):
         html = mark_unlisted(html, ui.evaluation.loads)

@@ -22,6 +22,8 @@ _LONG_TEXT = 1000
 
 
 class DrawnField(Struct, dict=True):
+    """What a partial needs to draw an input."""
+
     id: str
     name: str
     texts: list[str]
@@ -73,7 +75,7 @@ class DrawnField(Struct, dict=True):
 
 
 class DrawnAction(Struct):
-    """With an `href` it is a link; with a `digest`, a button; with neither, it does nothing."""
+    """What a partial needs to draw a link (with an `href`) or a button (with a `digest`)."""
 
     id: str
     digest: str = ""
@@ -235,15 +237,15 @@ class Forms:
     def _field(self, name: str, kind: inputs.Input, obscured: bool = False) -> DrawnField:
         ui, surface = self._ui, self._surface
         path, seed = self._binding(name)
-        zone = (
-            str(kind.zone) if isinstance(kind, inputs.Moment) and inputs.is_instant(seed) else None
-        )
+        zone = None
+        if isinstance(kind, inputs.Moment) and inputs.is_instant(seed):
+            zone = str(kind.zone)
         if path is None:
             digest = self._digest(self._evaluation.scope, name, type(kind).__name__, zone, seed)
             path = private_path(digest)
         else:
             digest = self._digest(path, name, type(kind).__name__, zone)
-            # Showing its own value is not watching it.
+            # A field that shows its own value does not count as watching it.
             self._evaluation.paths.remove(path)
         secret = obscured or bool(self._evaluation.secrets_at(path))
         if secret:
@@ -293,7 +295,7 @@ class Forms:
         return self._evaluation.context.digest(identity, facts)
 
     def _fingerprint(self, path: Path) -> object:
-        """Stands for the agent's value at a path, so the viewer's own edits never change it."""
+        """Identify the agent's value at a path, for a digest. Drafts never change the result."""
         value = lookup(self._surface.data, path)
         if isinstance(value, list | dict) or (isinstance(value, str) and len(value) > _LONG_TEXT):
             value = self._evaluation.context.digest_once(value)

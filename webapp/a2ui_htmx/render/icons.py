@@ -13,7 +13,7 @@ from ..catalog.shapes import normalize_name
 
 
 def words(name: str) -> str:
-    """`skipNext`, `skip_next` and `skip-next` all give "skip next"."""
+    """Split a name into words: `skipNext`, `skip_next` and `skip-next` all give "skip next"."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[-_]", " ", name).lower()
 
 
@@ -26,7 +26,7 @@ def icon_shapes(name: str) -> Markup | None:
 
 @cache
 def _lucide_shapes() -> dict[str, Markup]:
-    """All at once: the library takes 10 ms for each, and an agent could time which were used."""
+    """Load all icons at once: each takes the library 10 ms, so an agent could time their use."""
     with (files("lucide") / "lucide.zip").open("rb") as file, ZipFile(file) as archive:
         svgs = {name: archive.read(name).decode() for name in archive.namelist()}
     return {name.removesuffix(".svg"): _inside(svg) for name, svg in svgs.items()}

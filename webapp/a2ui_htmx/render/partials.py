@@ -35,7 +35,7 @@ def templates() -> jinja2.Environment:
 
 
 def compile_partial(source: str, properties: Collection[str]) -> Partial:
-    """It becomes a macro, which costs half as much to call. Raises `ValueError`."""
+    """Compile a partial as a macro, which costs half as much to call. Raises `ValueError`."""
     try:
         tree = templates().parse(source)
         # Jinja also counts as undeclared what is set in only one branch.

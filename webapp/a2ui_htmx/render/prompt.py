@@ -1,4 +1,4 @@
-"""The system prompt and the client capabilities for a set of kits: what will render, no more."""
+"""Writes the system prompt that describes catalogs to a model, listing only what will render."""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,7 +19,7 @@ def system_prompt(
     media_hosts: Sequence[str] | None = None,
     actions: Sequence[str] = (),
 ) -> str:
-    """With `media_hosts` None, the prompt says nothing of where media may come from."""
+    """Describe the catalogs. With `media_hosts` None, media hosts are not mentioned."""
     each = distinct(catalogs)
     outlines = [_outline(compiled, each[:index]) for index, compiled in enumerate(each)]
     template = templates().get_template("prompt.txt")
@@ -27,7 +27,7 @@ def system_prompt(
 
 
 def _outline(compiled: CompiledCatalog, earlier: list[CompiledCatalog]) -> dict[str, object]:
-    """What it has taken whole from an earlier kit is not described again."""
+    """Describe one catalog, without what it inherits whole from an earlier one."""
     own = compiled.catalog
     base = next((one.catalog for one in earlier if _is_part_of(one.catalog, own)), None)
     known_components, known_functions = (base.components, base.functions) if base else ({}, {})

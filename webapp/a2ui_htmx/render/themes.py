@@ -31,7 +31,7 @@ def base_css() -> str:
 
 
 def declarations(theme: Mapping[str, object]) -> str:
-    """Raises `ValueError`, which names the token."""
+    """Convert a theme to CSS declarations. Raises `ValueError`, which names the token."""
     # The primary colour goes first, so that a token which it sets can be overridden.
     names = sorted(theme, key=lambda name: name != "primaryColor")
     try:

@@ -29,7 +29,7 @@ _HEAVIEST = 10_000
 
 
 class Media(Struct, frozen=True):
-    """With a `src` it may load. With only an `href` it may be linked to. Else it is left out."""
+    """A checked media URL. It may be loaded if it has a `src`, and linked to with an `href`."""
 
     src: str = ""
     href: str = ""
@@ -39,7 +39,7 @@ class Media(Struct, frozen=True):
 
     @property
     def is_shown(self) -> bool:
-        """False also where a draft has changed the URL, and `src` is still the agent's own."""
+        """Whether to show it: not if a draft has changed the URL, as `src` is still the old one."""
         return bool(self.src) and self.src == self.href
 
 
@@ -96,7 +96,7 @@ class Ui(PartialContext):
 
     @property
     def group(self) -> Markup:
-        """The same, for an element with no role: without one, the label would be ignored."""
+        """`aria` with `role="group"`, for an element with no role, whose label would be ignored."""
         if "accessibility" not in self.props:
             return _NOTHING
         return self.aria and Markup(' role="group"') + self.aria
@@ -123,7 +123,7 @@ class Ui(PartialContext):
         return self.evaluation.locale.cldr.text_direction
 
     def slot(self, children: Children | Rows | None, within: str | None = None) -> Markup:
-        """Where children go. `within` tells them, and their children, what they are part of."""
+        """Mark where children go. `within` tells them and their descendants what they are in."""
         if children is None:
             return _NOTHING
         self.outlets.append((children, self.within if within is None else within))
@@ -143,7 +143,7 @@ class Ui(PartialContext):
         return self.evaluation.without_drafts(expression)
 
     def call(self, function: str, **arguments: Json) -> Json:
-        """One of the basic catalog's functions."""
+        """Call one of the basic catalog's functions."""
         return BASIC_FUNCTIONS[function](self.evaluation, arguments)
 
     def tile(self, zoom: int, column: int, row: int) -> str:
@@ -220,6 +220,6 @@ class Ui(PartialContext):
         return Markup(attributes)
 
     def inherited(self, **overrides: object) -> Markup:
-        """The basic catalog's drawing of this component, with some properties changed."""
+        """Draw this component with the base catalog's partial, with some properties changed."""
         partial, props = self.compiled.inherited[self.definition.type or ""], self.props | overrides
         return Markup(partial.draw(self, *map(props.get, partial.parameters)).strip())

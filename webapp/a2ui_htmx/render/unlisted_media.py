@@ -31,7 +31,7 @@ def defer_unlisted(html: bytes) -> bytes:
 
 
 def _deferred(tag: str) -> str:
-    """A source stays in place, so that it still shows with JavaScript off."""
+    """Make a tag's media lazy. Its `src` stays, so that it still shows with JavaScript off."""
     values = dict(_ATTRIBUTE.findall(tag))
     replacements = {}
     if "data-unlisted-poster" in values:

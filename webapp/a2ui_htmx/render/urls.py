@@ -25,7 +25,7 @@ _DEFAULT_PORTS = {"https": 443, "http": 80}
 
 
 class UnsafeUrl(ValueError):
-    """The text says why, and completes "The URL ..."."""
+    """A URL is not allowed. The message says why, and completes "The URL ..."."""
 
 
 class Url(Struct, frozen=True):
@@ -36,7 +36,7 @@ class Url(Struct, frozen=True):
 
 
 def check_link(text: str) -> Url:
-    """A URL that is safe to follow on a click. Raises `UnsafeUrl`."""
+    """Parse a URL that must be safe to follow on a click. Raises `UnsafeUrl`."""
     try:
         parts = parse_url(text, _PARTS)
     except ValueError:
@@ -51,7 +51,7 @@ def check_link(text: str) -> Url:
 
 
 def check_media(text: str) -> Url:
-    """A URL that could be loaded if its host were granted. Raises `UnsafeUrl`."""
+    """Parse a URL that must be safe to load if its host is allowed. Raises `UnsafeUrl`."""
     if _INLINE_IMAGE.fullmatch(text):
         return Url(text, "data", "", None)
     url = check_link(text)
@@ -110,11 +110,11 @@ class MediaHosts:
         return self._any_public or bool(self._agents)
 
     def names(self, url: Url) -> bool:
-        """Whether a person listed its host, which may then be sent what the viewer typed."""
+        """Whether a person listed the URL's host by name, so it may be sent the viewer's typing."""
         return url.scheme == "data" or any(grant.covers(url) for grant in self._named)
 
     def allows_unnamed(self, url: Url) -> bool:
-        """Whether `*` covers it, or it is on the agent's own origin."""
+        """Whether `*` covers the URL, or it is on the agent's own origin."""
         if self._any_public and url.scheme == "https" and _is_public(url.host):
             return True
         return any(grant.covers(url) for grant in self._agents)

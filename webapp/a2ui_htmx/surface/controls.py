@@ -1,4 +1,4 @@
-"""The things on a page that a viewer can work, as the server remembers them.
+"""The server's records of a page's fields and buttons.
 
 The browser names a control by its digest: a keyed hash of what it stood for when it was drawn.
 Once that changes, the old digest names nothing, so a stale post cannot land on other data.
@@ -23,7 +23,7 @@ class PendingCall(Struct):
     component_id: str
     name: str
     call: bytes
-    """As JSON."""
+    """The name, catalog and arguments, as JSON."""
 
 
 class PendingMatch(Struct):
@@ -34,7 +34,7 @@ class PendingMatch(Struct):
     pattern: str
     text: str
     source: int
-    """The same for rows that match the same data. Unlike the text, it says nothing of a draft."""
+    """Equal for rows that match the same data. Unlike the text, it reveals nothing of a draft."""
 
 
 Pending: TypeAlias = PendingCall | PendingMatch
@@ -47,6 +47,7 @@ class Field(Struct):
     path: Path
     input: Input
     seed: Json
+    """The value that the agent gave it."""
     obscured: bool
     failing: bool = False
     pending: Sequence[Pending] = ()
@@ -66,6 +67,6 @@ class Button(Struct):
     opens_dialog: bool = False
     pending: Sequence[Pending] = ()
     sets: tuple[Path, str] | None = None
-    """For a button that only changes what its component shows: the place, and the new value."""
+    """For a button that only sets a value in its own component: the path, and the value."""
     sets_state: bool = False
-    """Whether that place is the component's view state, rather than an input's value."""
+    """Whether that path holds the component's view state, rather than an input's value."""

@@ -1,4 +1,4 @@
-"""Checks that a surface's components form a finite tree before any of it is drawn."""
+"""Rejects components that form a cycle, nest too deeply or expand too far, before any is drawn."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ from ..protocol.limits import LimitPassed, Limits
 def check_graph(
     definitions: Mapping[str, Definition], changed: Mapping[str, Place], limits: Limits
 ) -> None:
-    """Any new cycle runs through a changed component, so the search starts from those."""
+    """Search from the changed components, since any new cycle runs through one of them."""
     sizes: dict[str, int] = {}
     trail: list[str] = []
 

@@ -75,7 +75,7 @@ def weight_gained(parent: Json, key: str, old: Json, entries: int) -> int:
 
 
 def keyed_write(root: Json, path: Path, value: Json) -> tuple[Path, Json]:
-    """The same write for v0.8, whose keys name a map's entries even if they are numbers."""
+    """Convert a write for v0.8, whose keys name a map's entries even if they are numbers."""
     for depth in reversed(range(len(path))):
         parent, key = lookup(root, path[:depth]), path[depth]
         index = array_index(key)

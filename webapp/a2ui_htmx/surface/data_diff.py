@@ -1,4 +1,4 @@
-"""Finds what a write really changed, and which rows now stand for something else."""
+"""Finds the paths that a write to the data model changed, and the rows that it replaced."""
 
 from msgspec import Struct
 
@@ -7,13 +7,13 @@ from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json, identical
 
 ITSELF = ""
-"""A last segment that stands for a container apart from its contents: its length and identity."""
+"""Ends a path that means a container's length and identity, and not its contents."""
 
 _ID_KEYS = ("id", "_id", "uuid")
 _NAME_KEYS = ("key", "sku", "name", "title", "label")
 # A write to one row is judged by its neighbours, so that it costs the same in any list.
 _NEIGHBOURS = 16
-# More than a page has rows. Past it, a list of changes would outweigh the data by far.
+# More than a page has rows. Past this, a list of changes would outweigh the data by far.
 _MOST_CHANGES = 100_000
 
 
@@ -24,10 +24,10 @@ class _TooManyChanges(Exception):
 class Difference(Struct):
     changed: list[Path] = []
     replaced: list[Path] = []
-    """Rows and records whose place another has taken."""
+    """The rows and objects that now stand for a different item."""
 
     def of_write(self, parent: Json, path: Path, old: Json, new: Json) -> None:
-        """`new` has taken the place of `old` at `path`, directly inside `parent`."""
+        """Record the changes made when `new` replaced `old` at `path`, a child of `parent`."""
         try:
             self._of_write(parent, path, old, new)
         except _TooManyChanges:
@@ -102,7 +102,7 @@ class Difference(Struct):
 
 
 class _RowKeys:
-    """A2UI gives rows no keys, so this finds a property that tells an array's rows apart."""
+    """Finds a property that identifies an array's rows, since A2UI gives rows no keys."""
 
     def __init__(self, rows: list[Json]) -> None:
         self._rows = rows

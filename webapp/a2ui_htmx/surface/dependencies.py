@@ -1,4 +1,4 @@
-"""Who read what: the indexes that lead from a change to the instances that it affects."""
+"""Indexes instances by the paths that they read, to find those that a change affects."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +10,7 @@ from .pathmap import PathIndex
 
 class DependencyIndex:
     def __init__(self, base: "DependencyIndex | None" = None) -> None:
-        """The draft layer's has a `base`, whose fields its instances may watch."""
+        """For the draft layer, `base` is the tree's index, whose fields its instances may watch."""
         self._base_fields = base.fields.entries if base else {}
         self.shown: PathIndex[Instance] = PathIndex()
         self.sent: PathIndex[Instance] = PathIndex()
@@ -47,7 +47,7 @@ class DependencyIndex:
             self._connect_controls(instance, tuple(controls))
 
     def take_changes(self) -> tuple[set[Path], set[Path]]:
-        """The paths that gained or lost a reader since the last call, and an obscured field.
+        """Return and clear the paths that gained or lost a reader, and an obscured field.
 
         A field is drawn differently once something watches it, and whatever shows a path is
         drawn differently once an obscured field binds it.
@@ -81,7 +81,7 @@ def _obscured(fields: list[Field]) -> list[Path]:
 def _move(
     index: PathIndex[Instance], instance: Instance, old: Sequence[Path], new: Sequence[Path]
 ) -> set[Path]:
-    """Returns the paths that the instance has left or joined."""
+    """Index an instance under `new` instead of `old`. Returns the paths that differ."""
     for path in old:
         index.discard(path, instance)
     for path in new:

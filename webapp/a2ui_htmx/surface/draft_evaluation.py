@@ -34,14 +34,14 @@ class DraftEvalContext(EvalContext, kw_only=True):
     _has_read_draft: bool = False
     _keys: dict[tuple[str, str], str] = field(default_factory=dict)
     _assumed: int = 0
-    """How many of `pending` go by their last result, and so do not hold a check up."""
+    """How many of `pending` use their last result meanwhile, and so do not delay a check."""
 
     def __post_init__(self) -> None:
         self._base = self.context.instances.get(self.place)
         self._source = hash(self._base.component_id if self._base else self.place)
 
     def shown_drafts(self) -> list[Path]:
-        """Those that went into the drawing, other than as the value of their only field."""
+        """The drafts that the drawing shows, other than as the value of their only field."""
         read = (*self.paths, *self._own_shown)
         return list({one for path in read for one in self.surface.drafts.at(path)})
 
@@ -80,7 +80,7 @@ class DraftEvalContext(EvalContext, kw_only=True):
         return self.layer.is_watched(path, field_id)
 
     def secrets_at(self, path: Path) -> list[Path]:
-        """What was typed in secret stays so, even if the agent then changes the field."""
+        """Also count drafts typed in an obscured field, even if the agent has since changed it."""
         drafts, obscured = self.surface.drafts, self.layer.obscured
         return [
             *super().secrets_at(path),
@@ -89,7 +89,7 @@ class DraftEvalContext(EvalContext, kw_only=True):
         ]
 
     def load(self, url: str) -> str:
-        """Only what would load with no draft does, since even a missing request says something."""
+        """Load only the URL that would load with no draft, so that no request reveals one."""
         loads, index = self._base.loads if self._base else (), len(self.loads)
         return super().load(loads[index] if index < len(loads) else "")
 
@@ -103,7 +103,7 @@ class DraftEvalContext(EvalContext, kw_only=True):
             self._has_read_draft |= earlier
 
     def matches(self, pattern: str, text: str) -> bool:
-        """A pattern is not run on a draft here, since its time would tell the agent the text.
+        """Queue a match on a draft instead of running it, since its time would reveal the text.
 
         The viewer's own post runs those in `pending`. Until then the last result stands.
         """
@@ -162,7 +162,7 @@ class DraftEvalContext(EvalContext, kw_only=True):
 
 
 class FieldOnlyEvalContext(DraftEvalContext):
-    """For a field whose label or checks pass a limit. It shows its draft, but nothing reads it."""
+    """Shows a field's draft, but hides drafts from its label and checks, which passed a limit."""
 
     def check(self, condition: Expression) -> Json:
         super().check(condition)

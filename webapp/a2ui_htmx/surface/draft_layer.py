@@ -1,6 +1,6 @@
-"""The part of a page that drafts bear on, drawn a second time for the viewer alone.
+"""Draws the instances that drafts affect a second time, for the viewer alone.
 
-An instance here stands in for the `Tree`'s instance of the same id, or exists only because of a
+An instance here overrides the `Tree`'s instance of the same id, or exists only because of a
 draft, as a row for a chosen option does. An agent's message only leaves a note of what it changed.
 The drawing is done later, when a page asks for it.
 """
@@ -28,7 +28,7 @@ from .timing_padding import pad
 
 # Past this many notes, everything here is drawn again instead.
 _MOST_NOTES = 2000
-# Of a component that a placeholder may stand in for.
+# The greatest weight of a component that a placeholder may replace.
 _HEAVIEST_REPLACED = 16 * 1024
 
 
@@ -77,7 +77,7 @@ class DraftLayer(Layer):
             own.drafts += invalidation.drafts
 
     def note_instance(self, dom_id: str) -> None:
-        """The tree has drawn or removed this instance."""
+        """Note that the tree has drawn or removed this instance."""
         self._notes += 1
         if self._notes < _MOST_NOTES:
             self._changed_ids.append(dom_id)
@@ -166,7 +166,7 @@ class DraftLayer(Layer):
             self._override(self._base.readers(path))
 
     def _may_affect(self, base: Instance) -> bool:
-        """Whether anything here could make one of the tree's instances look different."""
+        """Whether a draft could make one of the tree's instances look different."""
         drafts, own = self.surface.drafts, self.dependencies
         bound = [control.path for control in base.controls if isinstance(control, Field)]
         return any(own.is_watched(path, base.id) for path in bound) or any(
@@ -176,7 +176,7 @@ class DraftLayer(Layer):
         )
 
     def _override(self, instances: Iterable[Instance]) -> None:
-        """Stand in for these instances of the tree's from now on."""
+        """Draw these instances of the tree's in this layer from now on."""
         for base in instances:
             if base.id not in self._instances:
                 place = (base.scope, base.within, base.parent_id, base.depth, base.is_row)
@@ -222,7 +222,7 @@ class DraftLayer(Layer):
     def _draw_within_limits(
         self, instance: Instance, base: Instance | None
     ) -> tuple[Drawing, DraftEvalContext]:
-        """What passes a limit is a placeholder, since a refusal would reach the agent."""
+        """Draw an instance. Past a limit, draw a placeholder, as an error would reach the agent."""
         context, limits = self._context, self._context.limits
         # A field stays on the page if it can, so that the viewer can shorten what they entered.
         fields = [one for one in base.controls if isinstance(one, Field)] if base else []
@@ -249,7 +249,7 @@ class DraftLayer(Layer):
         # A placeholder is far quicker to send than what a draft just within the limit gives.
         if evaluation.is_past_limit and (base.fragment.slots or base.weight > _HEAVIEST_REPLACED):
             return True
-        # A request that the page did not make would say something too.
+        # So would a request for media that the page made, or did not make, because of a draft.
         drawn, expected = (list(filter(None, one.loads)) for one in (evaluation, base))
         return drawn != expected or any(map(self._loads, hidden))
 
@@ -293,6 +293,6 @@ def _weight_of(drawing: Drawing) -> int:
 
 
 def _controls_of(base: Instance, drawing: Drawing) -> list[Field | Button]:
-    """The tree's controls, with their checks as drawn on drafts. One that was not drawn fails."""
+    """The tree's controls, with their checks run on drafts. One that was not drawn fails."""
     drawn = {control.digest: control for control in drawing.controls}
     return [drawn.get(one.digest) or replace(one, failing=True) for one in base.controls]

@@ -1,4 +1,4 @@
-"""What the viewer has entered on a surface. It is kept apart from all that the agent wrote."""
+"""Drafts: the values that the viewer has entered, kept apart from the agent's data model."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _MATCH_WEIGHT = 300
 
 
 def private_path(digest: str) -> Path:
-    """A place outside the data model, for a control that has no binding."""
+    """A path outside the data model: for an unbound control, a pattern's result or an answer."""
     return ("", digest)
 
 
@@ -44,7 +44,7 @@ class Draft(Struct, frozen=True):
 
 
 class Match(Struct, frozen=True, array_like=True):
-    """What a pattern said of a text, which is known here only by its digest."""
+    """The result of a pattern on a text, with a digest in place of the text."""
 
     digest: str
     result: bool
@@ -57,9 +57,9 @@ class Drafts:
         self.touched: PathMap[bool] = PathMap()
         """The controls whose failing checks are shown."""
         self.matches: dict[str, Match] = {}
-        """The latest result of each pattern that reads a draft, by where it stands."""
+        """The latest result of each pattern that reads a draft, by `PendingMatch.key`."""
         self.sent: dict[Path, None] = {}
-        """The drafts that a press has sent to the agent as they now are."""
+        """The drafts that a press has sent to the agent, and that have not changed since."""
         self._values_weight = 0
 
     def __bool__(self) -> bool:
@@ -94,7 +94,7 @@ class Drafts:
             raise LimitPassed(self._limits, "draft_bytes", "Too much has been entered")
 
     def growth_by(self, drafts: list[tuple[Path, Draft]]) -> int:
-        """How much heavier their values would be for these."""
+        """The weight that entering these drafts would add."""
         old = (self.values[path].value for path, _ in drafts if path in self.values)
         return sum(weight_of(draft.value) for _, draft in drafts) - sum(map(weight_of, old))
 
@@ -116,7 +116,7 @@ class Drafts:
                 undo.remove(self.touched, path)
 
     def remember(self, matches: dict[str, Match]) -> list[str]:
-        """Keep these results. Returns the keys of all that changed, with those dropped for room."""
+        """Store match results. Returns the keys that changed, and any dropped to make room."""
         changed = list(matches)
         if len(self.matches) > _MATCHES_KEPT and not matches.keys() <= self.matches.keys():
             changed += self.matches

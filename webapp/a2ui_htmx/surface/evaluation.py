@@ -1,4 +1,4 @@
-"""The scope that an instance's expressions are evaluated in. It records what they read."""
+"""Evaluates an instance's expressions against the data model, and records what they read."""
 
 from contextlib import suppress
 from typing import Any
@@ -96,7 +96,7 @@ class EvalContext(msgspec.Struct, eq=False):
             self.is_checking = False
 
     def call_agent(self, asked: AgentCall) -> Json:
-        """The agent's answer to a call, or None until it comes. Equal calls share one."""
+        """Return the agent's answer, or queue the call and return None. Equal calls share one."""
         surface, name = self.surface, asked.name
         waiting, earlier_paths = len(self.pending), len(self.paths)
         self.allow_name(name)
@@ -126,7 +126,7 @@ class EvalContext(msgspec.Struct, eq=False):
         return len(self.pending)
 
     def paths_of(self, expression: Expression) -> list[Path]:
-        """What an expression reads, without counting it among what the instance shows."""
+        """Find the paths that an expression reads, without adding them to `paths`."""
         shown, spent, large = self.paths, self._spent, self._large
         self.paths, self._large = [], None
         try:
@@ -154,7 +154,7 @@ class EvalContext(msgspec.Struct, eq=False):
             raise LimitPassed(self.context.limits, "text_chars", "A text is too long")
 
     def evaluate_and_discard(self, expression: Expression) -> None:
-        """Take the time that it takes, but make none of its calls, faults or refusals."""
+        """Evaluate only to take the time: its calls, diagnostics and passed limits are dropped."""
         pending, diagnostics, spent = len(self.pending), len(self.diagnostics), self._spent
         with suppress(LimitPassed):
             expression.evaluate(self)
@@ -173,7 +173,7 @@ class EvalContext(msgspec.Struct, eq=False):
         self.allow_weight()
 
     def allow_weight(self, more: int = 0) -> None:
-        """Refuse if what has been spent, and this much `more`, is too much."""
+        """Raise `LimitPassed` if what has been spent, plus `more`, is too much."""
         if self._spent + more > self.context.limits.state_bytes and self.context.enforces_limits:
             raise LimitPassed(self.context.limits, "state_bytes", "A component reads too much data")
 
@@ -183,7 +183,7 @@ class EvalContext(msgspec.Struct, eq=False):
     # `DraftEvalContext` overrides the methods from here to `_array_at`.
 
     def as_shown(self, path: Path, value: Json) -> Json:
-        """What stands at a path where the agent put `value`."""
+        """The value that the viewer sees at a path where the agent put `value`."""
         return value
 
     def without_drafts(self, expression: Expression) -> Any:
@@ -191,7 +191,7 @@ class EvalContext(msgspec.Struct, eq=False):
         return expression.evaluate(self)
 
     def note_shown(self, path: Path) -> None:
-        """A field's own value is also tested, or shown by another field."""
+        """Record that a field's own value is also tested, or shown by another field."""
 
     def is_drafted(self, path: Path) -> bool:
         return False
@@ -211,7 +211,7 @@ class EvalContext(msgspec.Struct, eq=False):
         return overlapping_data(obscured, path) if obscured.entries else []
 
     def load(self, url: str) -> str:
-        """Note a medium's URL on a host that is not listed by name, or "" for any other medium.
+        """Record a media URL whose host is not listed by name, or "" for any other media.
 
         Returns the URL to load in its place, if any.
         """

@@ -1,4 +1,4 @@
-"""Instances with an index of what each read, so that a change redraws only those that it hit."""
+"""Keeps track of stale instances, so that a change redraws only those that it affects."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -24,15 +24,16 @@ from .state import Invalidation, Surface
 _CONTROL_WEIGHT = 600
 
 Outlet: TypeAlias = tuple[Children | Rows, str]
-"""Children, and what they are within."""
+"""Children, with the `within` that their parent gave them."""
 
 
 class Drawing(Struct):
-    """What came of drawing one instance."""
+    """The result of drawing one instance."""
 
     parts: tuple[str, ...]
+    """Its HTML, cut where children go."""
     outlets: list[Outlet]
-    """What goes after each part but the last."""
+    """The children that go after each part but the last."""
     styles: list[str]
     controls: list[Field | Button]
     sent: list[Path]
@@ -90,7 +91,7 @@ class Layer:
             self._stale[instance.depth][instance] = None
 
     def _stale_instances(self) -> Iterator[Instance]:
-        """Parents first. One stays stale until the next is asked for, so a refusal loses none."""
+        """Yield stale instances, parents first. One stays stale if the caller raises on it."""
         while self._stale:
             depth = min(self._stale)
             level = self._stale[depth]

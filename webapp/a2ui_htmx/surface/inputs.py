@@ -18,10 +18,10 @@ _OFFSET = re.compile(r"[T ].*(?:Z|[+-][0-9]{2}(?::?[0-9]{2})?)$", re.IGNORECASE)
 
 class Input(Protocol):
     def show(self, value: Json) -> list[str]:
-        """Exactly what a browser posts back if the viewer leaves the input alone."""
+        """The texts that a browser posts back for `value` if the viewer leaves the input alone."""
 
     def parse(self, texts: list[str], seed: Json) -> Json:
-        """`seed` is the agent's value. Raises `ValueError` for what the input cannot hold."""
+        """Convert posted texts to a value. `seed` is the agent's. Raises `ValueError`."""
 
 
 def normalize_lines(text: str) -> str:
@@ -98,7 +98,7 @@ class Range(Struct):
 
     @classmethod
     def between(cls, low: float, high: float, seed: Json, steps: int | None = None) -> "Range":
-        """Steps are whole unless the span is tiny, or the bounds or the agent's value are not."""
+        """Make a slider's range. Steps are 1 unless the span is tiny, or a number has decimals."""
         high = max(high, low)
         span = Decimal(repr(high)) - Decimal(repr(low))
         if steps and steps >= 1 and span:
@@ -124,6 +124,8 @@ class Range(Struct):
 
 
 class Moment(Struct):
+    """A date, a time, or both."""
+
     has_date: bool
     has_time: bool
     zone: tzinfo
@@ -138,7 +140,7 @@ class Moment(Struct):
         return [f"{day}T{clock}" if self.has_time else day]
 
     def completed(self, texts: list[str], current: Json) -> tuple["Moment", list[str]]:
-        """The input and texts that add to this input's half the other half of `current`."""
+        """Add the time of `current` to a posted date, or its date to a posted time."""
         (text,) = texts
         (other,) = Moment(not self.has_date, not self.has_time, self.zone).show(current)
         if not (text and other) or (self.has_date and _DAY.fullmatch(to_text(current))):
@@ -147,7 +149,7 @@ class Moment(Struct):
         return Moment(True, True, self.zone), [joined]
 
     def show_latest(self, value: Json) -> str:
-        """As an upper bound, a date with no time takes in the whole of that day."""
+        """Show an upper bound, in which a date with no time means the end of that day."""
         is_day = isinstance(value, str) and _DAY.fullmatch(value)
         return self.show(f"{value}T23:59" if is_day else value)[0]
 
@@ -167,7 +169,7 @@ class Moment(Struct):
 
 
 class Upload(Struct):
-    """Its value comes from a file, and never from text."""
+    """A file input. Its value comes from an upload, and never from posted text."""
 
     accept: list[str]
     most: int

@@ -20,7 +20,7 @@ _LONGEST_KEPT_ROUTE = 500
 
 
 def id_stem(*route: str | int) -> str:
-    """The part of a DOM id that rows share. Their indexes follow it, which compresses well."""
+    """Hash a route into the part of a DOM id that rows share. Row indexes are added after it."""
     if (stem := _stems.get(route)) is None:
         text = repr(route).encode()
         stem = "a" + b32encode(blake2b(text, digest_size=10).digest())[:12].decode()
@@ -99,14 +99,14 @@ class Instance(Struct, eq=False, gc=False):
     """The paths that only decide what its controls stand for."""
     controls: tuple[Field | Button, ...] = ()
     loads: tuple[str, ...] = ()
-    """For each of its media in turn, the URL if its host is not listed by name, or else empty."""
+    """For each of its media in order, the URL if its host is not listed by name, or else ""."""
     localized: bool = False
     inspects_children: bool = False
     weight: int = 0
 
 
 class Shown(dict[str, Instance]):
-    """The instances as the viewer sees them. Its own entries are those that drafts bear on."""
+    """The instances as the viewer sees them: the draft layer's, falling back to the tree's."""
 
     def __init__(self, base: dict[str, Instance]) -> None:
         self._base = base

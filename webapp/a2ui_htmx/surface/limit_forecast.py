@@ -1,4 +1,4 @@
-"""Tells from a sample that drawing would pass a limit, long before it gets there.
+"""Predicts that drawing will pass a limit, so that a message is rejected early.
 
 A trial draws one waiting instance at random, then one of its children, and so on down, and scales
 each by how many it was chosen from (Knuth's estimate of a tree's size). The trials' mean is the
@@ -22,12 +22,12 @@ from .instances import UNDRAWN, Instance
 _Draw: TypeAlias = Callable[[Instance], tuple[Drawing, EvalContext]]
 
 FEWEST_INSTANCES = 50
-"""With fewer waiting, a sample saves little."""
+"""With fewer instances waiting to be drawn, sampling saves little."""
 
 _LIMITS = ("instances", "html_chars", "page_bytes", "draw_seconds")
 _CERTAIN = 10**6
 _UNLIKELY = 1 / 20
-# The share of the evidence that rides on a trial. All suits even rows; half survives a light one.
+# The share of the evidence bet on each trial. 1 suits even rows, and 0.5 survives a light one.
 _STAKES = (1, 0.5)
 # A trial may be slow by chance, so none can settle the matter nearly alone.
 _STRONGEST_TRIAL = 32
@@ -76,7 +76,7 @@ def _trial(
 
 
 def _random_child(parent: Instance, outlet: Outlet, rng: Random) -> Instance:
-    """It takes its parent's id, since it is never placed on the page."""
+    """Make a child for a trial. It reuses its parent's id, since it is never put on the page."""
     children, within = outlet
     index = rng.randrange(children.count)
     if isinstance(children, Rows):
@@ -88,7 +88,7 @@ def _random_child(parent: Instance, outlet: Outlet, rng: Random) -> Instance:
 
 
 def least_size(component_id: str, evaluation: EvalContext, sizes: dict[str, int]) -> int:
-    """How many instances a component makes, apart from templates over its own row's data.
+    """Count the instances that a component expands to, without templates over relative paths.
 
     Those are no larger than the data, but lists over one absolute path multiply.
     """

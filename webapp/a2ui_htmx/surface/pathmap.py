@@ -71,7 +71,7 @@ class PathMap(MutableMapping[Path, V]):
 
 
 class PathIndex(PathMap[dict[M, None]], Generic[M]):
-    """Several members to a path. They keep their order, which in a set would follow addresses."""
+    """Maps each path to an ordered set of members, so that no order depends on addresses."""
 
     def add(self, path: Path, member: M) -> None:
         if path in self.entries:

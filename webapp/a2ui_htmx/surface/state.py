@@ -39,8 +39,9 @@ class Invalidation(Struct):
     components: list[str | None] = []
     """None stands for the surface's frame."""
     resets: list[Path] = []
+    """Paths where the agent wrote the value that was there already, which resets a field."""
     drafts: list[Path] = []
-    """Where something changed that only the viewer may see."""
+    """Paths where a draft changed. Only the viewer may see these changes."""
 
 
 class SurfaceRecord(Struct):
@@ -86,24 +87,24 @@ class Surface:
         self.states: dict[Path, str] = {}
         """What components' own buttons have set, such as a table's page."""
         self.generations: dict[Path, int] = {}
-        """How often the row at a path gave way to another."""
+        """How often the row at a path was replaced by a different item."""
         self.resets: dict[Path, int] = {}
         """How often the agent wrote to a path the value that it already had."""
         self.catalog_versions: dict[str, str] = {}
         """The versions of the other catalogs that its components name, by id."""
         self.catalogs = {creation.catalog_id: catalog} if creation.catalog_id else {}
         self.answers: dict[str, Answer | None] = {}
-        """For each call to the agent, by id. None is one that has yet to be answered."""
+        """The agent's answers by call id. None is for a call that has yet to be answered."""
         self.weight = weight_of(creation) + weight_of(self.data)
-        """Of all but the drafts, since the agent is told when it passes a limit."""
+        """The weight of all but the drafts, since the agent is told when it passes a limit."""
 
     def generation(self, path: Path) -> int:
-        """A number that grows whenever a row on the way to `path` gives way to another."""
+        """A number that grows whenever a row at or above `path` is replaced."""
         counts = self.generations
         return sum([counts.get(path[:n], 0) for n in range(len(path) + 1)]) if counts else 0
 
     def resets_of(self, path: Path) -> int:
-        """The resets of a field's value. An array that is sent again does not reset its rows."""
+        """Count the resets of a field's value. Sending an array again does not reset its rows."""
         total = self.resets.get(path, 0)
         while path and self.resets and not path[-1].isdigit():
             total += self.resets.get(path := path[:-1], 0)
@@ -112,7 +113,7 @@ class Surface:
     def mix_in(
         self, catalog_versions: dict[str, str], catalog_of: Callable[[str], Catalog], undo: Undo
     ) -> None:
-        """A catalog stays at the version that it had when the surface first named it."""
+        """Add the catalogs that components name. Each stays at the version first named."""
         for catalog_id in sorted(catalog_versions.keys() - self.catalogs.keys()):
             undo.assign(self.catalog_versions, catalog_id, catalog_versions[catalog_id])
             undo.assign(self.catalogs, catalog_id, catalog_of(catalog_versions[catalog_id]))
@@ -120,7 +121,7 @@ class Surface:
     def update_components(
         self, raws: list[Json], undo: Undo, diagnostics: list[Diagnostic]
     ) -> list[str]:
-        """Returns the ids of the components that differ from before."""
+        """Compile and store components. Returns the ids of those that changed."""
         places: dict[str, Place] = {}
         changed = []
         for index, raw in enumerate(raws):
@@ -148,7 +149,7 @@ class Surface:
         check_graph(self.definitions, dict.fromkeys(self.definitions, ("root",)), self.limits)
 
     def update_data(self, path: Path, value: Json, undo: Undo, invalidation: Invalidation) -> None:
-        """Make the agent's write, which replaces any draft in its way."""
+        """Apply the agent's write, and discard any draft at, above or below its path."""
         is_removal = value is ABSENT
         if self.dialect.iterates_maps and not is_removal:
             path, value = keyed_write(self.data, path, value)
@@ -192,7 +193,7 @@ class Surface:
         undo.remove(self.answers, call_id)
 
     def components(self) -> list[dict[str, Json]]:
-        """As the agent sent them."""
+        """The components as the agent sent them."""
         return [one.raw for one in self.definitions.values() if one.raw is not None]
 
     def record(self) -> SurfaceRecord:
@@ -220,7 +221,7 @@ class Surface:
         context: RenderContext,
         diagnostics: list[Diagnostic],
     ) -> "Surface":
-        """`catalog_of` takes a version."""
+        """Rebuild a surface from a snapshot. `catalog_of` finds a catalog by its version."""
         catalog = catalog_of(record.creation.catalog_version)
         surface = cls(record.creation, record.serial, catalog, context, diagnostics)
         surface.mix_in(record.catalog_versions, catalog_of, Undo())
@@ -241,7 +242,7 @@ class Surface:
         return surface
 
     def _write(self, path: Path, value: Json, undo: Undo) -> tuple[Difference, int]:
-        """Returns what changed, and the weight that the data gained."""
+        """Write to the data model. Returns what changed, and the weight gained."""
         difference = Difference()
         if not path:
             old, self.data = self.data, {} if value is ABSENT or value is None else value
@@ -270,7 +271,7 @@ class Surface:
             raise LimitPassed(self.limits, "state_bytes", "The session would hold too much")
 
     def _definition_weight(self, raw: dict[str, Json]) -> int:
-        """A component is kept as it was sent, and compiled. A composition is compiled by parts."""
+        """The weight of a component's JSON plus its compiled form, which may have many parts."""
         name, catalogs = to_text(raw.get("component")), (self.catalog, *self.catalogs.values())
         uses = (one.compositions[name] for one in catalogs if name in one.compositions)
         expanded = (one.expanded_weight(raw) + len(one) * _DEFINITION_WEIGHT for one in uses)
@@ -280,7 +281,7 @@ class Surface:
     def _define(
         self, raw: dict[str, Json], place: Place, undo: Undo, diagnostics: list[Diagnostic]
     ) -> list[str]:
-        """Returns the ids that it gave a new meaning: its own, and its parts' if it is composed."""
+        """Compile and store a component. Returns its id, and those of any parts."""
         old, creation = self.definitions.get(raw["id"]), self.creation
         weight = self._definition_weight(raw)
         self._grow(weight - (old.weight if old else 0), undo)
@@ -302,7 +303,7 @@ class Surface:
 
 
 def _count_up(counters: dict[Path, int], paths: list[Path], undo: Undo) -> int:
-    """Returns the weight of the counters that are new."""
+    """Add one to each path's counter. Returns the weight of the new counters."""
     weight = 0
     for path in paths:
         if path not in counters:

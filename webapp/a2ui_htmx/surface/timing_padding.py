@@ -12,7 +12,7 @@ from .evaluation import EvalContext
 _FACTOR = 3
 # More than the slowest Markdown or date format takes.
 _SECONDS_PER_CHARACTER = 0.00003
-# Of that, more than a character takes where nothing could start inline Markdown or a second line.
+# The share of that time which suffices where nothing could start inline Markdown or a second line.
 _SHARE_WITHOUT_MARKUP = 0.1
 # As long as a text of the default `text_chars` could take.
 _MOST_SECONDS = 6
@@ -24,7 +24,7 @@ _random = SystemRandom()
 
 
 def pad(started: float, draw_without_drafts: Callable[[], EvalContext], option_chars: int) -> None:
-    """Use the processor until work that began at `started` has taken as long as it could have.
+    """Busy-wait until drawing that began at `started` has taken as long as any draft could make it.
 
     `option_chars` is how long the chosen options that it read could have been.
     """

@@ -69,7 +69,7 @@ class Tree(Layer):
             context.expected_weight = 0
 
     def missing_components(self) -> list[str]:
-        """The ids that are waited for on the page."""
+        """The ids that the page refers to, but that the agent has not defined yet."""
         return sorted(filter(None, self._by_component.keys() - self.surface.definitions.keys()))
 
     def close_call(self, call_id: str) -> None:
@@ -124,7 +124,7 @@ class Tree(Layer):
             raise self._past("draw_seconds")
 
     def _forecast(self, depth: int) -> bool:
-        """Refuse early what is sure to pass a limit. Returns False if too little waits to tell."""
+        """Raise early if a limit is sure to be passed. Returns False if too few instances wait."""
         context, level, below = self._context, self._stale[depth], self._stale.get(depth + 1, ())
         if len(level) < FEWEST_INSTANCES or not context.enforces_limits:
             return False
@@ -176,7 +176,7 @@ class Tree(Layer):
 
     def _least_size(self, outlet: Children | Rows) -> int:
         if isinstance(outlet, Children):
-            return len(outlet.ids)
+            return outlet.count
         evaluation = EvalContext(self.surface, self._context, self.dependencies, ())
         return outlet.count * least_size(outlet.repeat.component_id, evaluation, self._sizes)
 

@@ -1,4 +1,4 @@
-"""Takes back in-place changes, so that a refused message changes nothing."""
+"""An undo log for in-place changes, so that a rejected message changes nothing."""
 
 import math
 from collections.abc import Callable, MutableMapping
@@ -13,7 +13,7 @@ class Undo:
     def __init__(self, room: float = math.inf) -> None:
         self._steps: list[Callable[[], object]] = []
         self.room = room
-        """The weight that the changes may still add. What was accepted before has no bound."""
+        """The weight that the changes may still add; infinite when replaying accepted ones."""
 
     def later(self, step: Callable[..., object], *arguments: object) -> None:
         self._steps.append(partial(step, *arguments))

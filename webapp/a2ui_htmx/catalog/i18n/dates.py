@@ -1,4 +1,4 @@
-"""Reading ISO 8601 moments, and writing them by a Unicode date pattern."""
+"""Parses ISO 8601 dates and times, and formats them by a Unicode date pattern."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -18,7 +18,7 @@ _QUOTED = re.compile(r"('[^']*')")
 
 
 def parse_moment(value: Json, zone: tzinfo) -> datetime | None:
-    """The wall-clock reading of ISO 8601 text or epoch milliseconds, for a viewer in `zone`.
+    """Parse ISO 8601 text or epoch milliseconds into the local time of a viewer in `zone`.
 
     Text with no offset stays as written, and naive: a date must not shift by a day.
     """
@@ -43,7 +43,7 @@ def is_time_alone(value: Json) -> bool:
 
 
 def format_moment(moment: datetime, pattern: str, locale: Locale) -> str:
-    """Raises `ValueError` for a pattern that cannot be used."""
+    """Format by a Unicode date pattern. Raises `ValueError` if the pattern cannot be used."""
     if len(pattern) > _LONGEST_PATTERN:
         raise ValueError(f"it is longer than {_LONGEST_PATTERN} characters")
     try:

@@ -22,7 +22,7 @@ class Locale(Struct, frozen=True, eq=False):
 
 @lru_cache(maxsize=512)
 def locale_for(language: str = DEFAULT_LANGUAGE, timezone: str = DEFAULT_TIMEZONE) -> Locale:
-    """Takes names that `known_language` and `known_timezone` returned."""
+    """Load a locale by names that `known_language` and `known_timezone` returned."""
     return Locale(language, babel.Locale.parse(language, sep="-"), ZoneInfo(timezone))
 
 
