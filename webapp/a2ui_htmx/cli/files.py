@@ -117,9 +117,8 @@ def _name(file: IO[bytes]) -> str:
 def _format_diagnostic(name: str, diagnostic: "LocatedDiagnostic") -> str:
     color = "red" if diagnostic.severity == "error" else "yellow"
     severity = click.style(diagnostic.severity, fg=color)
-    words = (
-        f"{diagnostic.pointer}: {diagnostic.message}" if diagnostic.pointer else diagnostic.message
-    )
+    place = f"{diagnostic.pointer}: " if diagnostic.pointer else ""
+    words = place + diagnostic.message
     # It quotes the agent's text, which must not send escape sequences to the terminal.
     printable = "".join(one if one.isprintable() else ascii(one)[1:-1] for one in words)
     return f"{name}:{diagnostic.line}: {severity}: {printable}"

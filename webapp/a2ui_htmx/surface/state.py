@@ -16,7 +16,7 @@ from ..protocol.diagnostics import Diagnostic, Place, deviation, invalid, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import Answer, CreateSurface
 from ..protocol.paths import Path
-from ..protocol.values import ABSENT, Json, identical, to_text
+from ..protocol.values import ABSENT, Json, identical
 from ..protocol.weight import weight_of
 from .context import RenderContext
 from .cycle_check import check_graph
@@ -272,7 +272,8 @@ class Surface:
 
     def _definition_weight(self, raw: dict[str, Json]) -> int:
         """The weight of a component's JSON plus its compiled form, which may have many parts."""
-        name, catalogs = to_text(raw.get("component")), (self.catalog, *self.catalogs.values())
+        name: Json = raw.get("component")
+        catalogs = (self.catalog, *self.catalogs.values()) if isinstance(name, str) else ()
         uses = (one.compositions[name] for one in catalogs if name in one.compositions)
         expanded = (one.expanded_weight(raw) + len(one) * _DEFINITION_WEIGHT for one in uses)
         own = weight_of(raw)
