@@ -1,81 +1,93 @@
-"""What each format version stored must open, whole, in every later release.
+"""What each format version stored must open, whole, in every later release, and its chats go on.
 
-A fixture is written once, by `python -m tests.stores.test_migrations`, and never changed.
+`python -m tests.stores.write_fixture` writes the fixtures of a new format.
 """
 
 import json
-import sqlite3
-import tempfile
-from contextlib import closing
-from pathlib import Path
+from functools import cache
 
 import pytest
 
 from a2ui_htmx.stores.base import FORMAT_VERSION
 
-from ..support.a2ui import bind, button, component, data, field, screen, text
-from ..support.catalogs import CUSTOM, catalog, prop, schema
-from ..support.server import Remote, running
+from .fixtures import DUMPS, STORED, SqliteData, continuation, observe, play, reopen, started
 
-STORED = Path(__file__).parents[1] / "stored"
-SECRET_KEY = "the fixture's key"
+FORMATS = sorted(int(path.name) for path in STORED.iterdir() if path.is_dir())
 
 
-def observed(server, key, opened):
-    tenant = server.as_tenant("acme", key)
-    link = tenant.http.post(f"/api/sessions/{opened['id']}/links").json()
-    session = Remote(tenant.http, opened | link)
-    file_id = session.actions()[0]["context"]["file"]["fileId"]
-    return {
-        "shown": session.page().transcript,
-        "draft": session.page().one("[type=text]").attributes["value"],
-        "state": tenant.http.get(session.path).json(),
-        "events": session.events(),
-        "file": tenant.http.get(f"{session.path}/files/{file_id}").text,
-        "audit": tenant.http.get("/api/audit").json(),
-    }
+@cache
+def recorded(version, kind):
+    return json.loads((STORED / str(version) / f"{kind}.expected.json").read_text())
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_stored_format_opens_whole(tmp_path, version):
-    with closing(sqlite3.connect(tmp_path / "a2ui.sqlite3")) as db:
-        db.executescript((STORED / f"{version}.sql").read_text())
+def cases(*parts):
+    """Each stored session, with each of these parts that was recorded for it."""
+    return [
+        (version, kind, name, part)
+        for version in FORMATS
+        for kind in DUMPS
+        for name, expected in recorded(version, kind)["expected"].items()
+        for part in parts
+        if part in expected
+    ]
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    """Plays each dump once for each step, however many tests look at the result."""
+
+    @cache
+    def played(version, kind, step):
+        dump = (STORED / str(version) / DUMPS[kind]).read_text()
+        sessions = recorded(version, kind)["sessions"]
+        return play(kind, tmp_path_factory.mktemp("stored"), dump, sessions, step)
+
+    return played
+
+
+def test_the_current_format_has_fixtures():
+    assert FORMAT_VERSION in FORMATS, "run python -m tests.stores.write_fixture"
+
+
+@pytest.mark.parametrize(("version", "kind", "name", "part"), cases("opened"))
+def test_a_stored_session_opens_whole(played, version, kind, name, part):
+    expected = recorded(version, kind)["expected"][name][part]
+    result = played(version, kind, "message")[name]
+    assert result["opened"] == expected
+    assert result["restarted"] == result["answered"]
+
+
+@pytest.mark.parametrize(("version", "kind", "name", "step"), cases("retry", "message"))
+def test_a_stored_chat_goes_on_as_it_would_have(played, version, kind, name, step):
+    result = played(version, kind, step)[name]
+    went_on, expected = continuation(result), recorded(version, kind)["expected"][name][step]
+    assert went_on["sent"] == expected["sent"]
+    assert result["restarted"] == result["answered"]
+    assert went_on["sent_next"] == expected["sent_next"]
+    assert went_on["transcript"] == expected["transcript"]
+
+
+@pytest.mark.parametrize("kind", DUMPS)
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_retry_has_the_ids_that_the_failed_run_had(played, version, kind):
+    stored = recorded(version, kind)["sessions"]["agui"]
+    sent = played(version, kind, "retry")["agui"]["sent"]
+    assert sent["thread"] == stored["id"]
+    assert sent["turn"] == stored["failed_turn"]
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_form_in_an_early_sqlite_dump_opens_whole(tmp_path, version):
+    """These dumps, of one form each, are all that there is of format 2."""
+    store = SqliteData(tmp_path)
+    store.restore((STORED / f"{version}.sql").read_text())
     kept = json.loads((STORED / f"{version}.json").read_text())
-    with running(tmp_path, secret_key=SECRET_KEY, session_seconds=10**10) as server:
-        assert observed(server, kept["key"], kept["opened"]) == kept["observed"]
-
-
-def write_fixture(folder):
-    with running(folder, secret_key=SECRET_KEY) as server:
-        tenant = server.tenant("acme")
-        parts = {"X": [text("root", prop("name"))]}
-        own = catalog(X=schema(name="DynamicString"))
-        tenant.upload({"catalog": own, "compositions": parts, "extends": "data"})
-        upload = component("file", "FileUpload", label="File", value=bind("/file"))
-        checked = field("f", "/f", validationRegexp="^a d")
-        form = [component("x", "X", name=bind("/v")), checked, upload]
-        session = tenant.open(
-            screen(*form, button("send", {"file": bind("/file")}), catalog=CUSTOM)
-        )
-        # Enough to make a snapshot. The journal before it is left out of the fixture.
-        session.send(data("/v", "x" * 70_000), data("/v", "in the snapshot"))
-        session.upload("a.txt", b"content")
-        name = f"a:{session.page().field()}"
-        session.post({f"was:{name}": "", name: "a draft"})
-        session.send(data("/w", "in the journal"))
-        opened = {"id": session.id, "agentToken": session.token}
-        kept = {
-            "key": tenant.key,
-            "opened": opened,
-            "observed": observed(server, tenant.key, opened),
-        }
-    with closing(sqlite3.connect(folder / "a2ui.sqlite3")) as db:
-        db.execute("DELETE FROM journal WHERE revision <= (SELECT revision FROM snapshots)")
-        dump = [*db.iterdump(), f"PRAGMA user_version = {FORMAT_VERSION};\n"]
-    (STORED / f"{FORMAT_VERSION}.sql").write_text("\n".join(dump))
-    (STORED / f"{FORMAT_VERSION}.json").write_text(json.dumps(kept, indent=1) + "\n")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        write_fixture(Path(scratch))
+    with started(store) as server:
+        seen = observe(reopen(server, {"tenant": "acme", "key": kept["key"], **kept["opened"]}))
+    expected = kept["observed"]
+    assert seen["transcript"] == expected["shown"]
+    assert seen["drafts"] == [expected["draft"]]
+    assert seen["state"] == expected["state"]
+    assert seen["events"] == expected["events"]
+    assert seen["files"] == [expected["file"]]
+    assert seen["audit"] == expected["audit"]["entries"]
