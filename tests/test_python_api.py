@@ -28,7 +28,9 @@ def test_messages_become_html_with_no_server():
     )
     rendered = to_html(messages, locale="de-DE")
     assert Page(rendered.html).text == "1.234,50 € x.example <b>"
-    assert (len(rendered.warnings), rendered.errors, "<script" in rendered.page) == (2, [], False)
+    assert len(rendered.warnings) == 2
+    assert rendered.errors == []
+    assert "<script" not in rendered.page
     assert rendered.page == to_html(messages, locale="de-DE").page
 
 
@@ -56,7 +58,9 @@ def test_a_mounted_renderer_uses_the_apps_login_check_and_lifespan(tmp_path):
         answer = ada.get(f"{url}/a/b")
         start = {"pass": Page(answer.text).one("#pass").attributes["value"]}
         page = Page(ada.post(answer.url, data=start).text)
-        assert (started, answer.url.path[:7], page.transcript) == ([True], "/a/b/s/", ["for adago"])
+        assert started == [True]
+        assert answer.url.path[:7] == "/a/b/s/"
+        assert page.transcript == ["for adago"]
         assert ada.get(answer.url.join(page.all("script")[0].attributes["src"])).status_code == 200
         assert httpx.get(answer.url, headers={"Cookie": "who=eve"}).status_code == 403
 
@@ -72,7 +76,9 @@ def test_the_typed_client(server):
             session = await client.open_session(user=User("u"), locale="fr")
             report = await client.send(session.id, create(), create())
             (event,) = await client.events(session.id)
-            assert (report.accepted, event.id, event.message) == (1, 1, report.errors[0])
+            assert report.accepted == 1
+            assert event.id == 1
+            assert event.message == report.errors[0]
             assert (await client.surfaces(session.id))[0]["surfaceId"] == "s"
             assert (await client.links(session.id, 60)).embed_url != session.embed_url
             assert "DateTimeInput" in await client.prompt(session.id)
@@ -94,13 +100,12 @@ def test_a_websocket_answers_each_frame_resumes_events_and_ends_with_its_session
     with connect(address, additional_headers=bearer(session.token)) as socket:
         hello, event = json.loads(socket.recv()), json.loads(socket.recv())
         assert BASIC in hello["a2uiClientCapabilities"]["v0.9"]["supportedCatalogIds"]
-        assert (event["type"], event["id"]) == ("event", 2)
+        assert event["type"] == "event"
+        assert event["id"] == 2
         socket.send(f'{{"cut\n{json.dumps(create("other"))}')
         frames = {frame["type"]: frame for frame in (json.loads(socket.recv()) for _ in range(2))}
-        assert (frames["report"]["accepted"], frames["report"]["errors"]) == (
-            1,
-            [frames["event"]["message"]],
-        )
+        assert frames["report"]["accepted"] == 1
+        assert frames["report"]["errors"] == [frames["event"]["message"]]
         server.http.delete(session.path)
         with pytest.raises(ConnectionClosedError, match="4404"):
             socket.recv(5)

@@ -43,10 +43,8 @@ def test_the_page_is_self_contained_and_text_may_look_like_wrapping(tmp_path, wr
     (tmp_path / "in").write_text(wrapping.format(json.dumps(MESSAGES)))
     assert run("render", tmp_path / "in", "-o", tmp_path / "out.html").exit_code == 0
     page = Page((tmp_path / "out.html").read_text("utf-8"))
-    assert (page.text, page.all("script, [src], link[href^=http]")) == (
-        "Grüße ``` </a2ui-json>",
-        [],
-    )
+    assert page.text == "Grüße ``` </a2ui-json>"
+    assert page.all("script, [src], link[href^=http]") == []
 
 
 def test_a_fault_has_its_file_line_pointer_and_near_miss(tmp_path):
@@ -54,22 +52,24 @@ def test_a_fault_has_its_file_line_pointer_and_near_miss(tmp_path):
     line = source[: source.index("Txet")].count("\n") + 1
     (file := tmp_path / "a.json").write_text(source)
     result = run("validate", file)
-    assert (result.exit_code, result.stdout.splitlines()) == (
-        1,
-        [
-            f"{file}:{line}: error: /updateComponents/components/0/component: The catalog has no "
-            "component 'Txet'. Did you mean 'Text'? 'root' is not shown.",
-            "1 error",
-        ],
-    )
+    assert result.exit_code == 1
+    assert result.stdout.splitlines() == [
+        f"{file}:{line}: error: /updateComponents/components/0/component: The catalog has no "
+        "component 'Txet'. Did you mean 'Text'? 'root' is not shown.",
+        "1 error",
+    ]
     (found,) = json.loads(run("validate", "--json", file).stdout)
-    assert (found["file"], found["line"], found["severity"]) == (str(file), line, "error")
+    assert found["file"] == str(file)
+    assert found["line"] == line
+    assert found["severity"] == "error"
 
 
 def test_a_warning_fails_only_when_strict_and_cannot_work_the_terminal():
     given = json.dumps(screen(text("t", "x", **{"\x1b[2J": 1})))
     lenient, strict = run("validate", given=given), run("validate", "--strict", given=given)
-    assert (lenient.exit_code, strict.exit_code, "\\x1b[2J" in lenient.stdout) == (0, 1, True)
+    assert lenient.exit_code == 0
+    assert strict.exit_code == 1
+    assert "\\x1b[2J" in lenient.stdout
 
 
 @pytest.mark.parametrize(
@@ -91,13 +91,16 @@ def test_a_warning_fails_only_when_strict_and_cannot_work_the_terminal():
 def test_what_cannot_be_read_gets_its_cause_and_overwrites_nothing(tmp_path, given, told):
     (kept := tmp_path / "kept.html").write_text("kept")
     result = run("render", "-o", kept, given=given)
-    assert (result.exit_code, told in result.stderr, kept.read_text()) == (1, True, "kept")
+    assert result.exit_code == 1
+    assert told in result.stderr
+    assert kept.read_text() == "kept"
 
 
 def test_a_broken_line_costs_only_itself():
     first, second = LINES.split("\n")
     result = run("render", given=f'{first}\n{{"version": "v0.9", \n{second}')
-    assert (result.exit_code, Page(result.stdout).text) == (1, "Grüße")
+    assert result.exit_code == 1
+    assert Page(result.stdout).text == "Grüße"
     assert ":2: error:" in result.stderr
 
 
@@ -110,4 +113,5 @@ def test_a_tenants_catalog_is_used(tmp_path):
     result = run(
         "render", "--tenants", write_files(tmp_path, files), "--tenant", "acme", given=given
     )
-    assert (result.exit_code, Page(result.stdout).text) == (0, "Own")
+    assert result.exit_code == 0
+    assert Page(result.stdout).text == "Own"

@@ -18,7 +18,9 @@ def test_every_icon_is_inline_svg():
     names = CATALOG.components["Icon"].fields["name"].options[0].options
     local = Local(screen(*(component(name, "Icon", name=name) for name in names)))
     shapes = {node.inner_html for node in local.page.all("svg")}
-    assert (len(shapes), local.page.text, local.report.warnings) == (59, "", [])
+    assert len(shapes) == 59
+    assert local.page.text == ""
+    assert local.report.warnings == []
 
 
 def test_an_icon_may_be_a_path_and_an_unknown_one_is_reported():

@@ -50,17 +50,17 @@ def cells(local, column=1):
 
 def test_a_table_formats_sorts_and_pages_without_the_agent():
     local = showing(TABLE, rows=ROWS, language="de-DE", strict=True)
-    assert (cells(local, 2), cells(local, 3)) == (
-        ["10,00\xa0€", "9,50\xa0€"],
-        ["1 März 2027", "31 Dez. 2026"],
-    )
+    assert cells(local, 2) == ["10,00\xa0€", "9,50\xa0€"]
+    assert cells(local, 3) == ["1 März 2027", "31 Dez. 2026"]
     orders = []
     for label in ("Price", "Price", "Price", "Name", "On"):
         local.press(label)
         orders.append(cells(local)[0])
     assert orders == ["école", "Zinc", "Zinc", "<b>", "école"]
     use(local, "Nächste Seite")
-    assert (cells(local), "3–3 von 3" in local.page.text, local.events) == (["<b>"], True, [])
+    assert cells(local) == ["<b>"]
+    assert "3–3 von 3" in local.page.text
+    assert local.events == []
     assert list(local.fresh_renders()) == [local.view.render()] * 2
     local.send(data("/", {"rows": ROWS[:2]}))
     assert cells(local) == ["école", "Zinc"]
@@ -69,7 +69,8 @@ def test_a_table_formats_sorts_and_pages_without_the_agent():
 def test_a_rows_button_is_checked_and_never_lands_on_another_row():
     local = showing(TABLE, rows=ROWS)
     local.press("Name")
-    assert (local.press("buy", 0).notice, local.page.errors) == ("checks_failed", ["No price"])
+    assert local.press("buy", 0).notice == "checks_failed"
+    assert local.page.errors == ["No price"]
     shown = local.page.button("buy", 1)
     local.post(press=shown)
     assert local.context == {"id": 2}
@@ -80,7 +81,8 @@ def test_a_rows_button_is_checked_and_never_lands_on_another_row():
 def test_ten_thousand_rows_cost_one_page_of_html():
     local = showing(TABLE, rows=[{"id": n, "name": f"N{n}", "price": -n} for n in range(10_000)])
     local.press("Price")
-    assert (cells(local), len(local.page.html) < 6000) == (["N9999", "N9998"], True)
+    assert cells(local) == ["N9999", "N9998"]
+    assert len(local.page.html) < 6000
     local.send(data("/rows/5/name", "Elsewhere"))
     assert local.patch == ""
 
@@ -111,13 +113,17 @@ def test_bars_stand_on_zero_in_proportion_and_follow_the_data():
 def test_a_line_has_gaps_and_keeps_its_peaks_when_it_is_thinned():
     rows = [{"v": None if 4000 < n < 5000 else 100 if n == 7777 else 0} for n in range(10_000)]
     path = showing(chart("line"), rows=rows).page.one(".line").attributes["d"]
-    assert (path.count("M"), "77.78 0.0" in path, len(path) < 9000) == (2, True, True)
+    assert path.count("M") == 2
+    assert "77.78 0.0" in path
+    assert len(path) < 9000
 
 
 def test_a_pie_gathers_its_smallest_slices():
     local = showing(chart("pie"), rows=[{"label": f"S{n}", "v": n} for n in range(-1, 11)])
     legend = [entry.text() for entry in local.page.all(".a2-legend li")]
-    assert (legend[0], legend[-1], len(legend)) == ("S10 18%", "Other 11%", 8)
+    assert legend[0] == "S10 18%"
+    assert legend[-1] == "Other 11%"
+    assert len(legend) == 8
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -135,7 +141,8 @@ def test_odd_data_never_breaks_a_component(seed):
     local = showing(TABLE, MAP, *charts, progress, rows=rows)
     for label in ("Name", "Price", "On"):
         local.press(label)
-    assert (local.report.errors, local.page.all(".a2-unavailable")) == ([], [])
+    assert local.report.errors == []
+    assert local.page.all(".a2-unavailable") == []
 
 
 def pins(local):
@@ -147,7 +154,8 @@ def pins(local):
 
 def test_a_map_follows_its_pins_until_the_viewer_moves_it():
     local = showing(MAP, rows=PLACES[:1])
-    assert (pins(local), local.page.all("image")) == ([(50, 50)], [])
+    assert pins(local) == [(50, 50)]
+    assert local.page.all("image") == []
     local.send(data("/rows/-", PLACES[1]), data("/rows/-", {"name": "not placed yet"}))
     (west, south), (east, north) = fitted = pins(local)
     assert 10 < west < 50 < east < 90
@@ -156,7 +164,9 @@ def test_a_map_follows_its_pins_until_the_viewer_moves_it():
     assert pins(local)[1][0] == pytest.approx(50 + (east - 50) / 2, abs=0.01)
     use(local, "Show all places")
     local.press("2 B")
-    assert (pins(local), len(local.events), local.context) == (fitted, 1, {"name": "B"})
+    assert pins(local) == fitted
+    assert len(local.events) == 1
+    assert local.context == {"name": "B"}
 
 
 def test_pins_on_both_sides_of_the_date_line_are_neighbours():
@@ -173,21 +183,27 @@ def test_the_server_adds_the_tile_key_and_shows_it_to_no_one(tmp_path, caplog):
             session = server.open(screen(MAP, model={"rows": PLACES[:1]}, catalog="data"))
             page = session.page()
             answer = server.http.get(f"/s/{session.id}/{page.all('image')[0].attributes['href']}")
-            assert (answer.status_code, answer.content == PIXEL) == (status, status == 200)
-            assert (tiles.asked, "© Us" in page.text) == (["/15/17872/11362.png"], True)
+            assert answer.status_code == status
+            assert (answer.content == PIXEL) == (status == 200)
+            assert tiles.asked == ["/15/17872/11362.png"]
+            assert "© Us" in page.text
             assert key not in page.html + answer.text + caplog.text
 
 
 def test_a_file_reaches_only_its_sessions_agent_and_only_by_a_press(server):
     session, other = (server.open(screen(*UPLOAD, catalog="data")) for _ in range(2))
     assert session.post_file("..\\..\\cv.txt", b"<script>").status_code == 204
-    assert (session.events(), "fileId" in server.http.get(session.path).text) == ([], False)
+    assert session.events() == []
+    assert "fileId" not in server.http.get(session.path).text
     session.post({"press": session.page().button("send")})
     file = session.actions()[0]["context"]["file"]
-    assert (file["name"], file["type"], file["size"]) == ("cv.txt", "text/plain", 8)
+    assert file["name"] == "cv.txt"
+    assert file["type"] == "text/plain"
+    assert file["size"] == 8
     path = f"/files/{file['fileId']}"
     got = server.http.get(session.path + path, headers=bearer(session.token))
-    assert (got.content, got.headers["content-disposition"]) == (b"<script>", "attachment")
+    assert got.content == b"<script>"
+    assert got.headers["content-disposition"] == "attachment"
     assert got.headers["content-type"] == "application/octet-stream"
     assert server.http.get(other.path + path, headers=bearer(other.token)).status_code == 404
 
@@ -205,7 +221,9 @@ def test_a_refused_file_stops_the_press_and_says_why(tmp_path, name, content, to
         session = server.open(screen(*UPLOAD, catalog="data"))
         session.post_file("kept.TXT", b"1")
         answer = session.post_file(name, content, press=session.page().button("send"))
-        assert (answer.status_code, told in answer.text, session.events()) == (422, True, [])
+        assert answer.status_code == 422
+        assert told in answer.text
+        assert session.events() == []
         assert "kept.TXT" in session.page().text
 
 
@@ -217,7 +235,8 @@ def test_it_is_an_ordinary_folder_catalog_and_others_can_extend_it():
         {"catalog": catalog(), "extends": "data"},
         screen(TABLE, model={"rows": ROWS}, catalog=CUSTOM),
     )
-    assert (extended.page.text, ".a2-pager" in extended.view.render().css) == (expected, True)
+    assert extended.page.text == expected
+    assert ".a2-pager" in extended.view.render().css
 
 
 def test_small_ticks_differ_and_dates_sort_by_their_instant():

@@ -107,7 +107,8 @@ def test_what_is_resent_unchanged_is_not_redrawn(draws):
     local = Local(surface)
     draws.clear()
     local.send(surface[1:])
-    assert (draws, local.patch) == ([], "")
+    assert draws == []
+    assert local.patch == ""
 
 
 @pytest.mark.parametrize("updates", [50, 500])

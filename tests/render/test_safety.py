@@ -45,7 +45,8 @@ def test_text_stays_text_in_every_place():
     local.press("b")
     page = local.page
     assert page.all("img, [onerror]") == []
-    assert (page.errors, page.one("textarea").text()) == ([bad, bad], bad)
+    assert page.errors == [bad, bad]
+    assert page.one("textarea").text() == bad
 
 
 def with_url_everywhere(url, **session):

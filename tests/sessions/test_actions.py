@@ -66,7 +66,8 @@ def test_each_input_writes_its_own_json_type(kind, props, seed, entered, sent):
     assert local.type(entered).notice is None
     assert local.events == []
     local.press("go")
-    assert (local.context["v"], type(local.context["v"])) == (sent, type(sent))
+    assert local.context["v"] == sent
+    assert type(local.context["v"]) is type(sent)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,8 @@ def test_each_input_writes_its_own_json_type(kind, props, seed, entered, sent):
 def test_a_value_that_the_input_could_not_give_is_refused_with_its_press(kind, props, entered):
     local = form(kind, None, **props)
     outcome = local.post({local.page.field(): entered}, press=local.page.button("go"))
-    assert (outcome.notice, local.events) == ("not_accepted", [])
+    assert outcome.notice == "not_accepted"
+    assert local.events == []
 
 
 def test_only_a_drawn_field_takes_an_edit():
@@ -97,10 +99,8 @@ def test_an_input_with_a_literal_value_keeps_what_is_entered_out_of_the_model():
     local = Local(screen(control, button("go", {"all": bind("/")}), model={"a": 1}))
     local.type("mine")
     local.press("go")
-    assert (local.page.one("[type=text]").attributes["value"], local.context) == (
-        "mine",
-        {"all": {"a": 1}},
-    )
+    assert local.page.one("[type=text]").attributes["value"] == "mine"
+    assert local.context == {"all": {"a": 1}}
 
 
 def test_the_context_keeps_its_types_and_resolves_in_the_row():
@@ -130,7 +130,8 @@ def test_a_retried_press_acts_once_and_a_new_one_again():
     local.post(**post, token="a")
     local.send(data("/v", ""))
     local.post(**post, token="a")
-    assert (len(local.events), local.page.one("[type=text]").attributes["value"]) == (1, "")
+    assert len(local.events) == 1
+    assert local.page.one("[type=text]").attributes["value"] == ""
     local.post(**post, token="b")
     assert len(local.events) == 2
 
@@ -157,7 +158,8 @@ def test_all_failing_checks_show_but_only_after_a_touch():
 def test_a_buttons_checks_are_enforced_and_then_shown():
     local = checked(checks=[check("required", "/v", "Fill it in")])
     assert local.page.one("button").attributes["aria-disabled"] == "true"
-    assert (local.press("go").notice, local.events) == ("checks_failed", [])
+    assert local.press("go").notice == "checks_failed"
+    assert local.events == []
     assert local.page.errors == ["Needed", "Not an email", "Fill it in"]
     local.type("no email, but the button asks no more")
     assert local.press("go").action == "go"
@@ -169,7 +171,8 @@ def test_a_buttons_checks_are_enforced_and_then_shown():
 def test_a_primary_button_without_checks_needs_the_fields_it_sends_to_pass(variant, sent):
     local = checked(variant=variant)
     local.press("go")
-    assert (len(local.events), local.page.errors) == (sent, ["Needed", "Not an email"])
+    assert len(local.events) == sent
+    assert local.page.errors == ["Needed", "Not an email"]
 
 
 @pytest.mark.parametrize(
@@ -234,7 +237,8 @@ def test_a_click_or_edit_never_lands_on_another_row(updates):
     local.send(updates)
     assert local.post({old.field(): ["for tea"]}).notice == "stale"
     assert local.post(press=old.button("buy")).notice == "stale"
-    assert ("for tea" in local.page.html, local.events) == (False, [])
+    assert "for tea" not in local.page.html
+    assert local.events == []
 
 
 @pytest.mark.parametrize(

@@ -26,11 +26,14 @@ def test_an_action_that_was_not_granted_is_denied_explained_and_logged(server, c
     session = server.open(SURFACE, actions=grants, user={"id": "ada"})
     with caplog.at_level(logging.WARNING):
         answer = press(session)
-    assert (answer.status_code, session.events()) == (403, [])
+    assert answer.status_code == 403
+    assert session.events() == []
     assert "“pay” is not allowed in this session" in answer.text
     assert "no grant matches 'pay'; add it to the session's actions" in caplog.text
     (entry,) = audit(server, session)
-    assert (entry["user"]["id"], entry["action"], entry["allowed"]) == ("ada", "pay", False)
+    assert entry["user"]["id"] == "ada"
+    assert entry["action"] == "pay"
+    assert entry["allowed"] is False
 
 
 def test_nothing_is_granted_by_default(server):
@@ -45,11 +48,9 @@ def test_a_granted_action_is_delivered_and_audited_without_its_context(server):
     assert session.actions()[0]["context"] == {"amount": 4711}
     server.http.delete(session.path)
     (entry,) = audit(server, session)
-    assert (entry["allowed"], entry["rule"], entry["surfaceId"]) == (
-        True,
-        "granted by the session's 'p*'",
-        "s",
-    )
+    assert entry["allowed"] is True
+    assert entry["rule"] == "granted by the session's 'p*'"
+    assert entry["surfaceId"] == "s"
     assert "amount" not in str(entry)
 
 
@@ -83,14 +84,16 @@ def test_only_a_clear_yes_from_the_hosts_check_passes(tmp_path, monkeypatch, che
     monkeypatch.setattr(policy, "CHECK_SECONDS", 0.5)
     with running(tmp_path, check) as server:
         session = server.open(SURFACE, user={"id": "u", "roles": ["payer"]})
-        assert (press(session).status_code, len(session.events())) == (status, status == 204)
+        assert press(session).status_code == status
+        assert len(session.events()) == (status == 204)
         assert press(server.open(SURFACE, actions=[])).status_code == 403
 
 
 def test_a_change_while_the_host_is_asked_makes_the_press_stale(tmp_path):
     with running(tmp_path, lambda request: bool(session.send(data("/amount", 9)))) as server:
         session = server.open(SURFACE)
-        assert (press(session).status_code, session.events()) == (409, [])
+        assert press(session).status_code == 409
+        assert session.events() == []
 
 
 @pytest.mark.parametrize(
@@ -103,14 +106,16 @@ def test_a_change_while_the_host_is_asked_makes_the_press_stale(tmp_path):
 )
 def test_a_post_from_another_site_is_refused(server, headers):
     session = server.open(SURFACE)
-    assert (press(session, headers=headers).status_code, session.events()) == (403, [])
+    assert press(session, headers=headers).status_code == 403
+    assert session.events() == []
 
 
 def test_the_cookie_alone_cannot_post(server):
     session, other = server.open(SURFACE), server.open()
     for wrong in ("", session.token, other.page().one("#pass").attributes["value"]):
         answer = session.post({"press": session.page().button("pay"), "pass": wrong})
-        assert (answer.status_code, session.events()) == (401, [])
+        assert answer.status_code == 401
+        assert session.events() == []
 
 
 def test_an_agent_cannot_act_as_the_host_or_in_another_session(server):
@@ -132,12 +137,14 @@ def test_a_link_works_more_than_once_until_it_expires_and_its_cookie_outlasts_it
     session = server.open()
     url = server.http.post(f"{session.path}/links", json={"expiresIn": 1}).json()["url"]
     with httpx.Client() as browser, httpx.Client() as stranger:
-        assert [httpx.get(url).status_code, browser.get(url).status_code] == [200, 200]
+        assert httpx.get(url).status_code == 200
+        assert browser.get(url).status_code == 200
         assert browser.get(server.open().url.partition("?")[0]).status_code == 401
         time.sleep(1.05)
         assert browser.get(url).status_code == 200
         expired = stranger.get(url)
-    assert (expired.status_code, "ask for a new link" in expired.text) == (401, True)
+    assert expired.status_code == 401
+    assert "ask for a new link" in expired.text
 
 
 def test_links_use_the_public_url(tmp_path):

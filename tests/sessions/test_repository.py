@@ -25,15 +25,16 @@ def test_surfaces_drafts_and_undelivered_actions_survive_a_kill(tmp_path):
     with command("serve", "--port", 0, "--data-dir", tmp_path) as server:
         session = server.open(FORM)
         fill_and_press(session)
-        before = session.surfaces(), session.events()
+        surfaces, events = session.surfaces(), session.events()
         server.process.kill()
         assert "hunter2" not in server.process.stdout.read()
-    assert "draft" in before[0]
+    assert "draft" in surfaces
     assert all(b"hunter2" not in file.read_bytes() for file in tmp_path.iterdir())
     assert {file.stat().st_mode & 0o077 for file in tmp_path.iterdir()} == {0}
     with command("serve", "--port", 0, "--data-dir", tmp_path) as server:
         session = reopened(server, session)
-        assert (session.surfaces(), session.events()) == before
+        assert session.surfaces() == surfaces
+        assert session.events() == events
 
 
 def test_the_journal_is_compacted(tmp_path):
@@ -73,7 +74,8 @@ def test_a_full_store_acknowledges_nothing_and_recovers(tmp_path):
         db = server.services.storage.store._db._on_loop
         db.execute("PRAGMA max_page_count = 1")
         answer = server.http.post(f"{session.path}/messages", json=data("/v", "new " * 9000))
-        assert (answer.status_code, session.page().one(".a2-text").text()) == (503, "old")
+        assert answer.status_code == 503
+        assert session.page().one(".a2-text").text() == "old"
         db.execute("PRAGMA max_page_count = 100000")
         assert session.send(data("/v", "new"))["accepted"] == 1
 
@@ -92,7 +94,8 @@ def failure(*arguments):
     done = subprocess.run(
         [COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=30
     )
-    assert (done.returncode > 0, "Traceback" in done.stderr) == (True, False)
+    assert done.returncode > 0
+    assert "Traceback" not in done.stderr
     return done.stderr
 
 

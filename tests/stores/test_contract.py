@@ -64,8 +64,10 @@ def commit(revision, session="s", **more):
 
 
 async def test_a_session_is_its_snapshot_and_journal(one, two):
-    assert (await two.load("s"), await two.load("x")) == (Stored(0, b"origin", []), None)
-    assert (await two.owner("s"), await two.owner("x")) == ("t", None)
+    assert await two.load("s") == Stored(0, b"origin", [])
+    assert await two.load("x") is None
+    assert await two.owner("s") == "t"
+    assert await two.owner("x") is None
     await one.commit(commit(1))
     await one.commit(commit(2))
     assert [await two.load("s", have) for have in (None, 1, 2, 3)] == [
@@ -86,7 +88,7 @@ async def test_a_snapshot_drops_the_journal_before_the_previous_one(one):
 async def test_of_commits_at_one_revision_exactly_one_is_written(one, two):
     racing = [store.commit(commit(1, events=(b"e",), audit=(b"a",))) for store in [one, two] * 5]
     results = await asyncio.gather(*racing, return_exceptions=True)
-    assert sorted(type(result) is Conflict for result in results) == [False] + [True] * 9
+    assert sum(type(result) is Conflict for result in results) == len(results) - 1
     assert await one.events("s", Page(0, 9, 99)) == [(1, b"e")]
     assert await one.audit("t", None, Page(0, 9, 99)) == [(1, b"a")]
     with pytest.raises(Conflict):
@@ -120,10 +122,8 @@ async def test_deleting_leaves_only_the_audit_entries(one, plain):
         == await one.unclaimed()
         == []
     )
-    assert (await one.audit("t", "s", Page(0, 9, 99)), plain.keys("a2ui:session:*")) == (
-        [(1, b"a")],
-        [],
-    )
+    assert await one.audit("t", "s", Page(0, 9, 99)) == [(1, b"a")]
+    assert plain.keys("a2ui:session:*") == []
     await one.delete_audit("t")
     assert await one.audit("t", None, Page(0, 9, 99)) == []
 
@@ -131,7 +131,8 @@ async def test_deleting_leaves_only_the_audit_entries(one, plain):
 async def test_files_have_a_quota_and_go_with_their_session(one, two):
     puts = [("a", b"123"), ("a", b"123"), ("b", b"456"), ("c", b"78")]
     assert [await one.put_file("s", *put, 5) for put in puts] == [3, 3, None, 5]
-    assert (await two.read_file("s", "a"), await two.read_file("s", "b")) == (b"123", None)
+    assert await two.read_file("s", "a") == b"123"
+    assert await two.read_file("s", "b") is None
     await one.delete("s")
     assert await one.put_file("s", "d", b"9", 5) is None
     assert await two.read_file("s", "a") is None
@@ -185,7 +186,8 @@ async def test_waiting_for_another_writer_does_not_stop_the_event_loop(tmp_path)
 
 
 async def test_a_tenant_has_a_quota_and_its_idle_sessions_can_be_found(one):
-    assert [await one.create(name, "t", b"o", 2) for name in "ab"] == [True, False]
+    assert await one.create("a", "t", b"o", 2)
+    assert not await one.create("b", "t", b"o", 2)
     since = time.time()
     await one.commit(commit(1))
     assert await one.sessions_of("t", since) == ["a"]
@@ -205,19 +207,23 @@ async def test_one_worker_at_a_time_holds_a_waiting_session(one, two):
     assert not await one.claim("s", "one", 9)
     await one.commit(commit(1, is_waiting=True))
     assert await two.unclaimed() == ["s"]
-    assert [await one.claim("s", "one", 9), await two.claim("s", "two", 9)] == [True, False]
+    assert await one.claim("s", "one", 9)
+    assert not await two.claim("s", "two", 9)
     await one.commit(commit(2, is_waiting=True))
     assert await two.unclaimed() == []
-    assert [await one.claim("s", "one", 0), await two.claim("s", "two", 0)] == [True, True]
+    assert await one.claim("s", "one", 0)
+    assert await two.claim("s", "two", 0)
     await two.commit(commit(3, is_waiting=False))
     assert await one.unclaimed() == []
 
 
 async def test_a_record_changes_only_from_the_value_that_was_read(one, two):
-    assert [await store.swap_record("k/1", None, b"a") for store in (one, two)] == [True, False]
+    assert await one.swap_record("k/1", None, b"a")
+    assert not await two.swap_record("k/1", None, b"a")
     assert await two.swap_record("k/1", b"a", b"b")
     await one.swap_record("l", None, b"c")
-    assert (await one.read_record("k/1"), await one.record_keys("k/")) == (b"b", ["k/1"])
+    assert await one.read_record("k/1") == b"b"
+    assert await one.record_keys("k/") == ["k/1"]
     assert await one.swap_record("k/1", b"b", None)
     assert await two.read_record("k/1") is None
 

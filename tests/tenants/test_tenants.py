@@ -25,14 +25,18 @@ def test_a_key_is_shown_once_and_can_be_rotated_and_revoked(server):
         return server.http.get("/api/catalogs", headers=bearer(key)).status_code == 200
 
     described = admin.get(path).text
-    assert (tenant.key in described, "s3cret" in described) == (False, False)
+    assert tenant.key not in described
+    assert "s3cret" not in described
     assert "apiKey" not in admin.put(path, json={}).json()
     second = admin.post(f"{path}/keys").json()
-    assert (works(tenant.key), works(second["apiKey"])) == (True, True)
+    assert works(tenant.key)
+    assert works(second["apiKey"])
     assert admin.delete(f"{path}/keys/{second['id']}").status_code == 204
-    assert (works(tenant.key), works(second["apiKey"])) == (True, False)
+    assert works(tenant.key)
+    assert not works(second["apiKey"])
     third = admin.post(f"{path}/keys", json={"revokeOthers": True}).json()
-    assert (works(tenant.key), works(third["apiKey"])) == (False, True)
+    assert not works(tenant.key)
+    assert works(third["apiKey"])
     assert not works(third["apiKey"].replace(tenant.name, "default"))
 
 
@@ -58,7 +62,8 @@ def test_there_is_no_admin_api_without_an_admin_key(tmp_path):
 def test_bad_settings_are_named_and_change_nothing(server, settings, words):
     path = f"/api/tenants/{server.tenant(mediaHosts=['kept.example']).name}"
     answer = server.admin.put(path, json=settings)
-    assert (answer.status_code, words in answer.json()["detail"]) == (422, True), answer.text
+    assert answer.status_code == 422, answer.text
+    assert words in answer.json()["detail"], answer.text
     assert server.admin.get(path).json()["mediaHosts"] == ["kept.example"]
 
 
@@ -89,7 +94,8 @@ def test_the_tenants_rules_grant_and_restrict(server, rules, config, rule):
     tenant, other = server.tenant(actions=rules), server.tenant()
     assert press(tenant.open(PAY, **config)) == (204 if rule.startswith("granted") else 403)
     (entry,) = tenant.http.get("/api/audit").json()["entries"]
-    assert (entry["id"], entry["rule"][: len(rule)]) == (1, rule)
+    assert entry["id"] == 1
+    assert entry["rule"].startswith(rule)
     assert other.http.get(f"/api/audit?session={entry['sessionId']}").json() == {"entries": []}
 
 
@@ -113,11 +119,13 @@ def test_a_webhook_is_signed_and_must_say_yes(server, answer, status):
 
     with serving(Starlette(routes=[Route("/hook", hook, methods=["POST"])])) as url:
         session = server.tenant(webhook={"url": f"{url}/hook", "secret": "s"}).open(PAY)
-        assert (press(session), len(session.events())) == (status, status == 204)
+        assert press(session) == status
+        assert len(session.events()) == (status == 204)
     ((signature, body),) = calls
     when, digest = (part.partition("=")[2] for part in signature.split(","))
     assert digest == hmac.digest(b"s", f"{when}.".encode() + body, "sha256").hex()
-    assert (json.loads(body)["name"], json.loads(body)["context"]) == ("pay", {"amount": 5})
+    assert json.loads(body)["name"] == "pay"
+    assert json.loads(body)["context"] == {"amount": 5}
 
 
 def test_quotas_and_limits_are_the_tenants_own(server):
@@ -134,13 +142,13 @@ def test_a_change_of_media_hosts_reaches_open_sessions_and_their_policy(server):
     tenant = server.tenant(mediaHosts=["cdn.example"])
     session = tenant.open(screen(component("i", "Image", url="https://cdn.example/a")))
 
-    def loads():
-        answer = server.http.get(session.url)
-        return "<img" in answer.text, "cdn.example" in answer.headers["content-security-policy"]
-
-    assert loads() == (True, True)
+    answer = server.http.get(session.url)
+    assert "<img" in answer.text
+    assert "cdn.example" in answer.headers["content-security-policy"]
     server.admin.put(f"/api/tenants/{tenant.name}", json={})
-    assert loads() == (False, False)
+    answer = server.http.get(session.url)
+    assert "<img" not in answer.text
+    assert "cdn.example" not in answer.headers["content-security-policy"]
 
 
 def test_only_the_embed_page_may_be_framed_and_only_by_the_tenants_origins(server):
@@ -167,11 +175,13 @@ def test_the_command_line_manages_the_tenants_of_a_running_server(tmp_path):
             return server.http.get("/api/catalogs", headers=bearer(key.strip())).status_code
 
         key = tenants("put", "acme", "-", stdin='\ufeff{"actions": ["a"]}\r\n').stdout
-        assert (status(key), tenants("list").stdout) == (200, "acme\ndefault\n")
+        assert status(key) == 200
+        assert tenants("list").stdout == "acme\ndefault\n"
         newer = tenants("new-key", "acme").stdout
         shown = json.loads(tenants("show", "acme").stdout)
         tenants("revoke-key", "acme", shown["keys"][0]["id"])
-        assert (status(key), status(newer)) == (401, 200)
+        assert status(key) == 401
+        assert status(newer) == 200
         tenants("delete", "acme", "--yes")
         eventually(lambda: status(newer) == 401)
     assert tenants("show", "acme").stderr == "Error: There is no tenant 'acme'.\n"

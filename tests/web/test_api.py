@@ -10,10 +10,8 @@ from ..support.server import bearer, eventually
 
 def test_opening_a_session_needs_no_body(server):
     answer = server.http.post("/api/sessions")
-    assert (answer.status_code, list(answer.json())) == (
-        201,
-        ["id", "url", "embedUrl", "agentToken"],
-    )
+    assert answer.status_code == 201
+    assert list(answer.json()) == ["id", "url", "embedUrl", "agentToken"]
     assert answer.json()["url"].startswith(server.url)
 
 
@@ -41,7 +39,8 @@ def test_a_broken_line_is_reported_and_the_rest_applied(server):
     answer = server.http.post(
         f"{session.path}/messages", content=f"{first}\n{second[:50]}\n{second}"
     )
-    assert (answer.status_code, answer.json()["accepted"]) == (200, 2)
+    assert answer.status_code == 200
+    assert answer.json()["accepted"] == 2
     assert [event["message"] for event in session.events()] == answer.json()["errors"]
     assert session.page().one(".a2-text").text() == "hi"
 
@@ -53,7 +52,8 @@ def test_a_broken_line_is_reported_and_the_rest_applied(server):
 )
 def test_a_body_that_cannot_be_read_gets_an_a2ui_error(server, body, status):
     answer = server.http.post(f"{server.open().path}/messages", content=body)
-    assert (answer.status_code, answer.json()["accepted"]) == (status, 0)
+    assert answer.status_code == status
+    assert answer.json()["accepted"] == 0
     assert answer.json()["errors"][0]["error"]["message"]
 
 
@@ -72,7 +72,9 @@ def test_events_resume_by_id_as_json_and_as_a_stream(server):
     session = server.open(screen(button("a"), button("b")), user={"id": "u", "roles": ["r"]})
     session.post({"press": session.page().button("a")})
     (first,) = session.events()
-    assert (first["id"], first["metadata"], first["user"]) == (1, {}, {"id": "u", "roles": ["r"]})
+    assert first["id"] == 1
+    assert first["metadata"] == {}
+    assert first["user"] == {"id": "u", "roles": ["r"]}
     assert session.events(after=1) == []
 
     headers = {"Accept": "text/event-stream", "Last-Event-ID": "1", **bearer(session.token)}
@@ -91,7 +93,8 @@ def test_reading_a_session_shows_nothing_that_was_typed(server):
     session.post({f"was:{name}": "", name: "typed"})
     assert session.page().one("[type=text]").attributes["value"] == "typed"
     (surface,) = server.http.get(session.path, headers=bearer(session.token)).json()["surfaces"]
-    assert (surface["surfaceId"], surface["dataModel"]) == ("s", {"v": "seed"})
+    assert surface["surfaceId"] == "s"
+    assert surface["dataModel"] == {"v": "seed"}
 
 
 def test_a_deleted_session_is_gone_for_everyone(server):
@@ -99,7 +102,8 @@ def test_a_deleted_session_is_gone_for_everyone(server):
     assert server.http.delete(session.path).status_code == 204
     assert server.http.get(f"{session.path}/events").status_code == 404
     page = server.http.get(session.url)
-    assert (page.status_code, "This session has ended" in page.text) == (404, True)
+    assert page.status_code == 404
+    assert "This session has ended" in page.text
 
 
 def test_concurrent_writers_lose_nothing(server):
@@ -130,9 +134,12 @@ def test_a_page_has_a_strict_policy_that_mirrors_its_media_hosts(server):
     headers = server.http.get(session.url).headers
     policy = dict(part.split(" ", 1) for part in headers["content-security-policy"].split("; "))
     assert "unsafe" not in str(policy)
-    assert (policy["default-src"], policy["frame-ancestors"]) == ("'none'", "'none'")
-    assert (policy["script-src"], policy["img-src"]) == ("'self'", "data: https://cdn.example:*")
-    assert (headers["referrer-policy"], headers["cache-control"]) == ("no-referrer", "no-store")
+    assert policy["default-src"] == "'none'"
+    assert policy["frame-ancestors"] == "'none'"
+    assert policy["script-src"] == "'self'"
+    assert policy["img-src"] == "data: https://cdn.example:*"
+    assert headers["referrer-policy"] == "no-referrer"
+    assert headers["cache-control"] == "no-store"
 
 
 def test_all_of_a_pages_scripts_fit_in_23_kb(server):

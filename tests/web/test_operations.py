@@ -57,8 +57,10 @@ def test_servers_on_redis_share_sessions_and_ride_out_an_outage(tmp_path):
                 store.kill()
                 sent = one.http.post(f"{session.path}/messages", json=data("/v", "lost"))
                 pressed = two.http.post(f"/s/{session.id}/", data=press)
-                probes = [two.http.get(path).status_code for path in ("/healthz", "/readyz")]
-                assert [sent.status_code, pressed.status_code, *probes] == [503, 503, 200, 503]
+                assert sent.status_code == 503
+                assert pressed.status_code == 503
+                assert two.http.get("/healthz").status_code == 200
+                assert two.http.get("/readyz").status_code == 503
                 assert "unavailable for a moment" in Page(pressed.text).text
                 store.start()
                 eventually(lambda: one.http.get("/readyz").is_success)
@@ -76,7 +78,8 @@ def test_a_full_redis_acknowledges_nothing_and_still_lets_sessions_be_deleted(tm
         session, other = server.open(SHOWN), server.open(SHOWN)
         plain.config_set("maxmemory", 1)
         sent = server.http.post(f"{session.path}/messages", json=data("/v", "lost"))
-        assert (sent.status_code, model(session)) == (503, {"v": "old"})
+        assert sent.status_code == 503
+        assert model(session) == {"v": "old"}
         assert server.http.delete(other.path).status_code == 204
         plain.config_set("maxmemory", 0)
         assert session.send(data("/v", "new"))["accepted"] == 1
@@ -96,7 +99,9 @@ def test_a_post_with_an_idempotency_key_is_applied_once_even_if_it_was_cut_off(s
 
     assert post(body[:-9]).json()["accepted"] == 1
     first, again = post(body).json(), post(body).json()
-    assert (first, first["accepted"], len(first["errors"])) == (again, 2, 1)
+    assert first == again
+    assert first["accepted"] == 2
+    assert len(first["errors"]) == 1
     assert post(body.replace("2}", "3}")).status_code == 422
     assert model(session) == {"log": [1, 2]}
     assert post(body, "another").json()["accepted"] == 2
@@ -149,7 +154,8 @@ def test_limits_on_requests_streams_state_and_arguments_name_themselves(tmp_path
             second = server.http.get(
                 f"{session.path}/events", headers={"Accept": "text/event-stream"}
             )
-        assert (second.status_code, "'streams'" in second.text) == (429, True)
+        assert second.status_code == 429
+        assert "'streams'" in second.text
         answers = (server.http.get("/api/catalogs") for _ in range(2000))
         refused = next(answer for answer in answers if answer.status_code == 429)
         assert "'requests_per_second'" in refused.text
@@ -166,11 +172,9 @@ def test_logs_are_json_and_hold_no_token_or_form_value(tmp_path):
         assert samples(server)["a2ui_actions_total", "denied"] == 1
     banner, *logged = program.log.read_text().splitlines()
     (entry,) = map(json.loads, logged)
-    assert (entry["level"], entry["session"], "'go'" in entry["message"]) == (
-        "WARNING",
-        session.id,
-        True,
-    )
+    assert entry["level"] == "WARNING"
+    assert entry["session"] == session.id
+    assert "'go'" in entry["message"]
     for secret in ("private", API_KEY, session.token, session.url.partition("=")[2]):
         assert secret not in banner + logged[0]
 
@@ -178,4 +182,5 @@ def test_logs_are_json_and_hold_no_token_or_form_value(tmp_path):
 @pytest.mark.parametrize("path", ["/api/sessions", "/api/sessions/{session_id}/messages"])
 def test_the_api_reference_lists_the_routes_and_loads_nothing(server, path):
     page = Page(server.http.get("/docs").text)
-    assert (path in page.text, page.all("script, link[rel=stylesheet], img")) == (True, [])
+    assert path in page.text
+    assert page.all("script, link[rel=stylesheet], img") == []
