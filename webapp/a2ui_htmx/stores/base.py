@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias, get_args
 
 FORMAT_VERSION = 4
-"""Of all that is stored: the stores' own layouts, and the records that are sealed into them."""
-
+"""The version of all that is stored: each store's layout, and the encrypted records in it."""
 
 SessionPart: TypeAlias = Literal["sent", "drafts", "files"]
 SESSION_PARTS: tuple[SessionPart, ...] = get_args(SessionPart)
@@ -18,6 +17,8 @@ class Conflict(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Stored:
+    """A session as it is loaded: a snapshot, and the journal entries from there to `revision`."""
+
     revision: int
     snapshot: bytes | None
     """None when `journal` follows on from the revision that the caller has."""
@@ -26,7 +27,7 @@ class Stored:
 
 @dataclass(frozen=True, slots=True)
 class Commit:
-    """Written whole or not at all, apart from the snapshot, which a failure may leave out."""
+    """One change to a session. It is atomic, except that a failure may leave out the snapshot."""
 
     session_id: str
     tenant: str
@@ -43,7 +44,7 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class Moved:
-    """A session has moved to a revision, or with None is gone."""
+    """A notice that a session has a new revision or, with None, was deleted."""
 
     session_id: str
     revision: int | None
@@ -70,7 +71,7 @@ class Usage:
 
 class Store(Protocol):
     async def open(self) -> None:
-        """Raises `StoreUnavailable` for data of a newer format."""
+        """Connect and prepare the store. Raises `StoreUnavailable` for data of a newer format."""
 
     async def close(self) -> None: ...
 
@@ -81,29 +82,29 @@ class Store(Protocol):
         """The tenant of a session."""
 
     async def load(self, session_id: str, have: int | None = None) -> Stored | None:
-        """What follows the revision `have`, if the journal reaches back to it; else all."""
+        """Load a session: only the entries after revision `have`, if the journal has them all."""
 
     async def commit(self, commit: Commit) -> None:
-        """Raises `Conflict` unless the session is at the revision before."""
+        """Write a commit. Raises `Conflict` unless the session is at the revision before."""
 
     def moves(self) -> AsyncIterator[Moved | None]:
-        """What other workers commit. It yields None first, once it is sure to miss nothing more."""
+        """Follow other workers' commits. Yields None first, once it can miss nothing more."""
 
     async def delete(self, session_id: str) -> None:
         """Remove a session with its journal, events and files. Its audit entries stay."""
 
     async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
-        """All of them, or those that have not changed since that time. The stalest come first."""
+        """List a tenant's sessions, stalest first: all, or those unchanged since `idle_since`."""
 
     async def delete_audit(self, tenant: str) -> None: ...
 
     async def events(self, session_id: str, page: Page) -> list[tuple[int, bytes]]:
-        """Ids count up from 1 in each session."""
+        """Read a session's events with their ids, which count up from 1 in each session."""
 
     async def audit(
         self, tenant: str, session_id: str | None, page: Page
     ) -> list[tuple[int, bytes]]:
-        """Ids count up from 1 in each tenant."""
+        """Read a tenant's audit entries, or one session's. Ids count up from 1 in each tenant."""
 
     async def usage(self, tenant: str) -> Usage: ...
 
@@ -113,7 +114,7 @@ class Store(Protocol):
     async def put_file(
         self, session_id: str, file_id: str, content: bytes, most: int
     ) -> int | None:
-        """Returns the size of all its files; None if that would pass `most`, or it is gone."""
+        """Store a file. Returns the session's total; None if that passes `most` or it is gone."""
 
     async def read_file(self, session_id: str, file_id: str) -> bytes | None: ...
 
@@ -121,10 +122,10 @@ class Store(Protocol):
         """Take or renew the sole right to make a waiting session's deliveries."""
 
     async def unclaimed(self) -> list[str]:
-        """The waiting sessions that no one holds."""
+        """List the sessions that have something to deliver, and that no worker has claimed."""
 
     async def read_record(self, key: str) -> bytes | None:
-        """Records hold what belongs to no session."""
+        """Read a record: a value that belongs to no session, such as a tenant or a catalog."""
 
     async def record_keys(self, prefix: str) -> list[str]: ...
 

@@ -13,7 +13,7 @@ def derive_key(secret_key: str, purpose: str) -> bytes:
 
 
 class Cipher:
-    """`owner` ties a value to its place, so that it cannot be moved to another session."""
+    """Encrypts a value for one `owner`, such as a session's id, so that no other can read it."""
 
     def __init__(self, secret_key: str) -> None:
         self._cipher = AESGCMSIV(derive_key(secret_key, "storage"))
@@ -23,6 +23,5 @@ class Cipher:
         return nonce + self._cipher.encrypt(nonce, plain, owner.encode())
 
     def decrypt(self, encrypted: bytes, owner: str) -> bytes:
-        return self._cipher.decrypt(
-            encrypted[:_NONCE_BYTES], encrypted[_NONCE_BYTES:], owner.encode()
-        )
+        nonce, ciphertext = encrypted[:_NONCE_BYTES], encrypted[_NONCE_BYTES:]
+        return self._cipher.decrypt(nonce, ciphertext, owner.encode())

@@ -1,4 +1,4 @@
-"""The shared store, for many workers and machines.
+"""The Redis store, which many workers and machines can share.
 
 A session's keys share one cluster slot, so a commit is one script. What spans sessions, such as
 a tenant's audit trail, is an index that is marked before the commit and settled after it; a mark
@@ -7,8 +7,9 @@ that a dead worker left is settled by whoever next reads the index.
 
 import secrets
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 from redis import RedisError
@@ -59,7 +60,7 @@ class RedisStore:
         self._redis: Any = Redis.from_pool(pool)
         # Channels are shared by a server's databases.
         self._channel = f"a2ui:moved:{pool.connection_kwargs.get('db', 0)}"
-        self._scripts: dict[str, Any] = {}
+        self._script: Callable[[str], Any] = cache(self._redis.register_script)
 
     async def open(self) -> None:
         if await self._run(lua.RAISE, ["a2ui:format"], FORMAT_VERSION) > FORMAT_VERSION:
@@ -86,10 +87,8 @@ class RedisStore:
 
     async def commit(self, commit: Commit) -> None:
         session_id, now = commit.session_id, time.time()
-        mark, (unsettled,) = (
-            f"{session_id}:{secrets.token_hex(4)}",
-            _of_tenant(commit.tenant, "unsettled"),
-        )
+        mark = f"{session_id}:{secrets.token_hex(4)}"
+        (unsettled,) = _of_tenant(commit.tenant, "unsettled")
         if commit.audit:
             await self._call("ZADD", unsettled, now, mark)
         if commit.is_waiting:
@@ -132,12 +131,12 @@ class RedisStore:
         await self._finish_deleting(tenant, session_id)
 
     async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
-        (index,), found = _of_tenant(tenant, "sessions"), []
+        (index,) = _of_tenant(tenant, "sessions")
         until = "+inf" if idle_since is None else idle_since
         # A score is a time at which the session had changed; its head has the latest.
-        for session_id in map(
-            bytes.decode, await self._call("ZRANGEBYSCORE", index, "-inf", until)
-        ):
+        members = await self._call("ZRANGEBYSCORE", index, "-inf", until)
+        found = []
+        for session_id in map(bytes.decode, members):
             changed = await self._call("HGET", *_of_session(session_id, "head"), "changed")
             if changed is None:
                 await self._finish_deleting(tenant, session_id)
@@ -173,8 +172,7 @@ class RedisStore:
         return rows
 
     async def usage(self, tenant: str) -> Usage:
-        with _unavailable():
-            totals = await self._redis.hgetall(*_of_tenant(tenant, "usage"))
+        totals = await self._call("HGETALL", *_of_tenant(tenant, "usage"))
         return Usage(**{part.decode(): int(size) for part, size in totals.items()})
 
     async def set_size(self, tenant: str, session_id: str, part: SessionPart, size: int) -> None:
@@ -239,10 +237,8 @@ class RedisStore:
             return await self._redis.execute_command(*command)
 
     async def _run(self, source: str, keys: list[str], *arguments: object) -> Any:
-        if source not in self._scripts:
-            self._scripts[source] = self._redis.register_script(source)
         with _unavailable():
-            return await self._scripts[source](keys, arguments)
+            return await self._script(source)(keys, arguments)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The Redis store's atomic steps. Each touches the keys of one session, or of one tenant.
+"""The Redis store's Lua scripts. Each is atomic, and uses the keys of one session or tenant.
 
 The `#!lua` line makes a full Redis refuse a script that writes before it starts, not half-way.
 """

@@ -1,4 +1,4 @@
-"""The embedded store, for the workers of one machine."""
+"""The SQLite store, which the workers of one machine can share."""
 
 import asyncio
 import time
@@ -26,6 +26,15 @@ _SESSION = f"sessions WHERE id = ? AND revision != {_ENDED}"
 _LAST_POSITION = """max(coalesce((SELECT max(position) FROM journal), 0),
                         coalesce((SELECT max(position) FROM endings), 0))"""
 _NEXT_POSITION = f"max(?, {_LAST_POSITION} + 1)"
+
+_ADD_EVENT = """INSERT INTO events SELECT :session, coalesce(max(id), 0) + 1, :event
+                FROM events WHERE session = :session"""
+_ADD_AUDIT = """INSERT INTO audit SELECT :tenant, coalesce(max(id), 0) + 1, :session, :entry
+                FROM audit WHERE tenant = :tenant"""
+_TRIM_JOURNAL = """DELETE FROM journal WHERE session = :id
+                   AND revision <= (SELECT revision FROM snapshots WHERE session = :id)"""
+_WRITE_SNAPSHOT = """UPDATE snapshots SET revision = :revision, snapshot = :snapshot
+                     WHERE session = :id AND revision < :revision"""
 
 
 class SqliteStore:
@@ -58,48 +67,44 @@ class SqliteStore:
         return await self._db.write(insert)
 
     async def owner(self, session_id: str) -> str | None:
-        rows = self._db.rows(f"SELECT tenant FROM {_SESSION}", session_id)
-        return rows[0][0] if rows else None
+        return self._db.value(f"SELECT tenant FROM {_SESSION}", session_id)
 
     async def load(self, session_id: str, have: int | None = None) -> Stored | None:
         head = f"SELECT revision FROM {_SESSION}"
-        if have is not None and self._db.rows(head, session_id) == [(have,)]:
+        if have is not None and self._db.value(head, session_id) == have:
             return Stored(have, None, [])
         with self._db.reading():
-            for (revision,) in self._db.rows(head, session_id):
-                if (
-                    have is not None
-                    and len(newer := self._after(session_id, have)) == revision - have
-                ):
-                    return Stored(revision, None, newer)
-                query = "SELECT revision, snapshot FROM snapshots WHERE session = ?"
-                ((base, snapshot),) = self._db.rows(query, session_id)
-                return Stored(revision, snapshot, self._after(session_id, base))
-        return None
+            if (revision := self._db.value(head, session_id)) is None:
+                return None
+            if have is not None and len(newer := self._after(session_id, have)) == revision - have:
+                return Stored(revision, None, newer)
+            query = "SELECT revision, snapshot FROM snapshots WHERE session = ?"
+            ((base, snapshot),) = self._db.rows(query, session_id)
+            return Stored(revision, snapshot, self._after(session_id, base))
 
     async def commit(self, commit: Commit) -> None:
         size = len(commit.entry) + sum(map(len, commit.events + commit.audit))
         await self._db.write(partial(_write_commit, commit), is_large=size > _LARGE_BYTES)
         if commit.snapshot is not None:
-            # Apart, so that other writers can go between. The journal has all without them.
+            # Two more transactions, so that other writers can go between. If they fail, the
+            # journal still has every change.
+            execute = partial(self._db.execute, id=commit.session_id, is_large=True)
             with suppress(StoreUnavailable):
-                await self._db.write(partial(_trim_journal, commit.session_id), is_large=True)
-                await self._db.write(partial(_write_snapshot, commit), is_large=True)
+                await execute(_TRIM_JOURNAL)
+                await execute(_WRITE_SNAPSHOT, revision=commit.revision, snapshot=commit.snapshot)
 
     async def moves(self) -> AsyncIterator[Moved | None]:
+        newer = """SELECT position, session, revision FROM journal WHERE position > ?
+                   UNION ALL SELECT position, session, NULL FROM endings WHERE position > ?"""
         last_position = f"SELECT {_LAST_POSITION}"
-        version, ((seen,),) = None, self._db.rows(last_position)
+        ((seen,),) = self._db.rows(last_position)
+        version = None
         yield None
         while True:
             ((last,),) = self._db.rows(last_position)
-            # It changes only when another connection commits.
-            if version != (version := self._db.rows("PRAGMA data_version")):
-                for position, session_id, revision in self._db.rows(
-                    "SELECT position, session, revision FROM journal WHERE position > ? UNION ALL"
-                    " SELECT position, session, NULL FROM endings WHERE position > ?",
-                    seen,
-                    seen,
-                ):
+            # The data version changes only when another connection commits.
+            if version != (version := self._db.value("PRAGMA data_version")):
+                for position, session_id, revision in self._db.rows(newer, seen, seen):
                     seen = max(seen, position)
                     yield Moved(session_id, revision)
             seen = max(seen, last)
@@ -115,29 +120,25 @@ class SqliteStore:
             db.execute(mark, (session_id,))
             db.execute("DELETE FROM waiting WHERE session = ?", (session_id,))
 
-        def delete_rest(db: Connection) -> None:
-            db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
-
         # On the other connection, so that this worker's `moves` tells of it too.
         await self._db.write(end, is_large=True)
         await self._delete_most("events", "event", "session", session_id)
         await self._delete_most("files", "content", "session", session_id)
-        await self._db.write(delete_rest, is_large=True)
+        await self._db.execute("DELETE FROM sessions WHERE id = :id", id=session_id, is_large=True)
 
     async def sessions_of(self, tenant: str, idle_since: float | None = None) -> list[str]:
-        query = (
-            "SELECT id FROM sessions WHERE tenant = ? AND changed < coalesce(?, 1e999)"
-            " ORDER BY changed"
-        )
+        query = """SELECT id FROM sessions WHERE tenant = ? AND changed < coalesce(?, 1e999)
+                   ORDER BY changed"""
         return [session_id for (session_id,) in self._db.rows(query, tenant, idle_since)]
 
     async def delete_audit(self, tenant: str) -> None:
-        def delete_rest(db: Connection) -> None:
-            db.execute("DELETE FROM audit WHERE tenant = ?", (tenant,))
-            db.execute("DELETE FROM usage WHERE tenant = ? AND part = 'audit'", (tenant,))
-
         await self._delete_most("audit", "entry", "tenant", tenant)
-        await self._db.write(delete_rest, is_large=True)
+        await self._db.execute(
+            "DELETE FROM audit WHERE tenant = :tenant",
+            "DELETE FROM usage WHERE tenant = :tenant AND part = 'audit'",
+            tenant=tenant,
+            is_large=True,
+        )
 
     async def events(self, session_id: str, page: Page) -> list[tuple[int, bytes]]:
         query = "SELECT id, event FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT ?"
@@ -177,18 +178,14 @@ class SqliteStore:
 
     async def read_file(self, session_id: str, file_id: str) -> bytes | None:
         query = "SELECT content FROM files WHERE session = ? AND id = ?"
-        return next((content for (content,) in self._db.rows(query, session_id, file_id)), None)
+        return self._db.value(query, session_id, file_id)
 
     async def claim(self, session_id: str, holder: str, seconds: float) -> bool:
         def take(db: Connection) -> bool:
-            now = time.time()
-            query = (
-                "UPDATE waiting SET holder = ?, held_until = ?"
-                " WHERE session = ? AND (holder = ? OR held_until <= ?)"
-            )
-            return bool(
-                db.execute(query, (holder, now + seconds, session_id, holder, now)).rowcount
-            )
+            query = """UPDATE waiting SET holder = :holder, held_until = :now + :seconds
+                       WHERE session = :id AND (holder = :holder OR held_until <= :now)"""
+            values = {"id": session_id, "holder": holder, "now": time.time(), "seconds": seconds}
+            return bool(db.execute(query, values).rowcount)
 
         return await self._db.write(take)
 
@@ -197,25 +194,23 @@ class SqliteStore:
         return [session_id for (session_id,) in rows]
 
     async def read_record(self, key: str) -> bytes | None:
-        rows = self._db.rows("SELECT value FROM records WHERE key = ?", key)
-        return rows[0][0] if rows else None
+        return self._db.value("SELECT value FROM records WHERE key = ?", key)
 
     async def record_keys(self, prefix: str) -> list[str]:
         query = "SELECT key FROM records WHERE key >= ? AND key < ? ORDER BY key"
         return [key for (key,) in self._db.rows(query, prefix, f"{prefix}\U0010ffff")]
 
     async def swap_record(self, key: str, old: bytes | None, new: bytes | None) -> bool:
-        def swap(db: Connection) -> bool:
-            found = db.execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
-            if (found[0] if found else None) != old:
-                return False
-            if new is None:
-                db.execute("DELETE FROM records WHERE key = ?", (key,))
-            else:
-                db.execute("REPLACE INTO records VALUES (?, ?)", (key, new))
-            return True
-
-        return await self._db.write(swap, is_large=len(old or b"") + len(new or b"") > _LARGE_BYTES)
+        if old is None and new is None:
+            return await self.read_record(key) is None
+        if old is None:
+            query = "INSERT OR IGNORE INTO records VALUES (:key, :new)"
+        elif new is None:
+            query = "DELETE FROM records WHERE key = :key AND value = :old"
+        else:
+            query = "UPDATE records SET value = :new WHERE key = :key AND value = :old"
+        is_large = len(old or b"") + len(new or b"") > _LARGE_BYTES
+        return bool(await self._db.execute(query, key=key, old=old, new=new, is_large=is_large))
 
     async def _delete_most(self, table: str, content: str, owner: str, name: str) -> None:
         """Delete all but the last few of an owner's rows, in steps that let others write between.
@@ -223,12 +218,9 @@ class SqliteStore:
         At least one stays, since a new row takes its id from the last.
         """
         lengths = f"SELECT id, length({content}) FROM {table} WHERE {owner} = ? ORDER BY id LIMIT ?"
-
-        def step(first_kept: int | str, db: Connection) -> None:
-            db.execute(f"DELETE FROM {table} WHERE {owner} = ? AND id < ?", (name, first_kept))
-
+        step = f"DELETE FROM {table} WHERE {owner} = :name AND id < :first_kept"
         while first_kept := _first_beyond(self._db.rows(lengths, name, _DELETED_ROWS + 1)):
-            await self._db.write(partial(step, first_kept), is_large=True)
+            await self._db.execute(step, name=name, first_kept=first_kept, is_large=True)
             await asyncio.sleep(_POLL_SECONDS)
 
     def _after(self, session_id: str, revision: int) -> list[bytes]:
@@ -246,7 +238,7 @@ class SqliteStore:
 
 
 def _first_beyond(lengths: list[tuple[int | str, int]]) -> int | str | None:
-    """The id of the first of these rows that one step of deleting does not reach."""
+    """Given ids and lengths, find the first row that is too far for one step of deleting."""
     size = 0
     for count, (row_id, length) in enumerate(lengths):
         if size >= _DELETED_BYTES or count == _DELETED_ROWS:
@@ -269,30 +261,6 @@ def _write_commit(commit: Commit, db: Connection) -> None:
     elif commit.is_waiting is not None:
         db.execute("DELETE FROM waiting WHERE session = ?", (session,))
     for event in commit.events:
-        db.execute(
-            "INSERT INTO events SELECT :session, coalesce(max(id), 0) + 1, :event"
-            " FROM events WHERE session = :session",
-            {"session": session, "event": event},
-        )
+        db.execute(_ADD_EVENT, {"session": session, "event": event})
     for entry in commit.audit:
-        db.execute(
-            "INSERT INTO audit SELECT :tenant, coalesce(max(id), 0) + 1, :session, :entry"
-            " FROM audit WHERE tenant = :tenant",
-            {"tenant": commit.tenant, "session": session, "entry": entry},
-        )
-
-
-def _trim_journal(session_id: str, db: Connection) -> None:
-    db.execute(
-        "DELETE FROM journal WHERE session = :session AND revision <="
-        " (SELECT revision FROM snapshots WHERE session = :session)",
-        {"session": session_id},
-    )
-
-
-def _write_snapshot(commit: Commit, db: Connection) -> None:
-    db.execute(
-        "UPDATE snapshots SET revision = :revision, snapshot = :snapshot"
-        " WHERE session = :session AND revision < :revision",
-        {"session": commit.session_id, "revision": commit.revision, "snapshot": commit.snapshot},
-    )
+        db.execute(_ADD_AUDIT, {"tenant": commit.tenant, "session": session, "entry": entry})

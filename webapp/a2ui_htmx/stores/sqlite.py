@@ -48,6 +48,12 @@ class Database:
         with _unavailable():
             return self._on_loop.execute(query, parameters).fetchall()
 
+    def value(self, query: str, *parameters: object) -> Any | None:
+        """Run a query for one value. Returns None if it finds no row."""
+        with _unavailable():
+            rows = self._on_loop.execute(query, parameters).fetchall()
+        return rows[0][0] if rows else None
+
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """A transaction whose queries all see the same state."""
@@ -69,6 +75,13 @@ class Database:
                     await asyncio.sleep(_RETRY_SECONDS)
                 with self._on_loop:
                     return work(self._on_loop)
+
+    async def execute(self, *statements: str, is_large: bool = False, **values: object) -> int:
+        """Run statements that share named values in one transaction. Returns the rows changed."""
+        return await self.write(
+            lambda db: sum(db.execute(one, values).rowcount for one in statements),
+            is_large=is_large,
+        )
 
     def _write_in_thread(self, work: Callable[[sqlite3.Connection], T]) -> T:
         with self._in_thread:
