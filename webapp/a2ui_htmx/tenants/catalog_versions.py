@@ -19,9 +19,7 @@ from ..stores.cipher import Cipher
 class CatalogVersions:
     def __init__(self, store: Store, cipher: Cipher, scheduler: Scheduler) -> None:
         self._store, self._cipher, self._scheduler = store, cipher, scheduler
-        self._catalogs: WeakValueDictionary[tuple[str, str], CompiledCatalog] = (
-            WeakValueDictionary()
-        )
+        self._catalogs = WeakValueDictionary[tuple[str, str], CompiledCatalog]()
         # Building takes much memory and has few checkpoints, so a tenant does one at a time.
         self._building: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -35,13 +33,11 @@ class CatalogVersions:
         return await self.build(tenant, msgspec.json.decode(plain, type=CatalogSource), version)
 
     async def build(self, tenant: str, source: CatalogSource, version: str) -> CompiledCatalog:
-        """Raises `CatalogError`."""
+        """Compile a catalog, unless this version is in memory. Raises `CatalogError`."""
         async with self._building[tenant]:
             if (compiled := self._catalogs.get((tenant, version))) is None:
-                compiled = await self._scheduler.run(
-                    tenant, partial(compile_catalog, source, version)
-                )
-                self._catalogs[tenant, version] = compiled
+                work = partial(compile_catalog, source, version)
+                compiled = self._catalogs[tenant, version] = await self._scheduler.run(tenant, work)
             return compiled
 
     def encrypt(self, tenant: str, version: str, source: CatalogSource) -> bytes:
@@ -58,13 +54,13 @@ class CatalogVersions:
         await self._store.swap_record(_key(tenant, version), None, encrypted)
 
     async def remove(self, tenant: str, version: str) -> bytes | None:
-        """Returns what was stored."""
+        """Delete a version, and return what was stored."""
         encrypted = await self.read(tenant, version)
         await self._store.swap_record(_key(tenant, version), encrypted, None)
         return encrypted
 
     async def unused(self, tenant: str, versions: set[str]) -> set[str]:
-        """Those of these versions that no stored session names."""
+        """Find which of these versions no stored session names. This reads every session."""
 
         def named(session_id: str, records: list[bytes]) -> set[str]:
             texts = (self._cipher.decrypt(record, session_id) for record in records)

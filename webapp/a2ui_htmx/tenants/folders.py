@@ -1,8 +1,7 @@
-"""Tenants as the operator's folders: `<name>/tenant.json` and `<name>/catalogs/<any>/`."""
+"""Loads tenants from the operator's folders: `<name>/tenant.json` and `<name>/catalogs/<any>/`."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from ..exceptions import BadSettings, CatalogError, NotAllowed
@@ -20,13 +19,12 @@ class Loaded:
 
 
 async def load_folders(repository: TenantRepository, root: Path) -> Loaded:
-    loaded, folders = Loaded(), {folder.name: folder for folder in _folders(root)}
-    for name in await repository.names():
-        if name not in folders:
-            # Its sessions and keys are not thrown away for a folder that may only be unmounted.
-            with suppress(NotAllowed):
-                await repository.change(name, _release)
-    for folder in folders.values():
+    loaded, folders = Loaded(), _folders(root)
+    # A missing folder may only be unmounted, so its tenant keeps its sessions and keys.
+    for name in set(await repository.names()) - {folder.name for folder in folders}:
+        with suppress(NotAllowed):
+            await repository.change(name, _release)
+    for folder in folders:
         try:
             await _load_tenant(repository, folder, loaded)
         except BadSettings as error:
@@ -39,18 +37,21 @@ async def load_folders(repository: TenantRepository, root: Path) -> Loaded:
 async def _load_tenant(repository: TenantRepository, folder: Path, loaded: Loaded) -> None:
     name, file = folder.name, folder / "tenant.json"
     settings = TenantSettings.read(file.read_bytes()) if file.is_file() else None
-    if key := await repository.change(
-        name, partial(_settle, name=name, settings=settings), create=True
-    ):
+
+    def apply_settings(record: TenantRecord) -> str | None:
+        record.from_folder = settings is not None
+        if settings:
+            record.settings = settings.as_json()
+        return record.issue_first_key(name)
+
+    if key := await repository.change(name, apply_settings, create=True):
         loaded.new_keys[name] = key
     present, problems = set(), []
     for catalog in _folders(folder / "catalogs"):
         try:
-            compiled = await repository.add_catalog(name, read_folder(catalog))
+            present.add((await repository.add_catalog(name, read_folder(catalog))).catalog.id)
         except CatalogError as error:
             problems.append(f"{catalog}/{error}")
-        else:
-            present.add(compiled.catalog.id)
     loaded.problems += problems
 
     def drop_the_rest(record: TenantRecord) -> None:
@@ -63,13 +64,6 @@ async def _load_tenant(repository: TenantRepository, folder: Path, loaded: Loade
 
 def _release(record: TenantRecord) -> None:
     record.from_folder = False
-
-
-def _settle(record: TenantRecord, name: str, settings: TenantSettings | None) -> str | None:
-    record.from_folder = settings is not None
-    if settings:
-        record.settings = settings.as_json()
-    return None if record.ever_had_key else record.issue_key(name)
 
 
 def _folders(parent: Path) -> list[Path]:

@@ -10,13 +10,13 @@ from ..exceptions import BadSettings
 
 
 class Model(BaseModel):
-    """An unknown key is refused: it is most likely a misspelt grant."""
+    """Settings in camelCase JSON. An unknown key is refused, as most likely a misspelt grant."""
 
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True, frozen=True)
 
     @classmethod
     def read(cls, text: bytes) -> Self:
-        """No text at all means `{}`. Raises `BadSettings`."""
+        """Parse and validate JSON; no text at all means `{}`. Raises `BadSettings`."""
         try:
             return cls.model_validate_json(text.removeprefix(codecs.BOM_UTF8).rstrip() or b"{}")
         except ValidationError as error:
@@ -27,8 +27,9 @@ class Model(BaseModel):
 
 
 def describe(error: ValidationError) -> str:
-    diagnostics = ((".".join(map(str, one["loc"])), one["msg"]) for one in error.errors()[:10])
-    return "; ".join(
-        f"{place}{': ' if place else ''}{text.removeprefix('Value error, ')}"
-        for place, text in diagnostics
-    )
+    """Put the first ten validation errors on one line, each after the path of its key."""
+    problems = []
+    for one in error.errors()[:10]:
+        path, text = ".".join(map(str, one["loc"])), one["msg"].removeprefix("Value error, ")
+        problems.append(f"{path}: {text}" if path else text)
+    return "; ".join(problems)

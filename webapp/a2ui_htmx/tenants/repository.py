@@ -44,6 +44,7 @@ class TenantRepository:
         self._cipher = cipher
         self._scheduler = scheduler
         self._cache: dict[str, tuple[float, bytes, Tenant]] = {}
+        """By name: when a tenant was read, its record as stored, and the tenant."""
 
     async def names(self) -> list[str]:
         return [key.removeprefix("tenant/") for key in await self._store.record_keys("tenant/")]
@@ -71,7 +72,7 @@ class TenantRepository:
     async def change(
         self, name: str, edit: Callable[[TenantRecord], T], *, create: bool = False
     ) -> T:
-        """`edit` changes the record in place, and is run again if another writer came first."""
+        """Change a tenant's record in place with `edit`, again if another writer came first."""
         if create and not re.fullmatch(NAME_PATTERN, name):
             raise BadSettings(f"{quote(name)} cannot name a tenant; use letters, digits, - and _.")
         key = f"tenant/{name}"
@@ -95,7 +96,7 @@ class TenantRepository:
             if record.from_folder:
                 raise NotAllowed(f"The settings of {quote(name)} come from its tenant.json.")
             record.settings = settings.as_json()
-            return None if record.ever_had_key else record.issue_key(name)
+            return record.issue_first_key(name)
 
         return await self.change(name, replace, create=True)
 
@@ -116,27 +117,24 @@ class TenantRepository:
         await self.change(name, revoke)
 
     async def add_catalog(self, name: str, source: CatalogSource) -> CompiledCatalog:
-        """Raises `CatalogError` for a bad catalog, and the old one stays in force."""
-        compiled = await self.versions.build(name, source, source.version)
-        tenant, encrypted = (
-            await self.get(name, fresh=True),
-            self.versions.encrypt(name, compiled.version, source),
-        )
+        """Add or replace a catalog. A bad one raises `CatalogError`, and the old one stays."""
+        version = source.version
+        compiled = await self.versions.build(name, source, version)
+        tenant = await self.get(name, fresh=True)
+        encrypted = self.versions.encrypt(name, version, source)
 
         def count(record: TenantRecord) -> None:
-            record.versions[compiled.version] = StoredVersion(len(encrypted))
+            record.versions[version] = StoredVersion(len(encrypted))
             if not source.from_folder:
                 _check_upload(record, tenant, compiled)
 
         def register(record: TenantRecord) -> None:
             count(record)
-            record.catalogs[compiled.catalog.id] = CatalogEntry(
-                compiled.version, source.from_folder
-            )
+            record.catalogs[compiled.catalog.id] = CatalogEntry(version, source.from_folder)
 
         # Counted before it is stored, so that no failure leaves a version that is never deleted.
         await self.change(name, count)
-        await self.versions.write(name, compiled.version, encrypted)
+        await self.versions.write(name, version, encrypted)
         await self.change(name, register)
         return compiled
 
@@ -167,9 +165,8 @@ class TenantRepository:
         return sessions
 
     def _open_record(self, name: str, encrypted: bytes) -> TenantRecord:
-        return msgspec.json.decode(
-            self._cipher.decrypt(encrypted, f"tenant/{name}"), type=TenantRecord
-        )
+        plain = self._cipher.decrypt(encrypted, f"tenant/{name}")
+        return msgspec.json.decode(plain, type=TenantRecord)
 
     async def _assemble(self, name: str, record: TenantRecord) -> Tenant:
         text = msgspec.json.encode(record.settings)

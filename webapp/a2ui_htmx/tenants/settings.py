@@ -70,7 +70,7 @@ class AgentSettings(Model):
 
     @property
     def opening_prompt(self) -> str | None:
-        """An MCP server with a start has something to show before anything is typed."""
+        """The prompt to send when a session opens; empty for an MCP `start`, which needs none."""
         return "" if self.opening is None and self.start else self.opening
 
     @property

@@ -36,13 +36,13 @@ class StoredVersion(Struct):
 
     size: int
     check_at: float | None = None
-    """Once it is out of force, when to look for sessions that still use it."""
+    """Once it is retired, when to look for sessions that still use it."""
 
 
 class TenantRecord(Struct):
-    """Part of the stored format."""
+    """A tenant's settings, keys and catalogs, as they are stored. Part of the stored format."""
 
-    settings: Json
+    settings: dict[str, Json]
     keys: list[ApiKey] = []
     ever_had_key: bool = False
     catalogs: dict[str, CatalogEntry] = {}
@@ -56,6 +56,7 @@ class TenantRecord(Struct):
 
     @property
     def retired_versions(self) -> set[str]:
+        """The stored catalog versions that have been replaced or deleted."""
         return self.versions.keys() - {entry.version for entry in self.catalogs.values()}
 
     def keep_only(self, keys: list[ApiKey]) -> None:
@@ -63,13 +64,16 @@ class TenantRecord(Struct):
         self.keys = keys
 
     def issue_key(self, tenant: str) -> str:
-        """The key names its tenant, so that no index of keys has to be kept in step."""
+        """Add an API key and return it. It names its tenant, so keys need no index."""
         key_id = secrets.token_hex(4)
         key = f"a2ui_{tenant}.{key_id}.{secrets.token_urlsafe(32)}"
         created = datetime.now(UTC).isoformat(timespec="seconds")
         self.keys.append(ApiKey(key_id, hash_key(key), created))
         self.ever_had_key = True
         return key
+
+    def issue_first_key(self, tenant: str) -> str | None:
+        return None if self.ever_had_key else self.issue_key(tenant)
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ class Tenant:
         return self.settings.media_hosts + self.agent_origins
 
     def scrub(self, text: str) -> str:
-        """An agent's error may quote the credentials that it was called with."""
+        """Hide the agent's credentials in a text, since its errors may quote them."""
         for secret in self.settings.agent.secrets if self.settings.agent else ():
             text = text.replace(secret, "[hidden]")
         return text
@@ -103,15 +107,15 @@ class Tenant:
         return any(hmac.compare_digest(known.hash, hash_key(key)) for known in self.record.keys)
 
     def offering(self, catalog_id: str | None) -> Mapping[str, CompiledCatalog]:
-        """All its kits, or just one."""
+        """Return all its catalogs by id, or only the one that is named."""
         if catalog_id is None:
             return self.catalogs
         if catalog_id not in self.catalogs:
             raise NotFound(f"The tenant has no catalog {quote(catalog_id)}.")
         return {catalog_id: self.catalogs[catalog_id]}
 
-    def summary(self) -> Json:
-        """The settings, without secrets, and what the tenant has."""
+    def summary(self) -> dict[str, Json]:
+        """Describe the tenant for the API: its settings without secrets, keys and catalogs."""
         settings = self.settings.as_json()
         if settings["webhook"]:
             del settings["webhook"]["secret"]
