@@ -5,7 +5,7 @@ from a2ui_htmx.render.themes import accent_properties, contrast
 from a2ui_htmx.render.translations import Translations
 
 from ..support.a2ui import bind, button, column, component, components, create, screen, text
-from ..support.local import STRINGS, Local
+from ..support.local import SETTINGS, Local
 
 CATALOG = basic_catalog().catalog
 
@@ -119,8 +119,8 @@ def test_text_on_any_primary_colour_is_legible():
 
 
 def test_every_language_has_every_string():
-    english = STRINGS._tables["en"]
-    assert all(table.keys() == english.keys() for table in STRINGS._tables.values())
+    english = SETTINGS.strings._tables["en"]
+    assert all(table.keys() == english.keys() for table in SETTINGS.strings._tables.values())
 
 
 def test_an_operator_can_add_and_override_strings(tmp_path):

@@ -15,7 +15,7 @@ def inspected(local):
 
 
 def stored(local):
-    return next(local.fresh_copies())
+    return next(local.fresh_copies()).inspected()
 
 
 def test_a_preset_password_stays_masked_after_its_surface_is_deleted():

@@ -6,8 +6,8 @@ import msgspec
 from selectolax.lexbor import LexborHTMLParser
 
 from a2ui_htmx.render.compiled_catalog import by_catalog_id
+from a2ui_htmx.render.partial_context import RenderSettings
 from a2ui_htmx.render.translations import Translations
-from a2ui_htmx.render.view import RenderSettings
 from a2ui_htmx.sessions.actions import AwaitingMatches, CheckedPress, Post, conclude, take_post
 from a2ui_htmx.sessions.config import SessionConfig
 from a2ui_htmx.sessions.edits import run_patterns
@@ -75,6 +75,10 @@ class Local:
         report.add(end_turn(self.session, report.rebuilt))
         self.commit()
         return report
+
+    def apply(self, change):
+        self.session.apply(change)
+        self.commit()
 
     def post(self, edits=None, touches=(), press=None, token=None):
         post = Post(edits or {}, {}, list(touches), press, token or f"press-{len(self.journal)}")

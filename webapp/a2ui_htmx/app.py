@@ -11,8 +11,8 @@ from .agents.registry import AgentRegistry
 from .agents.turn import Agent
 from .agents.worker import DeliveryWorker
 from .exceptions import SetupError
+from .render.partial_context import RenderSettings
 from .render.translations import Translations
-from .render.view import RenderSettings
 from .sessions.policy import HostCheck
 from .sessions.service import SessionService
 from .settings import Settings

@@ -10,10 +10,10 @@ from .catalog.i18n.locales import DEFAULT_LANGUAGE, DEFAULT_TIMEZONE, known_lang
 from .protocol.outgoing import ErrorMessage
 from .protocol.values import Json
 from .render.compiled_catalog import CompiledCatalog, by_catalog_id
+from .render.partial_context import RenderSettings
 from .render.partials import templates
 from .render.styles import built_in_css, page_policy
 from .render.translations import Translations
-from .render.view import RenderSettings
 from .sessions.config import SessionConfig
 from .sessions.ingest import Report, end_turn, receive
 from .sessions.records import Snapshot

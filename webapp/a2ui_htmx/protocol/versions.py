@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from .diagnostics import Diagnostic, MessageRejected, deviation, invalid, quote
-from .dialects.base import Dialect as Dialect
+from .dialects.base import Dialect
 from .dialects.v0_8 import V08
 from .dialects.v0_9 import V09
 from .dialects.v1_0 import V10

@@ -17,13 +17,21 @@ from .translations import Translations
 from .urls import MediaHosts, UnsafeUrl, check_link
 
 
+class RenderSettings(Struct, frozen=True):
+    """What the operator has set for all pages."""
+
+    strings: Translations
+    tile_credit: str | None = None
+    """Whom to credit for map tiles; None if the server has no source of them."""
+
+
 class Resources(Struct, frozen=True):
     """What all the partials of a session draw with."""
 
     catalogs: Mapping[str, CompiledCatalog]
     """By version."""
     media_hosts: MediaHosts
-    strings: Translations
+    settings: RenderSettings
 
 
 class PartialContext:
@@ -66,7 +74,7 @@ class PartialContext:
 
     def say(self, key: str, **values: str) -> str:
         """One of the renderer's own strings, in the viewer's language."""
-        return self._shared.strings.say(self.evaluation.locale.language, key, **values)
+        return self._shared.settings.strings.say(self.evaluation.locale.language, key, **values)
 
     def link(self, url: str) -> str | None:
         try:

@@ -112,7 +112,7 @@ class Ui(PartialContext):
     @property
     def tile_credit(self) -> str | None:
         """None where the operator has set no source of map tiles."""
-        return self.evaluation.context.tile_credit
+        return self._shared.settings.tile_credit
 
     @property
     def language(self) -> str:
@@ -147,7 +147,7 @@ class Ui(PartialContext):
         return BASIC_FUNCTIONS[function](self.evaluation, arguments)
 
     def tile(self, zoom: int, column: int, row: int) -> str:
-        return f"tiles/{self.evaluation.context.tile_key}/{zoom}/{column}/{row}"
+        return f"tiles/{self.evaluation.context.digest('tiles')}/{zoom}/{column}/{row}"
 
     def keys(self, children: Iterable[Children]) -> list[str]:
         """An id for each child's wrapper that stays with that child when others come and go."""

@@ -24,9 +24,9 @@ from ..surface.tree import Tree
 from .compiled_catalog import CompiledCatalog
 from .components import ComponentRenderer
 from .items import STATUS, ItemRenderer
+from .partial_context import RenderSettings
 from .patches import Patch, Writer
 from .revisions import RevisionHistory
-from .translations import Translations
 from .urls import MediaHosts
 
 CONTAINER = "surfaces"
@@ -34,15 +34,6 @@ _CONTAINER_PARTS = (f'<div id="{CONTAINER}" class="a2-surfaces" aria-live="polit
 _SMALL_PAGE_WEIGHT = 12 * 1024 * 1024
 # Of a surface's indexes while they are empty.
 _TREE_WEIGHT = 8 * 1024
-
-
-@dataclass(frozen=True, slots=True)
-class RenderSettings:
-    """What the operator has set for all pages."""
-
-    strings: Translations
-    tile_credit: str | None = None
-    """Whom to credit for map tiles; None if the server has no source of them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +50,6 @@ class Rendering:
 class View:
     def __init__(self, limits: Limits, salt: bytes, locale: Locale, settings: RenderSettings):
         self.context = RenderContext(limits, salt, locale)
-        self.context.tile_credit = settings.tile_credit
         self.media_hosts = MediaHosts()
         self.items = ItemRenderer(self._say, limits)
         self.trees: dict[str, Tree] = {}
@@ -110,7 +100,7 @@ class View:
         return list(self._calling)
 
     def add(self, surface: Surface, catalogs: Mapping[str, CompiledCatalog]) -> None:
-        renderer = ComponentRenderer(catalogs, self.media_hosts, self._settings.strings)
+        renderer = ComponentRenderer(catalogs, self.media_hosts, self._settings)
         self.trees[surface.id] = tree = Tree(surface, self.context, renderer, CONTAINER)
         self.context.weight += _TREE_WEIGHT
         self._stale[tree] = None

@@ -16,7 +16,7 @@ from ..exceptions import NoSuchSession, NotFound, TooMany
 from ..memory import MemoryBudget, Reservation
 from ..protocol.limits import QuotaReached
 from ..protocol.weight import text_weight, weight_of
-from ..render.view import RenderSettings
+from ..render.partial_context import RenderSettings
 from ..settings import Settings
 from ..storage import Storage
 from ..stores.base import Commit, Conflict, Stored

@@ -20,7 +20,7 @@ from ..protocol.documents import Document
 from ..protocol.limits import QuotaReached
 from ..protocol.values import Json
 from ..protocol.versions import envelope
-from ..render.view import RenderSettings
+from ..render.partial_context import RenderSettings
 from ..settings import Settings
 from ..storage import Storage
 from ..tenants.tenant import Tenant
@@ -38,7 +38,7 @@ from .records import Localize
 from .repository import SessionRepository, first_snapshot
 from .state import Page, Session
 from .streams import Streams
-from .trace import Inspected, Obscured, any_row, obscured_in
+from .trace import Inspected, Obscured, any_row
 from .turns import Turns, TurnStart
 from .uploads import File, FileRefused, keep_file, largest_upload, read_file
 
@@ -287,13 +287,9 @@ class SessionService:
 
     async def inspect(self, session_id: str, mask: Callable[[Inspected], T]) -> T:
         """Hand the session's surfaces and trace to `mask`, which must copy what it keeps."""
-
-        def look(session: Session) -> T:
-            obscured = list(map(obscured_in, session.view.trees.values()))
-            surfaces = list(session.surfaces.values())
-            return mask(Inspected(session.config.traced, session.trace, surfaces, obscured))
-
-        return await self._repository.read(session_id, look, slow=True)
+        return await self._repository.read(
+            session_id, lambda session: mask(session.inspected()), slow=True
+        )
 
     async def preview(
         self, session_id: str, document: Document, start: int, stop: int

@@ -18,7 +18,8 @@ from ..protocol.limits import LimitPassed
 from ..protocol.values import ABSENT
 from ..protocol.weight import CHARACTER, text_weight, weight_of
 from ..render.compiled_catalog import CompiledCatalog
-from ..render.view import Rendering, RenderSettings, View
+from ..render.partial_context import RenderSettings
+from ..render.view import Rendering, View
 from ..stores.base import FORMAT_VERSION, SessionPart
 from ..surface.undo import Undo
 from . import records
@@ -26,7 +27,7 @@ from .config import SessionConfig
 from .records import Change, DraftChange, JournalEntry, Receipt, Snapshot, SurfaceChange
 from .storage_quota import StorageRoom
 from .surfaces import Surfaces
-from .trace import Trace
+from .trace import Inspected, Trace, obscured_in
 
 _PRESSES_REMEMBERED = 256
 _RECEIPTS_REMEMBERED = 1000
@@ -168,6 +169,10 @@ class Session:
         view, hosts = self.view, self.view.media_hosts
         media = (hosts.csp_sources(), hosts.has_unnamed, view.shows_unsent)
         return Page(self.id, self.config, self.revision, self.locale, view.render(), *media)
+
+    def inspected(self) -> Inspected:
+        obscured = list(map(obscured_in, self.view.trees.values()))
+        return Inspected(self.config.traced, self.trace, list(self.surfaces.values()), obscured)
 
     def compact(self) -> Snapshot | None:
         """A snapshot to store in place of the journal, if that has grown heavy enough."""

@@ -26,7 +26,7 @@ class RenderContext:
     hidden: set[str] = field(default_factory=set)
     """The ids of `instances` that a draft has taken off the page, with all inside them."""
     replaced: dict[str, Fragment] = field(default_factory=dict)
-    """The shells that pages last saw, for the instances changed or removed since."""
+    """The fragments that pages last saw, for the instances changed or removed since."""
     html_chars: int = 0
     weight: int = 0
     weight_before: int = 0
@@ -35,7 +35,6 @@ class RenderContext:
     """While a large change is drawn, about what the page will weigh after it."""
     shown_weight: int = 0
     """Of the instances that drafts bear on."""
-    tile_credit: str | None = None
     enforces_limits: bool = True
     matcher: Matcher = field(init=False)
     _started: tuple[float, float] = (0, 0)
@@ -45,10 +44,6 @@ class RenderContext:
     def __post_init__(self) -> None:
         self.shown = Shown(self.instances)
         self.matcher = Matcher(self.limits)
-
-    @property
-    def tile_key(self) -> str:
-        return self.digest("tiles")
 
     @property
     def is_overdue(self) -> bool:
