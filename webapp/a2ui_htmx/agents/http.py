@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from time import monotonic
 
 import httpx2
 import msgspec
@@ -17,10 +18,11 @@ from ..protocol.weight import decode_within
 TIMEOUT = httpx2.Timeout(300, connect=5)
 UNCOMPRESSED = {"Accept-Encoding": "identity"}
 
-# Of a card, or of a refusal.
-_LARGEST_DESCRIPTION = 1024 * 1024
+# The most that is read of a card, or of an error page.
+_SMALL_BODY_BYTES = 1024 * 1024
 _NOT_ACTED_ON = (429, 503)
 _MOST_REDIRECTS = 5
+_YIELD_SECONDS = 0.0005
 _EVENT_END = re.compile(rb"\n\r?\n|\r\r")
 
 
@@ -32,6 +34,7 @@ async def request(
     headers: Mapping[str, str],
     body: Json = None,
 ) -> AsyncIterator[httpx2.Response]:
+    """Send `body` as JSON, following redirects within the origin, and stream the response."""
     content = None if body is None else msgspec.json.encode(body)
     sent = {"Content-Type": "application/json", **headers}
     try:
@@ -44,31 +47,35 @@ async def request(
             target = moved
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout) as error:
         raise AgentFailed(
-            f"nothing answers at {place_of(url)} ({error})", unreached=True
+            f"nothing answers at {without_query(url)} ({error})", unreached=True
         ) from error
     except httpx2.HTTPError as error:
-        problem = f"the connection to {place_of(url)} broke ({type(error).__name__})"
+        problem = f"the connection to {without_query(url)} broke ({type(error).__name__})"
         raise AgentFailed(problem) from error
 
 
-async def documents(response: httpx2.Response, limits: Limits) -> AsyncIterator[Json]:
-    """Each event of a stream, or the one document of a plain answer."""
+async def read_documents(response: httpx2.Response, limits: Limits) -> AsyncIterator[Json]:
+    """Decode each event of a stream, or the one JSON document of a plain answer."""
     status = response.status_code
     if not response.is_success:
         hint = "; check its credentials" if status in (401, 403) else ""
         raise AgentFailed(
             f"the agent answered HTTP {status}{hint}", unreached=status in _NOT_ACTED_ON
         )
-    if "text/event-stream" not in response.headers.get("content-type", ""):
-        yield _decode(await read(response, limits.message_bytes), limits)
+    if not is_event_stream(response.headers):
+        yield _decode(await read_body(response, limits.message_bytes), limits)
         return
+    due = 0.0
     async for event in httpx2.EventSource(response, limits.message_bytes):
         if event.data:
             yield _decode(event.data.encode(), limits)
-            await asyncio.sleep(0)  # Thousands may have arrived at once.
+        # Thousands may have arrived at once, and the event loop has others to serve.
+        if monotonic() > due:
+            await asyncio.sleep(0)
+            due = monotonic() + _YIELD_SECONDS
 
 
-async def read(response: httpx2.Response, most: int = _LARGEST_DESCRIPTION) -> bytes:
+async def read_body(response: httpx2.Response, most: int = _SMALL_BODY_BYTES) -> bytes:
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
@@ -84,15 +91,18 @@ def limit_answer(response: httpx2.Response, limits: Limits) -> None:
 
 
 class _LimitedStream(httpx2.AsyncByteStream):
-    """Raises the client's own kind of error, which SDKs handle as a broken answer."""
+    """A body with a size limit. It raises httpx's own error, which SDKs know how to handle."""
 
     def __init__(self, stream: httpx2.AsyncByteStream, headers: httpx2.Headers, most: int) -> None:
-        self._stream, self._headers, self._most = stream, headers, most
+        self._stream = stream
+        self._headers = headers
+        self._most = most
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         if self._headers.get("content-encoding", "identity") != "identity":
             raise httpx2.DecodingError("the answer is compressed, though it was asked not to be")
-        has_events, length = "text/event-stream" in self._headers.get("content-type", ""), 0
+        has_events = is_event_stream(self._headers)
+        length = 0
         async for chunk in self._stream:
             length = 0 if has_events and _EVENT_END.search(chunk) else length + len(chunk)
             if length > self._most:
@@ -103,8 +113,12 @@ class _LimitedStream(httpx2.AsyncByteStream):
         await self._stream.aclose()
 
 
-def place_of(url: str) -> str:
-    """Without the query, which may hold a key."""
+def is_event_stream(headers: httpx2.Headers) -> bool:
+    return "text/event-stream" in headers.get("content-type", "")
+
+
+def without_query(url: str) -> str:
+    """The URL as it may be logged: its query may hold a key."""
     return url.partition("?")[0]
 
 
@@ -113,7 +127,7 @@ def is_same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
 
 
 def _moved_within_origin(response: httpx2.Response) -> httpx2.URL | None:
-    """Other redirects would lose the body, or take the credentials elsewhere."""
+    """Where a redirect leads, unless it would lose the body or take credentials elsewhere."""
     if response.status_code not in (307, 308) or response.next_request is None:
         return None
     url = response.next_request.url

@@ -1,5 +1,6 @@
 """MCP, through the official SDK. It has no chat entry, so a starting tool or resource is set."""
 
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -14,71 +15,74 @@ from ..protocol.limits import Limits
 from ..protocol.values import Json
 from ..protocol.weight import decode_within
 from ..tenants.settings import AgentSettings
-from .http import TIMEOUT, UNCOMPRESSED, limit_answer, place_of
-from .turn import Turn
+from .http import TIMEOUT, UNCOMPRESSED, limit_answer, without_query
+from .turn import Agent, Turn
 
 _ACTION_TOOLS = ("a2ui_action", "action")
 _ERROR_TOOLS = ("a2ui_error", "error")
 
 
-class McpAgent:
-    def __init__(self, settings: AgentSettings) -> None:
-        self._settings = settings
-
-    async def __call__(self, turn: Turn) -> None:
-        url, call = str(self._settings.url), None
-
-        async def limit(response: httpx2.Response) -> None:
-            limit_answer(response, turn.limits)
-
-        try:
-            async with httpx2.AsyncClient(
-                headers={**UNCOMPRESSED, **self._settings.headers},
-                timeout=TIMEOUT,
-                event_hooks={"response": [limit]},
-            ) as http:
-                transport = streamable_http_client(
-                    url, http_client=http, max_sse_event_size=turn.limits.message_bytes
-                )
-                # A server's schema for its result could take any time to check.
-                async with Client(transport, validate_tool_results=False) as client:
-                    tools = await _tools_of(client)
-                    call = _Call(client, tools, turn)
-                    failure = await call.answer(self._settings.start)
-        except* (httpx2.HTTPError, MCPError) as errors:
-            problem = f"MCP at {place_of(url)} failed: {_first(errors)!r}"
-            raise AgentFailed(problem, unreached=call is None) from errors
-        # Raised out here, since the SDK wraps whatever passes through it.
-        if failure:
-            raise AgentFailed(failure)
+async def connect(settings: AgentSettings, http: httpx2.AsyncClient) -> Agent:
+    return partial(_answer, settings)
 
 
-class _Call:
+async def _answer(settings: AgentSettings, turn: Turn) -> None:
+    """Open a connection for this turn alone, with its own HTTP client for the SDK to use."""
+    url = str(settings.url)
+    is_connected = False
+
+    async def limit(response: httpx2.Response) -> None:
+        limit_answer(response, turn.limits)
+
+    try:
+        async with httpx2.AsyncClient(
+            headers={**UNCOMPRESSED, **settings.headers},
+            timeout=TIMEOUT,
+            event_hooks={"response": [limit]},
+        ) as http:
+            transport = streamable_http_client(
+                url, http_client=http, max_sse_event_size=turn.limits.message_bytes
+            )
+            # A server's schema for its result could take any time to check.
+            async with Client(transport, validate_tool_results=False) as client:
+                tools = await _tools_of(client)
+                is_connected = True
+                failure = await _Connection(client, tools, turn).answer(settings.start)
+    except* (httpx2.HTTPError, MCPError) as errors:
+        problem = f"MCP at {without_query(url)} failed: {_first(errors)!r}"
+        raise AgentFailed(problem, unreached=not is_connected) from errors
+    # Raised out here, since the SDK wraps whatever passes through it.
+    if failure:
+        raise AgentFailed(failure)
+
+
+class _Connection:
     def __init__(self, client: Client, tools: dict[str, types.Tool], turn: Turn) -> None:
-        self._client, self._tools, self._turn = client, tools, turn
+        self._client = client
+        self._tools = tools
+        self._turn = turn
         self._meta: Any = {"a2ui": {"clientCapabilities": turn.capabilities, **turn.metadata}}
 
     async def answer(self, start: str | None) -> str | None:
-        """Returns what went wrong, if anything did."""
+        """Call this turn's tool, or read its resource. Returns what went wrong, if anything."""
         turn = self._turn
         if turn.message or turn.errors:
             names = _ACTION_TOOLS if turn.message else _ERROR_TOOLS
             tool = next((self._tools[name] for name in names if name in self._tools), None)
             if tool is None:
                 return None if turn.errors else f"the server has no tool called {names[0]}"
-            return await self._call(tool, turn.event or turn.errors[0]["error"])
+            return await self._call(tool, turn.event or dict(turn.errors[0]["error"]))
         start = start or await self._only_start()
         if start in self._tools:
-            return await self._call(
-                self._tools[start], _text_as_argument(self._tools[start], turn.text)
-            )
+            tool = self._tools[start]
+            return await self._call(tool, _text_as_argument(tool, turn.text))
         if start and "://" in start:
             await self._read(start)
             return None
         return f"set 'start' to a resource's URI or one of the tools: {', '.join(self._tools)}"
 
     async def _only_start(self) -> str | None:
-        """The start, if the server leaves no choice."""
+        """The tool or resource to start with, if the server has exactly one."""
         starts = [name for name in self._tools if name not in (*_ACTION_TOOLS, *_ERROR_TOOLS)]
         if not starts and self._client.server_capabilities.resources:
             listed = (await self._client.list_resources()).resources
@@ -92,18 +96,16 @@ class _Call:
         if result.is_error:
             return f"the tool {tool.name} reported an error"
         template = _template_of(result.meta) or _template_of(tool.meta)
-        sent = [
-            message
-            for block in result.content
-            for message in _a2ui_in(getattr(block, "resource", None), self._turn.limits)
-        ]
+        limits = self._turn.limits
+        a2ui = [_a2ui_in(getattr(block, "resource", None), limits) for block in result.content]
+        sent = (message for messages in a2ui for message in messages)
         if template and not any(isinstance(one, dict) and "createSurface" in one for one in sent):
             await self._read(template)
-        for block in result.content:
+        for block, messages in zip(result.content, a2ui, strict=True):
             if isinstance(block, types.TextContent):
                 await self._turn.say(block.text)
                 await self._turn.pause()
-            elif messages := _a2ui_in(getattr(block, "resource", None), self._turn.limits):
+            elif messages:
                 await self._turn.send(*messages)
         return None
 

@@ -1,5 +1,6 @@
 """A plain model at any OpenAI-compatible endpoint, prompted with the tenant's catalogs."""
 
+import asyncio
 from typing import Any
 
 import httpx2
@@ -9,12 +10,11 @@ from ..exceptions import AgentFailed
 from ..protocol.prose import Prose, Splitter
 from ..protocol.values import to_text
 from ..tenants.settings import AgentSettings
-from .history import recall, remember_unfinished
-from .http import TIMEOUT, UNCOMPRESSED, limit_answer, place_of
-from .streaming import Allowance, GrowingComponents
-from .turn import Turn
+from .http import TIMEOUT, UNCOMPRESSED, limit_answer, without_query
+from .streaming import PartialComponents, SizeBudget
+from .turn import Agent, Turn
 
-_MESSAGES_KEPT = 60
+_MESSAGES_SENT = 60
 _CUT_SHORT = ("length", "content_filter")
 _HOW_TO_ANSWER = """
 # Your answer
@@ -24,11 +24,16 @@ one to a line. Use a surface when it serves the user better than words.
 """
 
 
+async def connect(settings: AgentSettings, http: httpx2.AsyncClient) -> Agent:
+    # The SDK imports its parts on first use, which should not be on the event loop.
+    return await asyncio.to_thread(ModelAgent, settings, http)
+
+
 class ModelAgent:
     def __init__(self, settings: AgentSettings, http: httpx2.AsyncClient) -> None:
         self._settings = settings
         self._client = openai.AsyncOpenAI(
-            base_url=place_of(str(settings.url)).rstrip("/").removesuffix("/chat/completions"),
+            base_url=without_query(str(settings.url)).rstrip("/").removesuffix("/chat/completions"),
             default_query=dict(settings.url.query_params()),
             # Never empty, or the library would send the operator's OPENAI_API_KEY to this URL.
             api_key=settings.api_key or "none",
@@ -37,13 +42,12 @@ class ModelAgent:
             timeout=TIMEOUT,
             max_retries=0,
         )
-        # The library imports its parts on first use, which should not be on the event loop.
         self._completions = self._client.chat.completions
         self._model = settings.model
 
     async def __call__(self, turn: Turn) -> None:
         said = turn.describe() + (f"\n{to_text(turn.metadata)}" if turn.metadata else "")
-        history = [*recall(turn), {"role": "user", "content": said}]
+        history = [*await turn.load_history(last=_MESSAGES_SENT), {"role": "user", "content": said}]
         system = "\n".join(filter(None, [self._settings.instructions, turn.prompt, _HOW_TO_ANSWER]))
         answer: list[str] = []
         is_whole = False
@@ -55,21 +59,20 @@ class ModelAgent:
             is_passing = getattr(error, "status_code", 500) in (408, 429, *range(500, 600))
             # The SDK calls every error of the HTTP client a connection error.
             cause = error.__cause__ if isinstance(error.__cause__, httpx2.DecodingError) else error
-            problem = f"the model at {place_of(str(self._settings.url))} failed: {cause}"
-            raise AgentFailed(
-                problem, unreached=is_passing and cause is error and not answer
-            ) from error
+            problem = f"the model at {without_query(str(self._settings.url))} failed: {cause}"
+            is_safe_to_repeat = is_passing and cause is error and not answer
+            raise AgentFailed(problem, unreached=is_safe_to_repeat) from error
         finally:
             if answer or is_whole:
                 history.append({"role": "assistant", "content": "".join(answer)})
-            if is_whole:
-                turn.memory["messages"] = history[-_MESSAGES_KEPT:]
-            else:
-                remember_unfinished(turn, messages=history[-_MESSAGES_KEPT:])
+            turn.keep_history(history)
 
     async def _stream(self, messages: Any, turn: Turn, answer: list[str]) -> None:
-        splitter, components, ending = Splitter(), GrowingComponents(), None
-        allowance = Allowance(turn.limits)
+        """Show the model's answer as it comes, and add each token to `answer`."""
+        splitter = Splitter()
+        components = PartialComponents()
+        ending = None
+        budget = SizeBudget(turn.limits)
 
         async def show(text: str, *, last: bool = False) -> None:
             nonlocal components
@@ -77,9 +80,10 @@ class ModelAgent:
                 if isinstance(piece, Prose):
                     await turn.say(piece.text)
                 else:
-                    components = GrowingComponents()
+                    components = PartialComponents()
                     await turn.send(piece)
-            await turn.preview(*components.take(splitter.unfinished, "updateComponents"))
+            if components.is_due(len(text)):
+                await turn.preview(*components.take(splitter.unfinished, "updateComponents"))
 
         model = self._model = self._model or await self._only_model()
         create = self._completions.create
@@ -89,14 +93,14 @@ class ModelAgent:
                 for choice in chunk.choices[:1]:
                     ending = choice.finish_reason or ending
                     if choice.delta and choice.delta.content:
-                        allowance.spend(choice.delta.content)
+                        budget.spend(choice.delta.content)
                         answer.append(choice.delta.content)
                         await show(choice.delta.content)
         if not ending:
             raise AgentFailed(
                 "the model's stream ended before its answer did", unreached=not answer
             )
-        # Half a message is no mistake to send back: the model would be cut short again.
+        # Half a message is not reported to the model, which would only be cut short again.
         if not (ending in _CUT_SHORT and splitter.unfinished):
             await show("", last=True)
         if ending in _CUT_SHORT:

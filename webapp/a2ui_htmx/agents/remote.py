@@ -1,39 +1,44 @@
 """Finds out what an agent's URL speaks, and makes the agent for it."""
 
 import asyncio
-from typing import Literal
+from contextlib import suppress
+from importlib import import_module
 
 import httpx2
 
 from ..exceptions import AgentFailed
 from ..http_client import no_cookies
 from ..tenants.settings import AgentSettings
+from ..transports import TRANSPORTS
 from .a2a.agent import A2aAgent
-from .a2a.card import find_card
-from .agui.agent import AguiAgent
-from .http import TIMEOUT, place_of, read, request
+from .a2a.card import NoCard
+from .http import TIMEOUT, is_event_stream, read_body, request, without_query
 from .turn import Agent, Turn
 
 _PROBE_SECONDS = 30
 
 
 class RemoteAgent:
-    """Connects on first use, so that a server starts even while an agent is down."""
+    """An agent at a URL. It connects on first use, so a server starts even while it is down."""
 
     def __init__(self, settings: AgentSettings) -> None:
         self.settings = settings
         self.transport = settings.transport
-        self.warning: str | None = None
         self._agent: Agent | None = None
         # A fresh connection each turn: on a reused one, a failure could not be told from a drop.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
         self._http = httpx2.AsyncClient(timeout=TIMEOUT, limits=limits, cookies=no_cookies())
 
+    @property
+    def warning(self) -> str | None:
+        """What the operator should know about the connected agent."""
+        return self._agent.endpoint.warning if isinstance(self._agent, A2aAgent) else None
+
     async def __call__(self, turn: Turn) -> None:
         await (await self.connect())(turn)
 
     async def connect(self) -> Agent:
-        """Raises `AgentFailed`, which says what is wrong."""
+        """Make the transport's agent, once. Raises `AgentFailed`, which says what is wrong."""
         if self._agent is None:
             try:
                 self._agent = await self._make()
@@ -53,57 +58,47 @@ class RemoteAgent:
                 async with request(self._http, "OPTIONS", url, self.settings.headers) as response:
                     status = response.status_code
         except TimeoutError as error:
-            problem = f"nothing answers at {place_of(url)} within {_PROBE_SECONDS} seconds"
+            problem = f"nothing answers at {without_query(url)} within {_PROBE_SECONDS} seconds"
             raise AgentFailed(problem, unreached=True) from error
         if status in (502, 503, 504):
-            raise AgentFailed(f"{place_of(url)} answered HTTP {status}", unreached=True)
+            raise AgentFailed(f"{without_query(url)} answered HTTP {status}", unreached=True)
 
     async def _make(self) -> Agent:
-        settings, http = self.settings, self._http
-        if settings.model and self.transport is None:
-            self.transport = "openai"
-        if self.transport in (None, "a2a"):
-            if card := await find_card(http, str(settings.url), settings.headers):
-                self.transport, self.warning = "a2a", card.problem
-                return A2aAgent(settings, http, card)
-            if self.transport:
-                raise AgentFailed(f"there is no A2A agent card at {place_of(str(settings.url))}")
-        self.transport = self.transport or await self._detect()
-        if self.transport == "agui":
-            return AguiAgent(settings, http)
-        # Importing an SDK takes half a second, in which the event loop has others to serve.
-        return await asyncio.to_thread(self._make_with_sdk)
+        if self.transport is None and not self.settings.model:
+            with suppress(NoCard):
+                return await self._connect_by("a2a")
+        return await self._connect_by(self.transport or await self._detect())
 
-    def _make_with_sdk(self) -> Agent:
+    async def _connect_by(self, transport: str) -> Agent:
         try:
-            if self.transport == "mcp":
-                from .mcp import McpAgent
-
-                return McpAgent(self.settings)
-            from .openai import ModelAgent
+            # Importing an SDK takes half a second, in which the event loop has others to serve.
+            module = await asyncio.to_thread(import_module, f".{transport}", __package__)
         except ImportError as error:
-            extra = "mcp" if self.transport == "mcp" else "llm"
-            raise AgentFailed(f"this agent needs the extra a2ui-htmx[{extra}] installed") from error
-        return ModelAgent(self.settings, self._http)
+            if extra := TRANSPORTS[transport]:
+                problem = f"this agent needs the extra a2ui-htmx[{extra}] installed"
+                raise AgentFailed(problem) from error
+            raise
+        agent: Agent = await module.connect(self.settings, self._http)
+        self.transport = transport
+        return agent
 
-    async def _detect(self) -> Literal["agui", "mcp", "openai"]:
-        """By how it refuses an empty request, which starts nothing."""
-        url, headers = str(self.settings.url), self.settings.headers
-        if self.settings.api_key or url.rstrip("/").endswith(("/v1", "/chat/completions")):
+    async def _detect(self) -> str:
+        """Tell the transport by how the URL refuses an empty request, which starts nothing."""
+        url = str(self.settings.url)
+        has_model_path = url.rstrip("/").endswith(("/v1", "/chat/completions"))
+        if self.settings.model or self.settings.api_key or has_model_path:
             return "openai"
-        accept = {"Accept": "application/json, text/event-stream", **headers}
+        accept = {"Accept": "application/json, text/event-stream", **self.settings.headers}
         async with request(self._http, "POST", url, accept, {}) as response:
             status = response.status_code
-            body = b"" if response.is_success else await read(response)
+            body = b"" if response.is_success else await read_body(response)
         if b"jsonrpc" in body:
             return "mcp"
         if status in (401, 403):
-            raise AgentFailed(f"{place_of(url)} answered HTTP {status}; check its credentials")
-        if status in (400, 422, 500) or "text/event-stream" in response.headers.get(
-            "content-type", ""
-        ):
+            raise AgentFailed(f"{without_query(url)} answered HTTP {status}; check its credentials")
+        if status in (400, 422, 500) or is_event_stream(response.headers):
             return "agui"
         raise AgentFailed(
-            f"{place_of(url)} has no A2A card, and answered HTTP {status} where MCP or AG-UI would"
-            " not; check the path, or name the transport"
+            f"{without_query(url)} has no A2A card, and answered HTTP {status} where MCP or"
+            " AG-UI would not; check the path, or name the transport"
         )

@@ -1,4 +1,4 @@
-"""What several transports need for output that arrives in pieces, or more than once."""
+"""Helpers for an agent's output that arrives in pieces, or more than once."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -12,11 +12,14 @@ from ..protocol.limits import LimitPassed, Limits
 from ..protocol.values import Json
 from ..protocol.weight import weight_of
 
-_GROWTH = 1.02
+_GROWTH = 0.02
 
 
-class Repeats:
-    """Lets through what one channel says beyond what any channel has already said."""
+class Deduplicator:
+    """Drops the messages that an agent repeats on a second channel, such as an artifact.
+
+    A message that comes twice on one channel is meant twice, and passes twice.
+    """
 
     def __init__(self) -> None:
         self._passed: Counter[bytes] = Counter()
@@ -25,8 +28,9 @@ class Repeats:
     def fresh(
         self, channel: str, messages: Iterable[Json], *, cumulative: bool = False
     ) -> list[Json]:
-        """A `cumulative` channel says everything again each time."""
-        heard, fresh = self._heard[channel], []
+        """The messages to apply. A `cumulative` channel sends everything again each time."""
+        heard = self._heard[channel]
+        fresh = []
         if cumulative:
             heard.clear()
         for message in messages:
@@ -39,11 +43,12 @@ class Repeats:
         return fresh
 
 
-class Allowance:
-    """Bounds what a transport keeps of one turn, as text or as history."""
+class SizeBudget:
+    """Fails a turn once what a transport keeps of it passes the limit `state_bytes`."""
 
     def __init__(self, limits: Limits) -> None:
-        self._limits, self._weight = limits, 0
+        self._limits = limits
+        self._weight = 0
 
     def spend(self, value: Json, replaced: Json = None) -> None:
         self._weight += weight_of(value) - (weight_of(replaced) if replaced else 0)
@@ -51,21 +56,23 @@ class Allowance:
             raise LimitPassed(self._limits, "state_bytes", "The agent's answer is too large")
 
 
-class GrowingComponents:
+class PartialComponents:
     """Finds the components that are already whole in JSON that is still arriving."""
 
     def __init__(self) -> None:
-        self._length = 0
+        self._chars_until_due = 0.0
         self._taken = 0
         self.catalog_id: Json = None
         """The `catalogId` beside them, once it has arrived."""
 
+    def is_due(self, new_chars: int) -> bool:
+        """Whether the JSON has grown enough to parse again. Waiting keeps the total cost linear."""
+        self._chars_until_due -= new_chars
+        return self._chars_until_due <= 0
+
     def take(self, text: str, within: str | None = None) -> tuple[str, list[Json]]:
-        """The surface's id, and the components not taken before. They stand under `within`."""
-        # Parsing again only after some growth keeps the total cost linear.
-        if len(text) < self._length * _GROWTH:
-            return "", []
-        self._length = len(text)
+        """The surface's id and the components not taken before, found under the key `within`."""
+        self._chars_until_due = len(text) * _GROWTH
         try:
             body = from_json(text, allow_partial=True)
         except ValueError:
@@ -73,7 +80,8 @@ class GrowingComponents:
         match body.get(within) if within and isinstance(body, dict) else body:
             case {"surfaceId": str(surface_id), "components": [*whole, _], **others}:
                 self.catalog_id = others.get("catalogId")
-                fresh, self._taken = whole[self._taken :], max(len(whole), self._taken)
+                fresh = whole[self._taken :]
+                self._taken += len(fresh)
                 return surface_id, fresh
         return "", []
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..transports import TRANSPORTS
 from . import options
 
 if TYPE_CHECKING:
@@ -46,9 +47,7 @@ def _tenant_name(agent: "AgentSettings", transport: str | None) -> str:
     "--allow-action", multiple=True, metavar="GLOB", help="Let these actions reach the agent."
 )
 @click.option("--media-host", multiple=True, metavar="HOST", help="Let media load from this host.")
-@click.option(
-    "--transport", type=click.Choice(["a2a", "agui", "mcp", "openai"]), help="Skip detection."
-)
+@click.option("--transport", type=click.Choice(list(TRANSPORTS)), help="Skip detection.")
 @click.option(
     "--header",
     multiple=True,

@@ -11,6 +11,7 @@ from ..protocol.diagnostics import quote, suggest
 from ..protocol.limits import Limits
 from ..render.themes import declarations
 from ..render.urls import MediaHosts
+from ..transports import TransportName
 from .models import Model
 
 _ORIGIN = re.compile(r"https?://[\w.-]+(?::[0-9]{1,5})?/?", re.IGNORECASE)
@@ -59,7 +60,7 @@ class Webhook(Model):
 
 class AgentSettings(Model):
     url: Annotated[HttpUrl, AfterValidator(_without_credentials)]
-    transport: Literal["a2a", "agui", "mcp", "openai"] | None = None
+    transport: TransportName | None = None
     headers: dict[str, Annotated[str, Field(pattern=r"^[ -~]*$")]] = {}
     opening: str | None = None
     capabilities: Literal["merged", "versioned", "bare"] = "merged"

@@ -1,6 +1,7 @@
 """Finds an A2A agent's card, and reads from it how to call the agent."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import httpx2
@@ -8,9 +9,9 @@ import msgspec
 
 from ...exceptions import AgentFailed
 from ...protocol.decoding import decode
-from ...protocol.values import Json
 from ...protocol.versions import DEFAULT, DIALECTS, Dialect
-from ..http import is_same_origin, place_of, read, request
+from ..http import is_same_origin, read_body, request, without_query
+from .wire import AgentCard, Capabilities
 
 _WELL_KNOWN = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 _EXTENSION = "https://a2ui.org/a2a-extension/a2ui/"
@@ -18,35 +19,40 @@ _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _BUSY = (429, 502, 503, 504)
 
 
+class NoCard(AgentFailed):
+    """The URL has no agent card, so it does not speak A2A."""
+
+
 @dataclass(frozen=True, slots=True)
-class Card:
-    endpoint: str
+class Endpoint:
+    """Where and how to call an agent."""
+
+    url: str
     is_1_0: bool
     streams: bool
     extension: str | None
     """The A2UI extension's URI exactly as the card has it; with another, agents answer in text."""
-    other_extensions: list[str]
+    offered_extensions: list[str]
 
     @property
     def dialect(self) -> Dialect:
         return DIALECTS[self.extension.removeprefix(_EXTENSION)] if self.extension else DEFAULT
 
     @property
-    def problem(self) -> str | None:
+    def warning(self) -> str | None:
         if self.extension:
             return None
-        offered = ", ".join(self.other_extensions) or "no A2UI extension"
+        offered = ", ".join(self.offered_extensions) or "no A2UI extension"
         return f"A2UI will not activate: the agent's card offers {offered}, and no known version."
 
 
-async def find_card(http: httpx2.AsyncClient, url: str, headers: Mapping[str, str]) -> Card | None:
+async def find_endpoint(http: httpx2.AsyncClient, url: str, headers: Mapping[str, str]) -> Endpoint:
+    """Look for a card at the URL if it names one, or else under its path and at its root."""
     given = httpx2.URL(url)
-    bases = dict.fromkeys([given.path.rstrip("/"), ""])
-    paths = (
-        [given.path]
-        if given.path.endswith(".json")
-        else [b + w for b in bases for w in _WELL_KNOWN]
-    )
+    paths = [given.path]
+    if not given.path.endswith(".json"):
+        bases = dict.fromkeys([given.path.rstrip("/"), ""])
+        paths = [base + name for base in bases for name in _WELL_KNOWN]
     busy = None
     for path in paths:
         async with request(http, "GET", str(given.copy_with(path=path)), headers) as response:
@@ -54,42 +60,38 @@ async def find_card(http: httpx2.AsyncClient, url: str, headers: Mapping[str, st
                 busy = response.status_code
             if not response.is_success or "json" not in response.headers.get("content-type", ""):
                 continue
-            try:
-                return _read_card(decode(await read(response)), given)
-            except (msgspec.DecodeError, LookupError, TypeError, AttributeError):
-                continue
+            with suppress(msgspec.DecodeError, msgspec.ValidationError, RecursionError):
+                card = msgspec.convert(decode(await read_body(response)), AgentCard)
+                if endpoint := _endpoint_of(card, given):
+                    return endpoint
     if busy:
         # There may well be a card, and without it an A2A agent would be taken for an MCP one.
-        raise AgentFailed(f"{place_of(url)} answered HTTP {busy}", unreached=True)
-    return None
+        raise AgentFailed(f"{without_query(url)} answered HTTP {busy}", unreached=True)
+    raise NoCard(f"there is no A2A agent card at {without_query(url)}")
 
 
-def _read_card(card: Json, given: httpx2.URL) -> Card:
+def _endpoint_of(card: AgentCard, given: httpx2.URL) -> Endpoint | None:
     interfaces = [
-        (str(one.get("protocolVersion", "1")).startswith("1"), one["url"])
-        for one in card.get("supportedInterfaces", ())
-        if one.get("protocolBinding", "JSONRPC") == "JSONRPC"
+        one for one in card.supported_interfaces or () if one.protocol_binding == "JSONRPC"
     ]
-    is_1_0, endpoint = (
-        max(interfaces, key=lambda one: one[0]) if interfaces else (False, card["url"])
-    )
-    capabilities = card.get("capabilities") or {}
-    offered = [
-        e["uri"] for e in capabilities.get("extensions") or () if e["uri"].startswith(_EXTENSION)
-    ]
+    in_1_0 = [one for one in interfaces if str(one.protocol_version).startswith("1")]
+    named = (in_1_0 or interfaces)[0].url if interfaces else card.url
+    if named is None:
+        return None
+    capabilities = card.capabilities or Capabilities()
+    offered = [one.uri for one in capabilities.extensions or () if one.uri.startswith(_EXTENSION)]
     usable = (_EXTENSION + version for version in DIALECTS if _EXTENSION + version in offered)
-    streams = bool(capabilities.get("streaming"))
-    return Card(
-        str(_with_given_query(_on_given_host(given.join(endpoint), given), given)),
-        is_1_0,
-        streams,
-        next(usable, None),
-        offered,
+    return Endpoint(
+        url=str(_with_given_query(_on_given_host(given.join(named), given), given)),
+        is_1_0=bool(in_1_0),
+        streams=bool(capabilities.streaming),
+        extension=next(usable, None),
+        offered_extensions=offered,
     )
 
 
 def _on_given_host(named: httpx2.URL, given: httpx2.URL) -> httpx2.URL:
-    """A card cannot send calls, and their credentials, to a host that the operator did not name."""
+    """Keep the card's URL on the operator's host, so that credentials go nowhere else."""
     is_same = named.host == given.host or {named.host, given.host} <= _LOOPBACK
     if is_same and named.scheme == given.scheme:
         return named.copy_with(host=given.host)
@@ -97,7 +99,7 @@ def _on_given_host(named: httpx2.URL, given: httpx2.URL) -> httpx2.URL:
 
 
 def _with_given_query(endpoint: httpx2.URL, given: httpx2.URL) -> httpx2.URL:
-    """The operator's query may hold a key, which is for that origin alone."""
+    """Add the operator's query, but only on its own origin, since it may hold a key."""
     if not (given.query and is_same_origin(endpoint, given)):
         return endpoint
     names = {pair.partition(b"=")[0] for pair in given.query.split(b"&")}

@@ -4,10 +4,11 @@ import asyncio
 
 from ...exceptions import AgentFailed
 from ...protocol import versions
-from ...protocol.values import Json
-from ..streaming import Repeats
+from ...protocol.values import ABSENT, Json
+from ..streaming import Deduplicator
 from ..turn import Turn
-from .text import Narration
+from .text import TextReader
+from .wire import Artifact, Message, Part, Task
 
 ONGOING = ("submitted", "working")
 _OPEN = ("input-required", "auth-required")
@@ -15,48 +16,28 @@ _FAILED = ("failed", "rejected")
 _CLOSED = ("completed", "canceled", *_FAILED)
 
 
-class Reply:
+class ReplyReader:
     """Shows what an agent sends in one turn, each thing once."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
-        self.limits = turn.limits
         self.task_id: str | None = None
         self.state: str | None = None
         self._seen_ids: set[str] = set()
-        self._repeats = Repeats()
-        self._text = Narration(turn)
+        self._deduplicator = Deduplicator()
+        self._text = TextReader(turn)
         self._artifact_data: dict[str | None, list[Json]] = {}
         self._held: Json = None
         self._has_data = False
 
-    async def take(self, result: Json) -> None:
-        # 1.0 wraps each kind of result in a key; 0.3 gives it bare.
-        wrappers = ("task", "message", "statusUpdate", "artifactUpdate")
-        item = next((result[key] for key in wrappers if key in result), result)
-        self._turn.memory["contextId"] = item.get("contextId") or self._turn.memory["contextId"]
-        if "parts" in item:
-            self._enter(self.state or "completed")
-            await self._message(item)
-            return
-        self.task_id = item.get("taskId") or item.get("id") or self.task_id
-        history = item.get("history") or []
-        # A task that goes on over several turns still holds the earlier ones.
-        ours = [index for index, one in enumerate(history) if one.get("messageId") == self._turn.id]
-        for message in history[ours[0] if ours else 0 :]:
-            await self._message(message)
-        if status := item.get("status"):
-            self._enter(status["state"].removeprefix("TASK_STATE_").lower().replace("_", "-"))
-            source = (item.get("metadata") or {}).get("adk_event_id")
-            message = status.get("message") or {}
-            await self._message(message, source, is_last=self.state not in ONGOING)
-        if "artifact" in item:
-            await self._artifact(item["artifact"], append=bool(item.get("append")))
-            if item.get("lastChunk"):
-                await self._text.end_artifact(item["artifact"].get("artifactId"))
-        for artifact in item.get("artifacts") or () if self.state not in ONGOING else ():
-            if artifact.get("artifactId") not in self._turn.memory.get("artifacts", ()):
-                await self._artifact(artifact, append=False)
+    async def take(self, result: Message | Task) -> None:
+        if result.context_id:
+            self._turn.memory["contextId"] = result.context_id
+        if isinstance(result, Task):
+            await self._task(result)
+        else:
+            self._set_state(self.state or "completed")
+            await self._message(result)
 
     async def end(self) -> None:
         await self._text.end()
@@ -71,8 +52,29 @@ class Reply:
         if self._text.leaked and not self._has_data:
             await self._turn.send(*self._text.leaked)
 
-    def _enter(self, state: str) -> None:
-        """Kept at once, since the stream may still break."""
+    async def _task(self, task: Task) -> None:
+        self.task_id = task.task_id or task.id or self.task_id
+        if history := task.history:
+            # A task that goes on over several turns still holds the earlier ones.
+            ids = [message.message_id for message in history]
+            for message in history[ids.index(self._turn.id) if self._turn.id in ids else 0 :]:
+                await self._message(message)
+        if task.status and task.status.state:
+            self._set_state(task.status.state.removeprefix("TASK_STATE_").lower().replace("_", "-"))
+        if task.status and task.status.message:
+            source = task.metadata.adk_event_id if task.metadata else None
+            await self._message(task.status.message, source, is_last=self.state not in ONGOING)
+        if task.artifact:
+            await self._artifact(task.artifact, append=bool(task.append))
+            if task.last_chunk:
+                await self._text.end_artifact(task.artifact.artifact_id)
+        if self.state not in ONGOING:
+            for artifact in task.artifacts or ():
+                if artifact.artifact_id not in self._turn.memory.get("artifacts", ()):
+                    await self._artifact(artifact, append=False)
+
+    def _set_state(self, state: str) -> None:
+        """Remember an open task at once, since the stream may still break."""
         self.state = state
         if state in _OPEN:
             self._turn.memory["taskId"] = self.task_id
@@ -80,16 +82,16 @@ class Reply:
             self._turn.memory.pop("taskId", None)
 
     async def _message(
-        self, message: Json, source: str | None = None, *, is_last: bool = False
+        self, message: Message, source: object = None, is_last: bool = False
     ) -> None:
         await asyncio.sleep(0)  # One answer may hold thousands.
-        message_id = message.get("messageId")
         # ADK echoes what it was sent.
-        if message.get("role") in ("user", "ROLE_USER") or message_id in self._seen_ids:
+        if message.role in ("user", "ROLE_USER") or message.message_id in self._seen_ids:
             return
-        self._seen_ids |= {message_id} - {None}
-        parts = _parts_of(message)
-        has_data = any("data" in part for part in parts)
+        if message.message_id is not None:
+            self._seen_ids.add(message.message_id)
+        parts = _without_thoughts(message.parts)
+        has_data = any(part.data is not ABSENT for part in parts)
         shown = 0
         if text := _text_of(parts):
             shown = await self._text.begin_message(text, source, is_whole=is_last or has_data)
@@ -97,32 +99,40 @@ class Reply:
         if has_data:
             await self._text.end_run()
 
-    async def _artifact(self, artifact: Json, *, append: bool) -> None:
+    async def _artifact(self, artifact: Artifact, *, append: bool) -> None:
         await asyncio.sleep(0)
-        artifact_id, parts = artifact.get("artifactId"), _parts_of(artifact)
+        artifact_id = artifact.artifact_id
+        parts = _without_thoughts(artifact.parts)
         if artifact_id not in self._turn.memory.setdefault("artifacts", []):
             self._turn.memory["artifacts"].append(artifact_id)
         shown = 0
         if text := _text_of(parts):
             shown = await self._text.begin_artifact(artifact_id, text, append=append)
-        old = self._artifact_data.get(artifact_id, [])
+        old = self._artifact_data.setdefault(artifact_id, [])
         new = [message for part in parts for message in _a2ui_in(part)]
-        self._artifact_data[artifact_id] = old + new if append else new
         applied = len(old) if not append and new[: len(old)] == old else 0
+        if not append:
+            old.clear()
+        old.extend(new)
         await self._show("artifact", parts, shown, applied)
 
-    async def _show(self, channel: str, parts: list[Json], shown: int, applied: int = 0) -> None:
-        """Passes over the first `shown` characters and the first `applied` messages."""
+    async def _show(self, channel: str, parts: list[Part], shown: int, applied: int = 0) -> None:
+        """Show parts in order, but for the first `shown` characters and `applied` messages."""
         for part in parts:
             await asyncio.sleep(0)
-            text, messages = part.get("text") or "", _a2ui_in(part)
+            text = part.text or ""
+            messages = _a2ui_in(part)
             await self._text.show(text[shown:])
-            for message in self._repeats.fresh(channel, messages[applied:]):
+            for message in self._deduplicator.fresh(channel, messages[applied:]):
                 await self._apply(message)
-            shown, applied = max(shown - len(text), 0), max(applied - len(messages), 0)
+            shown = max(shown - len(text), 0)
+            applied = max(applied - len(messages), 0)
 
     async def _apply(self, message: Json) -> None:
-        """The SDK's stream parser can send an update before its value, which would erase data."""
+        """Send a message on, but hold a data update that has no value until the next one.
+
+        The SDK's stream parser can send an update before its value, which would erase data.
+        """
         self._has_data = True
         held, self._held = self._held, None
         update = _data_update(message)
@@ -139,13 +149,12 @@ def forget_task(turn: Turn) -> None:
     turn.memory.pop("artifacts", None)
 
 
-def _parts_of(holder: Json) -> list[Json]:
-    parts = holder.get("parts") or ()
-    return [part for part in parts if not (part.get("metadata") or {}).get("adk_thought")]
+def _without_thoughts(parts: list[Part] | None) -> list[Part]:
+    return [part for part in parts or () if not (part.metadata and part.metadata.adk_thought)]
 
 
-def _text_of(parts: list[Json]) -> str:
-    return "".join(part.get("text") or "" for part in parts)
+def _text_of(parts: list[Part]) -> str:
+    return "".join(part.text or "" for part in parts)
 
 
 def _data_update(message: Json) -> Json:
@@ -153,12 +162,11 @@ def _data_update(message: Json) -> Json:
     return update if isinstance(update, dict) else None
 
 
-def _a2ui_in(part: Json) -> list[Json]:
-    data = part.get("data")
-    if (
-        part.get("mediaType") or (part.get("metadata") or {}).get("mimeType")
-    ) not in versions.MEDIA_TYPES:
+def _a2ui_in(part: Part) -> list[Json]:
+    media_type = part.media_type or (part.metadata and part.metadata.mime_type)
+    if media_type not in versions.MEDIA_TYPES:
         return []
+    data = None if part.data is ABSENT else part.data
     # A 1.0 server in its 0.3 mode wraps a list.
     if isinstance(data, dict) and data.keys() == {"value"}:
         data = data["value"]
@@ -166,13 +174,10 @@ def _a2ui_in(part: Json) -> list[Json]:
 
 
 def _whole_numbers(value: Json) -> Json:
-    """Protobuf turns 2 into 2.0."""
+    """Turn 2.0 back into 2, which protobuf has made a float."""
     if isinstance(value, dict):
         return {key: _whole_numbers(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return list(map(_whole_numbers, value))
-    return (
-        int(value)
-        if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
-        else value
-    )
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
+    return int(value) if is_whole else value

@@ -1,13 +1,15 @@
-"""AG-UI. Each turn is a run that is sent the whole history."""
+"""Sends a turn to an AG-UI agent as a run, and shows the run's events."""
 
-import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from io import StringIO
 
 import httpx2
 import jsonpatch
 import jsonpointer
 import msgspec
+from ag_ui import core
 
 from ...checkpoints import checkpoint
 from ...exceptions import AgentFailed
@@ -15,11 +17,12 @@ from ...protocol import versions
 from ...protocol.decoding import decode
 from ...protocol.values import Json, to_text
 from ...tenants.settings import AgentSettings
-from ..history import recall, remember_unfinished
-from ..http import documents, request
-from ..streaming import Allowance, GrowingComponents
-from ..turn import Turn
-from .history import added, without_open_calls
+from ..http import read_documents, request
+from ..streaming import PartialComponents, SizeBudget
+from ..turn import Agent, Turn
+from . import events
+from .events import Message
+from .history import History
 from .surfaces import Surfaces
 
 _RENDER_TOOL = {
@@ -36,96 +39,112 @@ _RENDER_TOOL = {
         "required": ["surfaceId", "components"],
     },
 }
-_OPERATIONS = "a2ui_operations"
+_PATCH_ERRORS = (
+    jsonpatch.JsonPatchException,
+    jsonpointer.JsonPointerException,
+    LookupError,
+    TypeError,
+)
 
 
-class AguiAgent:
-    def __init__(self, settings: AgentSettings, http: httpx2.AsyncClient) -> None:
-        self._settings, self._http = settings, http
+async def connect(settings: AgentSettings, http: httpx2.AsyncClient) -> Agent:
+    return partial(_answer, settings, http)
 
-    async def __call__(self, turn: Turn) -> None:
-        run = _Run(turn)
-        forwarded = {
-            "injectA2UITool": True,
-            "a2uiClientCapabilities": turn.capabilities,
-            **turn.metadata,
-        }
-        if turn.message:
-            forwarded["a2uiAction"] = {"userAction": turn.event}
-        body = {
-            "threadId": turn.session_id,
-            "runId": turn.id,
-            "state": turn.memory.get("state", {}),
-            "messages": run.history,
-            "tools": [_RENDER_TOOL],
-            "context": [
-                {"description": "The A2UI components that will render", "value": turn.prompt}
-            ],
-            "forwardedProps": forwarded,
-        }
-        headers = {"Accept": "text/event-stream", **self._settings.headers}
-        url = str(self._settings.url)
-        try:
-            async with request(self._http, "POST", url, headers, body) as response:
-                async for event in documents(response, turn.limits):
-                    await run.take(event)
-            await run.end()
-        except BaseException:
-            run.abandon()
-            raise
+
+async def _answer(settings: AgentSettings, http: httpx2.AsyncClient, turn: Turn) -> None:
+    history = History(turn, await turn.load_history(), _opening_messages(turn))
+    # The viewer saw what there was of a failed run, so its state counts unless this is its retry.
+    unfinished = turn.memory.pop("unfinished", None)
+    if unfinished and unfinished["turn"] != turn.id:
+        turn.memory["state"] = unfinished["state"]
+    run = _Run(turn, history)
+    headers = {"Accept": "text/event-stream", **settings.headers}
+    try:
+        async with request(http, "POST", str(settings.url), headers, run.input()) as response:
+            async for document in read_documents(response, turn.limits):
+                await run.take(events.read_event(document))
+        await run.end()
+    except BaseException:
+        run.close_calls()
+        turn.memory["unfinished"] = {"turn": turn.id, "state": run.state}
+        turn.keep_history(history.as_json_after_failure())
+        raise
+    run.close_calls()
+    turn.memory["state"] = run.state
+    turn.keep_history(history.as_json())
 
 
 @dataclass(slots=True)
 class _ToolCall:
-    function: dict[str, str]
-    components: GrowingComponents = field(default_factory=GrowingComponents)
+    function: core.FunctionCall
+    """Shared with the history. Its arguments are filled in when the run ends."""
+    arguments: StringIO = field(default_factory=StringIO)
+    components: PartialComponents = field(default_factory=PartialComponents)
     is_shown: bool = False
 
 
 class _Run:
-    """A2UI comes as a tool's result, a tool's arguments or an activity: sometimes two at once."""
+    """Shows one run. Its A2UI may be in a tool's result, a tool's arguments or an activity."""
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: Turn, history: History) -> None:
         self._turn = turn
-        self._earlier, self._opening = recall(turn), _opening(turn)
-        self.history = [*self._earlier, *self._opening]
+        self._history = history
+        self.state = turn.memory.get("state", {})
         self._is_finished = False
-        self._state = turn.memory.get("state", {})
         self._calls: dict[str, _ToolCall] = {}
-        self._last_call = ""
+        self._last_call_id = ""
         self._activities: dict[str, Json] = {}
         self._surfaces = Surfaces(turn)
-        self._said: dict[str, str] = {}
-        self._snapshot: list[Json] = []
-        self._allowance = Allowance(turn.limits)
+        self._budget = SizeBudget(turn.limits)
 
-    async def take(self, event: Json) -> None:
+    def input(self) -> dict[str, Json]:
+        """The `RunAgentInput` that starts the run."""
+        turn = self._turn
+        forwarded = {"injectA2UITool": True, "a2uiClientCapabilities": turn.capabilities}
+        if turn.message:
+            forwarded["a2uiAction"] = {"userAction": turn.event}
+        context = {"description": "The A2UI components that will render", "value": turn.prompt}
+        return {
+            "threadId": turn.session_id,
+            "runId": turn.id,
+            "state": self.state,
+            "messages": self._history.as_json(),
+            "tools": [_RENDER_TOOL],
+            "context": [context],
+            "forwardedProps": {**forwarded, **turn.metadata},
+        }
+
+    async def take(self, event: core.BaseEvent | None) -> None:
         match event:
-            case {"type": "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK", "delta": str(text)}:
-                await self._say(event.get("messageId"), text)
-            case {"type": "TOOL_CALL_START" | "TOOL_CALL_ARGS" | "TOOL_CALL_CHUNK"}:
+            case core.TextMessageChunkEvent(delta=str(text)):
+                if self._history.add_text(event.message_id, text):
+                    await self._turn.pause()
+                await self._turn.say(text)
+            case core.ToolCallChunkEvent():
                 await self._extend_call(event)
-            case {"type": "TOOL_CALL_END", "toolCallId": call_id} if call_id in self._calls:
-                await self._show_call(call_id)
-            case {"type": "TOOL_CALL_RESULT", "toolCallId": call_id, "content": content}:
-                self._allowance.spend(content)
-                self._answer(call_id, content)
-                await self._surfaces.apply("result", _operations(_decoded(content)))
-            case {"type": "ACTIVITY_SNAPSHOT", "activityType": "a2ui-surface", "messageId": key}:
-                await self._show_activity(key, event["content"])
-            case {"type": "ACTIVITY_DELTA", "messageId": key} if key in self._activities:
-                content = await self._patch(self._activities[key], event["patch"])
+            case core.ToolCallEndEvent() if event.tool_call_id in self._calls:
+                await self._show_call(event.tool_call_id)
+            case events.ToolCallResult():
+                self._budget.spend(event.content)
+                self._history.add_result(event.tool_call_id, event.content)
+                await self._surfaces.apply("result", _a2ui_in(_decoded(event.content)))
+            case events.ActivitySnapshot():
+                await self._show_activity(event.message_id, event.content)
+            case events.ActivityDelta(message_id=key) if key in self._activities:
+                content = await self._turn.in_thread(
+                    self._patch, self._activities[key], event.patch
+                )
                 await self._show_activity(key, content)
-            case {"type": "STATE_SNAPSHOT"}:
-                self._state = event["snapshot"]
-            case {"type": "STATE_DELTA"}:
-                self._state = await self._patch(self._state, event["delta"])
-            case {"type": "MESSAGES_SNAPSHOT"}:
-                self._snapshot, self.history = event["messages"], _copy_of(event["messages"])
-            case {"type": "RUN_ERROR"}:
+            case events.StateSnapshot():
+                self.state = event.snapshot
+            case events.StateDelta():
+                self.state = await self._turn.in_thread(self._patch, self.state, event.delta)
+            case events.MessagesSnapshot():
+                await self._history.replace(event.messages)
+            case events.RunError():
                 await self._show_snapshot()
-                raise AgentFailed(f"the run failed: {event.get('message')}")
-            case {"type": "RUN_FINISHED"}:
+                raise AgentFailed(f"the run failed: {event.message}")
+            case events.RunFinished():
                 self._is_finished = True
 
     async def end(self) -> None:
@@ -134,82 +153,81 @@ class _Run:
             raise AgentFailed("the stream ended before the run did")
         for call_id in self._calls:
             await self._show_call(call_id)
-        self._answer_shown_calls()
-        self._turn.memory.update(messages=self.history, state=self._state)
 
-    def abandon(self) -> None:
-        self._answer_shown_calls()
-        remember_unfinished(
-            self._turn, messages=without_open_calls(self.history), state=self._state
-        )
+    def close_calls(self) -> None:
+        """Write the calls' arguments to the history, and answer those that showed a surface."""
+        open_calls = self._history.open_calls()
+        for call_id, call in self._calls.items():
+            call.function.arguments = call.arguments.getvalue()
+            if call.is_shown and call_id in open_calls:
+                self._history.add_result(call_id, '{"status": "rendered"}')
 
-    async def _patch(self, document: Json, operations: list[Json]) -> Json:
-        return await self._turn.in_thread(self._patched, document, operations)
-
-    def _patched(self, document: Json, operations: list[Json]) -> Json:
-        document = _copy_of(document)  # A patch that fails must leave nothing behind.
-        for operation in operations:
-            checkpoint()
-            self._allowance.spend(operation)
-            if operation.get("op") == "copy":
-                # Each may double the document.
-                self._allowance.spend(jsonpointer.resolve_pointer(document, operation["from"]))
-            document = jsonpatch.apply_patch(document, [operation], in_place=True)
+    def _patch(self, document: Json, operations: list[Json]) -> Json:
+        """Apply a JSON Patch to a copy, so that one that fails leaves nothing behind."""
+        document = msgspec.json.decode(msgspec.json.encode(document))
+        try:
+            for operation in operations:
+                checkpoint()
+                self._budget.spend(operation)
+                if operation["op"] == "copy":
+                    # Each may double the document.
+                    self._budget.spend(jsonpointer.resolve_pointer(document, operation["from"]))
+                document = jsonpatch.apply_patch(document, [operation], in_place=True)
+        except _PATCH_ERRORS as error:
+            # Its text would quote the document.
+            raise AgentFailed(
+                f"the agent's patch does not apply ({type(error).__name__})"
+            ) from None
         return document
 
     async def _show_snapshot(self) -> None:
-        """What came only in a snapshot. It waits for the end, since it may yet be streamed."""
-        said = {"".join(self._said.values()).strip(), *map(str.strip, self._said.values())}
-        for message in added(self._snapshot, self._earlier, self._opening):
-            key, content = message.get("id"), message.get("content")
-            if message.get("role") in ("tool", "activity"):
-                await self._surfaces.apply("snapshot", _operations(_decoded(content)))
-            if message.get("role") != "assistant":
+        """Show what came only in a snapshot. This waits for the end, as it may yet be streamed."""
+        shown = {key: text.getvalue() for key, text in self._history.streamed.items()}
+        known = {"".join(shown.values()).strip(), *map(str.strip, shown.values())}
+        for message in self._history.new_in_snapshot():
+            key, content = message.id, message.content
+            if message.role in ("tool", "activity"):
+                await self._surfaces.apply("snapshot", _a2ui_in(_decoded(content)))
+            if message.role != "assistant":
                 continue
-            if isinstance(content, str) and content.strip() not in said:
-                if list(self._said)[-1:] != [key] or not content.startswith(self._said[key]):
+            text = content if isinstance(content, str) else ""
+            begun = shown.get(key, "")
+            if text.strip() and text.strip() not in known and not begun.startswith(text):
+                if next(reversed(shown), None) != key or not text.startswith(begun):
                     await self._turn.pause()
-                await self._turn.say(content.removeprefix(self._said.get(key, "")))
-                self._said[key] = content
-            for call in message.get("toolCalls") or ():
-                if call["id"] not in self._calls:
-                    self._calls[call["id"]] = _ToolCall(call["function"])
-                    await self._show_call(call["id"], "snapshot arguments")
+                await self._turn.say(text.removeprefix(begun))
+                shown[key] = text
+            for call in message.tool_calls or ():
+                if call.id not in self._calls:
+                    self._calls[call.id] = _ToolCall(
+                        call.function, StringIO(call.function.arguments)
+                    )
+                    await self._show_call(call.id, "snapshot arguments")
 
-    async def _say(self, message_id: str | None, text: str) -> None:
-        last = self.history[-1] if self.history else {}
-        if last.get("role") != "assistant" or message_id not in (None, last["id"]):
-            await self._turn.pause()
-            self.history.append(last := {"id": message_id or _new_id(), "role": "assistant"})
-        last["content"] = self._said[last["id"]] = self._said.get(last["id"], "") + text
-        await self._turn.say(text)
-
-    async def _extend_call(self, event: Json) -> None:
-        call_id = self._last_call = event.get("toolCallId") or self._last_call
+    async def _extend_call(self, event: core.ToolCallChunkEvent) -> None:
+        call_id = self._last_call_id = event.tool_call_id or self._last_call_id
         if call_id not in self._calls:
-            self._calls[call_id] = _ToolCall(
-                {"name": event.get("toolCallName", ""), "arguments": ""}
-            )
-            if not self.history or self.history[-1]["role"] != "assistant":
-                self.history.append(
-                    {"id": event.get("parentMessageId") or _new_id(), "role": "assistant"}
-                )
-            made = {"id": call_id, "type": "function", "function": self._calls[call_id].function}
-            self.history[-1]["toolCalls"] = [*(self.history[-1].get("toolCalls") or ()), made]
+            function = core.FunctionCall(name=event.tool_call_name or "", arguments="")
+            self._calls[call_id] = _ToolCall(function)
+            entry = core.ToolCall(id=call_id, type="function", function=function)
+            self._history.add_call(entry, event.parent_message_id)
         call = self._calls[call_id]
-        self._allowance.spend(event.get("delta"))
-        call.function["arguments"] += event.get("delta") or ""
-        if call.function["name"] == _RENDER_TOOL["name"]:
-            surface_id, components = call.components.take(call.function["arguments"])
+        self._budget.spend(event.delta)
+        length = call.arguments.write(event.delta or "")
+        if call.function.name == _RENDER_TOOL["name"] and call.components.is_due(length):
+            surface_id, components = call.components.take(call.arguments.getvalue())
             if components:
                 await self._surfaces.imply(surface_id, call.components.catalog_id)
                 await self._turn.preview(surface_id, components)
 
     async def _show_call(self, call_id: str, channel: str = "arguments") -> None:
         call = self._calls[call_id]
-        if call.function["name"] != _RENDER_TOOL["name"] or call.is_shown:
+        if call.function.name != _RENDER_TOOL["name"] or call.is_shown:
             return
-        call.is_shown, arguments = True, _decoded(call.function["arguments"]) or {}
+        call.is_shown = True
+        arguments = _decoded(call.arguments.getvalue())
+        if not isinstance(arguments, dict):
+            arguments = {}  # The agent is told that the components are missing.
         surface_id = arguments.get("surfaceId", call_id)
         # Some models give each argument as a string of JSON.
         components, data = (_decoded(arguments.get(name)) for name in ("components", "data"))
@@ -220,59 +238,34 @@ class _Run:
         await self._surfaces.apply(channel, messages)
 
     async def _show_activity(self, key: str, content: Json) -> None:
-        await self._turn.in_thread(self._allowance.spend, content, self._activities.get(key))
+        await self._turn.in_thread(self._budget.spend, content, self._activities.get(key))
         self._activities[key] = content
-        await self._surfaces.apply(key, _operations(content), cumulative=True)
-
-    def _answer_shown_calls(self) -> None:
-        answered = {message.get("toolCallId") for message in self.history}
-        made = {call["id"] for one in self.history for call in one.get("toolCalls") or ()}
-        for call_id, call in self._calls.items():
-            if call.is_shown and call_id in made - answered:
-                self._answer(call_id, '{"status": "rendered"}')
-
-    def _answer(self, call_id: str, content: Json) -> None:
-        self.history.append(
-            {"id": _new_id(), "role": "tool", "toolCallId": call_id, "content": content}
-        )
+        await self._surfaces.apply(key, _a2ui_in(content), cumulative=True)
 
 
-def _opening(turn: Turn) -> list[Json]:
+def _opening_messages(turn: Turn) -> list[Message]:
     if turn.text is not None:
-        return [{"id": turn.id, "role": "user", "content": turn.text}]
+        return [Message(id=turn.id, role="user", content=turn.text)]
     # Python agents do not read forwardedProps, so the event also goes in as a tool call.
     event = turn.event or {"errors": turn.errors}
-    function = {"name": "log_a2ui_event", "arguments": to_text(event)}
-    call = {"id": f"call-{turn.id}", "type": "function", "function": function}
+    function = core.FunctionCall(name="log_a2ui_event", arguments=to_text(event))
+    call = core.ToolCall(id=f"call-{turn.id}", type="function", function=function)
     return [
-        {"id": turn.id, "role": "assistant", "content": "", "toolCalls": [call]},
-        {
-            "id": f"result-{turn.id}",
-            "role": "tool",
-            "toolCallId": call["id"],
-            "content": turn.describe(),
-        },
+        Message(id=turn.id, role="assistant", content="", tool_calls=[call]),
+        Message(id=f"result-{turn.id}", role="tool", tool_call_id=call.id, content=turn.describe()),
     ]
 
 
-def _operations(content: Json) -> list[Json]:
-    operations = content.get(_OPERATIONS) if isinstance(content, dict) else None
-    return (
-        [one for one in operations if isinstance(one, dict)] if isinstance(operations, list) else []
-    )
+def _a2ui_in(content: Json) -> list[Json]:
+    match content:
+        case {"a2ui_operations": list(operations)}:
+            return [one for one in operations if isinstance(one, dict)]
+    return []
 
 
 def _decoded(value: Json) -> Json:
-    """A result may be JSON in a string, and some frameworks encode that once more."""
+    """Decode JSON in a string, which some frameworks encode twice. None if it is not JSON."""
     with suppress(msgspec.DecodeError, RecursionError):
         while isinstance(value, str):
             value = decode(value.encode())
     return None if isinstance(value, str) else value
-
-
-def _copy_of(value: Json) -> Json:
-    return msgspec.json.decode(msgspec.json.encode(value))
-
-
-def _new_id() -> str:
-    return secrets.token_hex(12)
