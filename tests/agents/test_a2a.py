@@ -78,11 +78,10 @@ def test_0_3_is_sent_the_cards_extension_both_capability_forms_and_one_action_to
     session.post({"press": session.say("hi").button("go")})
     session.say("again")
     first, action, last = (body["params"]["message"] for body in agent.bodies)
-    assert (agent.bodies[0]["method"], agent.headers[0]["x-a2a-extensions"]) == (
-        "message/stream",
-        EXTENSION,
-    )
-    assert (first["extensions"], first["parts"]) == ([EXTENSION], [part("hi")])
+    assert agent.bodies[0]["method"] == "message/stream"
+    assert agent.headers[0]["x-a2a-extensions"] == EXTENSION
+    assert first["extensions"] == [EXTENSION]
+    assert first["parts"] == [part("hi")]
     offered = first["metadata"]["a2uiClientCapabilities"]
     assert BASIC in offered["supportedCatalogIds"] == offered["v0.9"]["supportedCatalogIds"]
     assert [one["data"]["version"] for one in action["parts"]] == ["v0.9.1"]
@@ -110,12 +109,11 @@ def test_1_0_has_its_own_names_and_turns_integers_into_floats(chat, agent):
     session = chat(answer, card={"supportedInterfaces": interfaces})
     session.post({"press": session.say("hi").button("go")})
     session.settled()
-    headers, body = agent.headers[1], agent.bodies[1]
-    assert (body["method"], headers["a2a-version"], headers["a2a-extensions"]) == (
-        "SendStreamingMessage",
-        "1.0",
-        EXTENSION,
-    )
+    headers = agent.headers[1]
+    body = agent.bodies[1]
+    assert body["method"] == "SendStreamingMessage"
+    assert headers["a2a-version"] == "1.0"
+    assert headers["a2a-extensions"] == EXTENSION
     assert (
         json.dumps(body["params"]["message"]["parts"][0]["data"]["action"]["context"]) == '{"n": 2}'
     )
@@ -174,6 +172,41 @@ def test_each_habit_shows_the_answer_once(chat, agent, answer):
     assert len(agent.bodies) == 1
 
 
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"result": {"kind": "progress", "status": "half", "id": 7}},
+        {"result": {"progressUpdate": {"status": "half"}}},
+        {"result": None, "error": None},
+        {"result": {"kind": "task", "id": "task", "history": None, "artifacts": None, "more": 1}},
+        {"result": {"task": None, "artifactUpdate": {"artifact": {"parts": None}}}},
+        {"result": {"status": {"state": "working", "message": {"parts": [{"file": {}}]}}}},
+    ],
+)
+def test_what_is_unknown_or_null_is_ignored(chat, event):
+    assert chat([event, status("Look."), DONE]).say("hi").transcript == ["hi", "Look."]
+
+
+def test_a_card_may_have_null_for_its_lists(chat):
+    card = {"supportedInterfaces": None, "capabilities": {"streaming": True, "extensions": None}}
+    assert chat([status("Look."), DONE], card=card).say("hi").transcript[-1] == "Look."
+
+
+@pytest.mark.parametrize(
+    ("event", "place"),
+    [
+        ("private", "Expected `object`"),
+        ({"result": {"parts": "private"}}, "$.parts"),
+        ({"result": {"status": {"state": ["private"]}}}, "$.status.state"),
+    ],
+)
+def test_a_malformed_answer_fails_the_turn_without_being_quoted(chat, caplog, event, place):
+    assert "failed" in chat([event, DONE]).say("hi").transcript[-1]
+    assert "not valid A2A" in caplog.text
+    assert place in caplog.text
+    assert "private" not in caplog.text
+
+
 def test_a_real_removal_is_applied_at_the_turns_end(chat):
     answer = [status(*HELLO, message("updateDataModel", path="/v")), DONE]
     assert chat(answer).say("hi").transcript == ["hi", ""]
@@ -227,10 +260,8 @@ def test_a_failure_mid_stream_is_visible_and_is_not_repeated_unasked(chat, agent
         page = session.say("hi")
     assert page.transcript[:2] == ["hi", "Half"]
     assert "may already have acted" in page.transcript[2]
-    assert ("s3cret" in page.html + caplog.text, agent.headers[0]["authorization"]) == (
-        False,
-        "Bearer s3cret-token",
-    )
+    assert "s3cret" not in page.html + caplog.text
+    assert agent.headers[0]["authorization"] == "Bearer s3cret-token"
     session.post({"chat": page.one(".a2-status button").attributes["value"]})
     assert session.settled().transcript == ["hi", "Half"]
     first, second = (body["params"]["message"]["messageId"] for body in agent.bodies)
@@ -314,7 +345,7 @@ def test_no_token_is_taken_for_a_repeat(chat, answer, shown):
         ([*statuses("```\n", "x\n", "```", "```\nx\n```"), artifact("```\nx\n```")], ["x"]),
     ],
 )
-def test_each_message_or_artifact_is_one_remark_and_is_shown_once(chat, answer, shown):
+def test_each_message_or_artifact_is_one_text_and_is_shown_once(chat, answer, shown):
     assert chat([*answer, DONE]).say("hi").transcript[1:] == shown
 
 
@@ -353,7 +384,8 @@ def test_the_urls_query_goes_with_calls_to_its_own_origin_only(chat, agent):
     with wire() as other:
         other.answers = [[DONE]]
         chat(url=url, card={"url": f"{other.url}/rpc"}).say("hi")
-    assert (agent.urls, other.urls) == ([f"{agent.url}/rpc?v=1&code=a%2Fb"], [f"{other.url}/rpc"])
+    assert agent.urls == [f"{agent.url}/rpc?v=1&code=a%2Fb"]
+    assert other.urls == [f"{other.url}/rpc"]
 
 
 @pytest.mark.parametrize("transport", ["a2a", None])

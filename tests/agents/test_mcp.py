@@ -39,7 +39,9 @@ def test_a_starting_resource_opens_the_chat_and_actions_and_errors_call_their_to
         session.post({"press": session.settled().button("go")})
         assert session.settled().transcript[-1] == "Done."
     code, (name, context, capabilities) = calls
-    assert (code, name, context) == ("VALIDATION_FAILED", "go", {"n": 1})
+    assert code == "VALIDATION_FAILED"
+    assert name == "go"
+    assert context == {"n": 1}
     assert BASIC in capabilities["v0.9"]["supportedCatalogIds"]
 
 

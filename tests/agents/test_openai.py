@@ -38,9 +38,9 @@ def test_the_prompt_comes_from_the_catalog_and_the_surface_paints_as_it_streams(
     session = chat([*answer[:-6], look, *answer[-6:]], instructions="Be brief.")
     assert session.say("hi").transcript[2].startswith("firstsecond")
     system = agent.bodies[0]["messages"][0]["content"]
-    assert [words in system for words in ("Be brief.", "DateTimeInput", "reach you: book")] == [
-        True
-    ] * 3
+    assert "Be brief." in system
+    assert "DateTimeInput" in system
+    assert "reach you: book" in system
     assert agent.headers[0]["authorization"] == "Bearer none"
 
 
@@ -65,7 +65,8 @@ def test_a_wrong_answer_goes_back_with_its_errors(chat, agent, wrong, told):
 
 def test_a_model_that_stays_wrong_is_asked_only_twice_more(chat, agent):
     page = chat(tokens(written(component("a", "Txet")))).say("hi")
-    assert (len(agent.bodies), page.transcript[-1]) == (3, "Part of the answer could not be shown.")
+    assert len(agent.bodies) == 3
+    assert page.transcript[-1] == "Part of the answer could not be shown."
 
 
 def test_an_overloaded_model_is_tried_again(chat):
@@ -75,10 +76,8 @@ def test_an_overloaded_model_is_tried_again(chat):
 def test_a_refused_key_stays_out_of_the_log_and_the_api(chat, server, caplog):
     refusal = JSONResponse({"error": {"message": "Incorrect key sk-abcdef123"}}, 401)
     page = chat(refusal, apiKey="sk-abcdef123").say("hi")
-    assert ("failed" in page.transcript[-1], "Incorrect key [hidden]" in caplog.text) == (
-        True,
-        True,
-    )
+    assert "failed" in page.transcript[-1]
+    assert "Incorrect key [hidden]" in caplog.text
     names = server.admin.get("/api/tenants").json()["tenants"]
     assert all("sk-abc" not in server.admin.get(f"/api/tenants/{name}").text for name in names)
 
@@ -87,10 +86,20 @@ def test_a_refused_key_stays_out_of_the_log_and_the_api(chat, server, caplog):
 def test_an_answer_that_is_cut_short_is_a_failure_that_the_next_turn_remembers(chat, agent, finish):
     session = chat(tokens("You owe 1", finish), tokens("00."))
     _, shown, status = session.say("hi").transcript
-    assert (shown, "failed before it finished" in status) == ("You owe 1", True)
+    assert shown == "You owe 1"
+    assert "failed before it finished" in status
     session.say("Go on")
     sent = agent.bodies[-1]["messages"][1:]
     assert [one["content"] for one in sent] == ["hi", "You owe 1", "Go on"]
+
+
+def test_a_model_is_sent_only_the_last_sixty_messages_of_earlier_turns(chat, agent):
+    session = chat(tokens("Yes."))
+    for number in range(32):
+        session.say(str(number))
+    _system, *earlier, latest = agent.bodies[-1]["messages"]
+    assert [one["content"] for one in earlier[::2]] == [str(number) for number in range(1, 31)]
+    assert latest["content"] == "31"
 
 
 def test_the_urls_query_goes_with_each_call(chat, agent):

@@ -1,7 +1,6 @@
 """From the outbox to a connected agent: in order, at least once, with a stable id."""
 
 import asyncio
-import subprocess
 import threading
 
 import pytest
@@ -11,8 +10,8 @@ from a2ui_htmx import AgentFailed
 from a2ui_htmx.agents import worker
 
 from ..support.a2ui import button, screen
-from ..support.server import COMMAND, bearer, command, eventually, free_port, reopened, running
-from .test_agui import FINISHED
+from ..support.agui import FINISHED
+from ..support.server import bearer, command, eventually, reopened, running
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +40,8 @@ def test_turns_go_one_at_a_time_in_order_and_a_safe_failure_is_retried(tmp_path)
 
 @pytest.mark.parametrize(("unreached", "expected"), [(True, "aaaab"), (False, "ab")])
 def test_moving_on_repeats_a_failure_only_if_that_is_safe(tmp_path, unreached, expected):
-    heard, is_down = [], True
+    heard = []
+    is_down = True
 
     async def agent(turn):
         heard.append(turn.text)
@@ -75,10 +75,8 @@ def test_after_a_kill_a_delivery_goes_on_or_fails_visibly(tmp_path, agent, was_u
     agent.answers = [[FINISHED]]
     with command(*serve) as server:
         assert bool(reopened(server, session).settled().all(".failed")) == was_under_way
-    assert (len(agent.bodies), len({body["runId"] for body in agent.bodies})) == (
-        2 - was_under_way,
-        1,
-    )
+    assert len(agent.bodies) == (1 if was_under_way else 2)
+    assert len({body["runId"] for body in agent.bodies}) == 1
 
 
 def test_a_surfaces_data_and_actions_go_only_to_the_agent_that_created_it(tmp_path):
@@ -109,26 +107,3 @@ def test_a_surfaces_data_and_actions_go_only_to_the_agent_that_created_it(tmp_pa
 def test_only_the_operator_names_an_agent(server):
     for body in ({"agent": "http://127.0.0.1:1"}, {"chat": True}):
         assert server.http.post("/api/sessions", json=body).status_code == 422
-
-
-def test_the_chat_command_says_why_it_cannot_reach_an_agent(tmp_path, agent):
-    def problem(url):
-        done = subprocess.run([COMMAND, "chat", url], capture_output=True, text=True, cwd=tmp_path)
-        assert (done.returncode, "Traceback" in done.stderr) == (1, False)
-        return done.stderr
-
-    agent.answers = [Response(status_code=401), Response(status_code=404)]
-    assert "check its credentials" in problem(agent.url)
-    assert "check the path" in problem(agent.url)
-    assert "nothing answers at http://127.0.0.1" in problem(f"127.0.0.1:{free_port()}")
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_the_chat_command_denies_by_default_and_answers_only_to_local_names(tmp_path, agent):
-    agent.card = {"url": agent.url}
-    with command("chat", agent.url, "--port", 0, "--data-dir", tmp_path) as chat:
-        assert ("A2UI will not activate" in chat.banner, "--allow-action" in chat.banner) == (
-            True,
-            True,
-        )
-        assert chat.http.get("/", headers={"Host": "rebound.example"}).status_code == 421

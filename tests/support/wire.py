@@ -12,11 +12,15 @@ from .server import serving
 
 class Wire:
     def __init__(self):
-        self.answers, self.bodies, self.headers, self.card = [], [], [], None
-        self.urls, self.card_refusals = [], []
+        self.answers = []
+        """One for each POST, in order. The last is repeated."""
+        self.card = None
+        self.card_refusals = []
+        """Statuses with which to answer the first requests for the card."""
+        self.urls, self.headers, self.bodies = [], [], []
 
     async def _answer(self, request):
-        """A list is a stream of events, in which a function is called instead of sent."""
+        """Send the next answer: a `Response`, a JSON document, or a list as a stream of events."""
         if request.method == "GET":
             if self.card_refusals:
                 return Response(status_code=self.card_refusals.pop(0))
@@ -28,18 +32,21 @@ class Wire:
         answer = self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]
         if not isinstance(answer, list):
             return answer if isinstance(answer, Response) else JSONResponse(answer)
-        events = (
-            (one() and ": \n\n") or "" if callable(one) else f"data: {json.dumps(one)}\n\n"
-            for one in answer
-        )
-        return StreamingResponse(events, media_type="text/event-stream")
+        return StreamingResponse(map(_event, answer), media_type="text/event-stream")
+
+
+def _event(item):
+    """A function among the events is called at that point of the stream, and sends nothing."""
+    if callable(item):
+        item()
+        return ""
+    return f"data: {json.dumps(item)}\n\n"
 
 
 @contextmanager
 def wire():
     agent = Wire()
-    with serving(
-        Starlette(routes=[Route("/{path:path}", agent._answer, methods=["GET", "POST"])])
-    ) as url:
+    route = Route("/{path:path}", agent._answer, methods=["GET", "POST"])
+    with serving(Starlette(routes=[route])) as url:
         agent.url = url
         yield agent

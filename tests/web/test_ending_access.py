@@ -15,8 +15,8 @@ from websockets.sync.client import connect
 from a2ui_htmx import Settings, mount
 from a2ui_htmx.exceptions import StoreUnavailable
 
-from ..agents.test_agui import AS_RESULT, FINISHED
 from ..support.a2ui import bind, button, component, data, screen, text
+from ..support.agui import AS_RESULT, FINISHED
 from ..support.local import Page
 from ..support.server import ADMIN_KEY, API_KEY, bearer, command, eventually, serving, visit_chat
 
