@@ -222,7 +222,7 @@ def test_a_surface_mixes_catalogs_and_comes_back_from_the_store(tmp_path):
         assert problems(session.report["errors"])[0][0] == "/components/2/@catalogId"
     with running(tmp_path) as server:
         page = reopened(server, session).page()
-    assert (page.one("[data-kit=data] .a2-badge").text(), ".a2-badge{" in page.html) == (
+    assert (page.one("[data-catalog=data] .a2-badge").text(), ".a2-badge{" in page.html) == (
         "New",
         True,
     )

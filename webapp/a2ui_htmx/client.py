@@ -49,7 +49,7 @@ class Event(Struct):
 
 
 class Client:
-    """`key` is a tenant's API key, or for the calls on one session, that session's agent token."""
+    """A client for one server. `key` is an API key or, for one session, its agent token."""
 
     def __init__(self, url: str, key: str) -> None:
         headers = {"Authorization": f"Bearer {key}"}
@@ -75,7 +75,7 @@ class Client:
         return (await self._call("GET", path, dict[str, list[Event]]))["events"]
 
     async def follow(self, session_id: str, after: int = 0) -> AsyncIterator[Event]:
-        """Events as they happen. If it ends, call it again with the last id to miss none."""
+        """Yield events as they happen. If it ends, call it again with the last id to miss none."""
         path, headers = (
             f"/sessions/{session_id}/events?after={after}",
             {"Accept": "text/event-stream"},
@@ -110,7 +110,7 @@ class Client:
         await _raise_for(await self._http.delete(f"/sessions/{session_id}"))
 
     async def upload_catalog(self, upload: Json) -> str:
-        """Returns the catalog's id."""
+        """Add or replace a catalog, and return its id."""
         return str((await self._call("POST", "/catalogs", dict[str, Any], upload))["catalogId"])
 
     async def audit(self, after: int = 0) -> list[Json]:

@@ -6,7 +6,7 @@ class SetupError(Exception):
 
 
 class BadSettings(Exception):
-    """The text names each setting that is wrong."""
+    """Settings or a request's body are not valid. The text names each one that is wrong."""
 
 
 class NotFound(Exception):
@@ -42,7 +42,7 @@ class StoreUnavailable(Exception):
 
 
 class AgentFailed(Exception):
-    """The text is for the operator's log; the viewer is told only which kind of failure it was."""
+    """An agent's turn failed. The text is for the log; the viewer sees only a general notice."""
 
     def __init__(self, problem: str, *, unreached: bool = False) -> None:
         super().__init__(problem)

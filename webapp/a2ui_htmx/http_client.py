@@ -4,5 +4,5 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 
 def no_cookies() -> CookieJar:
-    """For a client that many sessions share, so that none is taken for another."""
+    """A jar that keeps no cookies, so that sessions which share a client are not mixed up."""
     return CookieJar(DefaultCookiePolicy(allowed_domains=[]))

@@ -26,11 +26,11 @@ class MemoryBudget:
         self._in_transfer: Counter[tuple[str, str]] = Counter()
 
     def for_work(self, tenant: str, session_id: str) -> "Reservation":
-        """For a session while it is being loaded or changed."""
+        """Start a reservation for a session that is being loaded or changed."""
         return Reservation(self, (tenant, session_id), is_transfer=False)
 
     def for_transfer(self, tenant: str, session_id: str = "") -> "Reservation":
-        """For a body on its way in or out, which a slow peer may leave here for a while."""
+        """Start a reservation for a body, which a slow peer may leave here for a while."""
         return Reservation(self, (tenant, session_id), is_transfer=True)
 
     def trim(self) -> None:
@@ -49,7 +49,7 @@ class MemoryBudget:
         self.trim()
 
     def _has_room(self, reservation: "Reservation", more: int) -> bool:
-        """What a session's own limits allow is never refused on a worker that does nothing else."""
+        """Whether a reservation may grow. On a worker that does nothing else, it always may."""
         owner, transfers = reservation.owner, self._in_transfer[reservation.owner]
         has_company = reservation.is_transfer and transfers > reservation.size
         if has_company and transfers + more > self._limit * _TRANSFER_SHARE:
@@ -70,7 +70,7 @@ class Reservation:
     size: int = 0
 
     def resize(self, size: int) -> None:
-        """Raises `TooMany`."""
+        """Reserve this many bytes in all, or raise `TooMany`."""
         size = size if size > _TOO_SMALL_TO_COUNT else 0
         if size != self.size:
             self._budget._change(self, size - self.size)

@@ -1,4 +1,4 @@
-"""What Prometheus is told. No label names a tenant, a session or anything from a message."""
+"""Prometheus metrics. No label names a tenant, a session or anything from a message."""
 
 import os
 
@@ -31,7 +31,7 @@ STREAMS = Gauge("a2ui_streams", "Open streams", multiprocess_mode="livesum", reg
 
 
 def exposition() -> bytes:
-    """With several workers, the sum of them all."""
+    """The metrics as text. With several workers, it is the sum of them all."""
     if SHARED_FOLDER not in os.environ:
         return generate_latest(_registry)
     multiprocess.MultiProcessCollector(everyone := CollectorRegistry())  # type: ignore[no-untyped-call]

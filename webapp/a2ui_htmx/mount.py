@@ -68,7 +68,7 @@ def mount(
 
 
 def _claim_store(app: FastAPI, settings: Settings) -> None:
-    """Two mounts on one store would open each other's sessions, around each other's login."""
+    """Refuse a second mount on one store, which would get around the first one's login."""
     claimed = app.state.a2ui_stores = getattr(app.state, "a2ui_stores", set())
     store = settings.store or settings.data_dir.resolve()
     if store in claimed:

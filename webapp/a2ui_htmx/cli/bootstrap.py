@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 def read_settings(options: Mapping[str, Any]) -> Settings:
-    """Options that were given win over the environment."""
+    """Read the settings. Options that were given win over the environment."""
     try:
         return Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
@@ -62,7 +62,7 @@ def with_tenants(settings: Settings, work: Callable[[TenantRepository], Awaitabl
 
 
 def read_tenant(settings: Settings, name: str) -> Tenant:
-    """From the operator's folders if they are given, else from the data. It changes neither."""
+    """Read a tenant from the operator's folders if given, else from the store, changing neither."""
     if not settings.tenants and (settings.store or (settings.data_dir / DATABASE).exists()):
         return with_tenants(settings, lambda tenants: tenants.get(name))
 

@@ -1,4 +1,4 @@
-"""`chat`."""
+"""The `chat` command: a chat page for the agent at a URL."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ def _headers(_: click.Context, __: click.Parameter, lines: tuple[str, ...]) -> d
 
 
 def _tenant_name(agent: "AgentSettings", transport: str | None) -> str:
-    """One to an agent, since chats share a data directory and a session goes to its tenant's agent.
+    """Name a tenant for this agent, since several chats may share a data directory.
 
     A header may choose the agent too. Credentials are left out, so a chat outlives its key.
     """

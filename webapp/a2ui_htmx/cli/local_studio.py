@@ -1,4 +1,4 @@
-"""The studio by itself, beside whatever else uses the same store. It follows the folders."""
+"""The `studio` command's application. It reloads tenants' folders as they are edited."""
 
 import asyncio
 import logging

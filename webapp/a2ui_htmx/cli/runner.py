@@ -58,7 +58,7 @@ def run(
 
 def run_workers(settings: Settings) -> None:
     async def set_up(app: FastAPI) -> None:
-        """Keys are made, and folders loaded, once."""
+        """Make the first keys and load the folders once, and not in each worker."""
         async with app.state.prepared():
             pass
 
@@ -97,7 +97,7 @@ def _prepare_process(settings: Settings) -> None:
 
 
 def _under_prefix(app: FastAPI, settings: Settings) -> FastAPI:
-    """So that a proxy may pass the public URL's path on, or strip it."""
+    """Serve under the public URL's path too, so that a proxy may pass it on or strip it."""
     if settings.public_url:
         app.root_path = (settings.public_url.path or "").rstrip("/")
     return app

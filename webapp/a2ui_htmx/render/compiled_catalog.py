@@ -84,7 +84,7 @@ def compile_catalog(source: CatalogSource, version: str) -> CompiledCatalog:
         catalog = build_on(own, base.catalog, extends=extends, drop=source.drop, redrawn=redrawn)
     with _errors_in(source, "compositions.json", "compositions"):
         catalog = compose(catalog, base.catalog, source.compositions)
-    scope = f'[data-kit~="{version}"]'
+    scope = f'[data-catalog~="{version}"]'
     with _errors_in(source, "folder.json: theme", "theme"):
         css = f":root,:where({scope}){{{declarations(source.theme)}}}" if source.theme else ""
     with _errors_in(source, "style.css", "css"):

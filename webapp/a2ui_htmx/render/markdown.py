@@ -138,7 +138,7 @@ class _Renderer(RendererHTML):
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Every link is parsed, so that the URL policy sees it and its label still shows."""
+        """Accept every link here, so that the URL policy sees it and its label still shows."""
         return True
 
 

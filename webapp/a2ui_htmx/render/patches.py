@@ -145,7 +145,7 @@ def _can_splice_all(old: Fragment, new: Fragment) -> bool:
 
 
 def _can_splice(before: Slot, after: Slot) -> bool:
-    """Children can be added and removed around some that stay, if those keep their order."""
+    """Whether it is enough to add and remove children around some that keep their order."""
     if isinstance(before, RowIds) and isinstance(after, RowIds):
         return before.prefix == after.prefix and min(before.count, after.count) > 0
     before, after = _without_same_start(before, after)
@@ -163,7 +163,7 @@ def _without_same_start(before: Slot, after: Slot) -> tuple[Slot, Slot]:
 
 
 def _break_lines(html: bytes) -> bytes:
-    """The browser's SSE reader rescans an unfinished line for each chunk, so keep lines short."""
+    """Break long lines, since the browser's SSE reader rescans an unfinished one for each chunk."""
     lines, start, view = [], 0, memoryview(html)
     # Quotes in text are escaped, so ` id="` is always inside a tag, where a break is harmless.
     while (end := html.find(b' id="', start + _LINE_LENGTH)) != -1:

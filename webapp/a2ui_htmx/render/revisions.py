@@ -25,7 +25,7 @@ class RevisionHistory:
         self.weight = 0
 
     def add(self, replaced: dict[str, Fragment], *, is_exact: bool) -> None:
-        """Record a revision, by the shells that it replaced."""
+        """Record a revision, by the fragments that it replaced."""
         self._steps.append(_Step({}, is_exact))
         self.amend(replaced)
 
@@ -46,7 +46,7 @@ class RevisionHistory:
         return behind == 0 or (0 < behind <= len(self._steps) and self._steps[-behind].is_exact)
 
     def seen(self, behind: int) -> dict[str, Fragment]:
-        """The shells that such a page has, of those that may differ from today's."""
+        """The fragments that such a page has, of those that may differ from today's."""
         seen: dict[str, Fragment] = {}
         for age in range(1, behind + 1):
             seen.update(self._steps[-age].replaced)

@@ -211,7 +211,7 @@ class Ui(PartialContext):
         attributes = ""
         mixed_in = self.evaluation.surface.catalog_versions.values()
         if versions := sorted({self.compiled.version, *mixed_in} - {BASIC}):
-            attributes += f' data-kit="{" ".join(versions)}"'
+            attributes += f' data-catalog="{" ".join(versions)}"'
             self.styles += [self._shared.catalogs[version].css for version in versions]
         if isinstance(color, str) and HEX_COLOR.fullmatch(color):
             accent = f'data-accent="{color[1:].lower()}"'

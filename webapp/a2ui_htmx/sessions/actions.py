@@ -1,4 +1,4 @@
-"""What a viewer posts: edits to fields, and at most one press.
+"""Takes a viewer's post: edits to fields, and at most one press or chat command.
 
 The browser only names controls. Paths, checks and context all come from the server's own state.
 """
@@ -46,7 +46,7 @@ class Post:
     """By surface id, the results of the patterns that an earlier step of this post asked for."""
 
     def continued(self, matches: dict[str, dict[str, Match]] | None = None) -> "Post":
-        """Its press, to be tried again now that its edits are made."""
+        """A post of the same press without the edits, to try it again once those are made."""
         return Post(press=self.press, token=self.token, user=self.user, matches=matches or {})
 
 

@@ -1,4 +1,4 @@
-"""Which sessions this worker has in memory."""
+"""The sessions that this worker has in memory, and their eviction."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ _IDLE_SESSIONS_KEPT = 1000
 
 @dataclass(slots=True)
 class CacheEntry:
-    """A session's place in this worker. It outlives a copy of the session that had to go."""
+    """A session's lock and listeners in this worker, which outlive an evicted copy of it."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     moved: asyncio.Event = field(default_factory=asyncio.Event)
@@ -40,13 +40,13 @@ class SessionCache(dict[str, CacheEntry]):
         self._idle: OrderedDict[str, float] = OrderedDict()
         """Since when, oldest first."""
         self._loaded: dict[str, OrderedDict[str, None]] = {}
-        """For each tenant, the seats that have a session, least recently changed first."""
+        """For each tenant, the entries that have a session, least recently changed first."""
         self._weights: Counter[str] = Counter()
         self.weight = 0
 
     @contextmanager
     def hold(self, session_id: str) -> Iterator[CacheEntry]:
-        """While it is held, the seat stays. Its session may be evicted unless it is locked."""
+        """Keep an entry meanwhile. Its session may still be evicted unless it is locked."""
         cached = self.get(session_id) or self.setdefault(session_id, CacheEntry())
         self._idle.pop(session_id, None)
         cached.users += 1
@@ -65,7 +65,7 @@ class SessionCache(dict[str, CacheEntry]):
         self.weight += cached.weight
 
     def take(self, cached: CacheEntry) -> None:
-        """Take its session out of the cache, if it has one."""
+        """Take an entry's session out of the cache, if it has one."""
         if (session := cached.session) is None:
             return
         tenant = session.config.tenant

@@ -13,7 +13,7 @@ _LIGHTEST_COMPACTED = 256 * 1024
 
 
 class Tally(Struct):
-    """Weights. Part of the stored format."""
+    """The weight of one kind of stored change. It is part of the stored format."""
 
     earlier: int = 0
     """Of the last snapshot, and of the journal before it, which the store keeps for one more."""

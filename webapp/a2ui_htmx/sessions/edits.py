@@ -1,4 +1,4 @@
-"""A viewer's edits: finding the fields that a post names, and making drafts of its texts."""
+"""Finds the fields that a viewer's post names, and makes drafts of what was entered."""
 
 from collections.abc import Iterable
 

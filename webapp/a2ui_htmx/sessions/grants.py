@@ -18,7 +18,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 @dataclass(frozen=True, slots=True)
 class ChatGrants:
-    """What an application that is one chat now grants the sessions that it opens."""
+    """The grants of a `mount` or of the `chat` command as they are today."""
 
     tenant: str
     actions: tuple[str, ...] | None = None
@@ -26,7 +26,7 @@ class ChatGrants:
 
 
 def config_in_force(config: SessionConfig, chat: ChatGrants | None) -> SessionConfig:
-    """The config, less what has since been taken out of the chat's grants."""
+    """A session's configuration, less what has since been taken out of the chat's grants."""
     if chat is None or config.by_host or not config.connected or config.tenant != chat.tenant:
         return config
     if (config.actions, config.media_hosts) == (chat.actions, chat.media_hosts):
@@ -45,7 +45,7 @@ def media_grant(opened: SessionConfig, in_force: SessionConfig, tenant: Tenant) 
 
 
 def granted_actions(config: SessionConfig, tenant: TenantSettings) -> Sequence[str]:
-    """The session's own globs; without any, what the tenant's rules name."""
+    """The globs of the granted actions: the session's own, or else the tenant's rules'."""
     if config.actions is not None:
         return config.actions
     return [rule.name for rule in tenant.actions if not rule.deny]

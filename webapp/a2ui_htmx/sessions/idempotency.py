@@ -31,7 +31,7 @@ class Progress:
 def receive_once(
     session: Session, envelopes: Sequence[Json | Diagnostic], progress: Progress
 ) -> tuple[Report, Progress] | KeyReused | TooMany:
-    """The report includes what an earlier attempt was told, once this one has caught up with it.
+    """Apply the messages that no earlier attempt applied, and report on those too.
 
     A refusal is returned, since an exception would cost the worker its copy of the session.
     """

@@ -1,4 +1,4 @@
-"""What an agent sends: each message is applied or refused by itself, and answered."""
+"""Takes an agent's messages: each is applied or rejected by itself, and reported on."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -66,7 +66,7 @@ def receive(
     connected: bool = False,
     quiet: bool = False,
 ) -> Report:
-    """A `Diagnostic` among the envelopes stands for text that could not be read.
+    """Apply messages one by one. A `Diagnostic` among them stands for text that was not JSON.
 
     They are from the `connected` agent, or one that calls the API. `quiet` adds no event.
     """
@@ -172,7 +172,7 @@ class LocatedDiagnostic(Struct, frozen=True):
     line: int
     severity: Literal["error", "warning"]
     pointer: str
-    """Into the message; empty where the fault is not in one place."""
+    """Into the message; empty where the problem is not in one place."""
     code: str
     message: str
 
@@ -180,7 +180,10 @@ class LocatedDiagnostic(Struct, frozen=True):
 def apply_document(
     session: Session, document: Document, entries: Sequence[Entry], *, is_whole: bool = True
 ) -> list[LocatedDiagnostic]:
-    """In a stream that `is_whole`, a component that never comes is a fault too."""
+    """Apply a file's messages, and give each diagnostic its line.
+
+    If the file `is_whole`, a component that is needed and never comes is reported too.
+    """
     diagnostics: list[LocatedDiagnostic] = []
     last_built: dict[str, Entry] = {}
     for entry in entries:

@@ -1,4 +1,4 @@
-"""What a worker does in the background: hear of others' commits, and clear out what is idle."""
+"""A worker's background tasks: following other workers' commits, and expiring sessions."""
 
 import asyncio
 import logging

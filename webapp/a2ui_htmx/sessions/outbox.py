@@ -1,4 +1,4 @@
-"""Adding to a session's events, audit trail and trace, each within its limit."""
+"""Adds to a session's events, audit trail and trace, each within its limit."""
 
 from datetime import UTC, datetime
 
@@ -17,7 +17,7 @@ _ENVELOPE_BYTES = 4096
 
 
 def require_room(session: Session, size: int = 0) -> None:
-    """Raises `LimitPassed` unless an event with `size` bytes of content can be stored."""
+    """Raise `LimitPassed` unless an event with `size` bytes of content can be stored."""
     session.storage.require()
     limits = session.config.limits
     if session.events_bytes + size + _ENVELOPE_BYTES > limits.events_bytes:

@@ -1,4 +1,4 @@
-"""What a viewer sends to the agent: the one way by which a draft reaches it."""
+"""Builds what a press or a chat message sends: the one way by which a draft reaches the agent."""
 
 import secrets
 from dataclasses import dataclass

@@ -82,7 +82,7 @@ class Policy:
         await self._webhooks.aclose()
 
     async def _ask_host(self, check: HostCheck, request: ActionRequest) -> bool:
-        """A plain function may block on its database."""
+        """Call the host's check in a thread, since a plain function may block on its database."""
         verdict = await self._scheduler.run_blocking(
             request.tenant, "authorize", partial(check, request)
         )

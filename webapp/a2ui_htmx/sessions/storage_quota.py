@@ -35,12 +35,12 @@ class StorageRoom:
         return self.usage.drafts >= self.quota
 
     def require(self) -> None:
-        """Raises `QuotaReached` unless more may be sent, by an agent or to one."""
+        """Raise `QuotaReached` unless more may be sent, by an agent or to one."""
         if self.is_full:
             raise self._reached()
 
     def require_small(self, size: int) -> None:
-        """Past the quota, a session may still have drafts that are too small to count."""
+        """Raise `QuotaReached` unless a session's drafts are too small to count."""
         if size >= _STEP_BYTES:
             raise self._reached()
 
@@ -58,7 +58,7 @@ class StorageQuota:
         self._usage: dict[str, tuple[float, Usage]] = {}
 
     async def room_of(self, tenant: Tenant) -> StorageRoom:
-        """What other workers store shows here within a second."""
+        """How a tenant stands with its quota. What other workers store shows within a second."""
         read_at, usage = self._usage.get(tenant.name, (0, None))
         if usage is None or time.monotonic() - read_at > _FRESH_SECONDS:
             usage = await self._store.usage(tenant.name)

@@ -1,4 +1,4 @@
-"""What is read from a session as it happens: patches for pages, and events for agents."""
+"""Streams from a session: patches for pages, and events for agents."""
 
 import asyncio
 import time
@@ -34,7 +34,7 @@ _QUICK_BYTES = 256 * 1024
 
 
 class _StoredEvent(Struct):
-    """The large parts stay JSON, which takes far less memory."""
+    """An event whose large parts stay JSON, which takes far less memory."""
 
     message: Raw
     metadata: Raw
@@ -60,7 +60,7 @@ class Streams:
         self._updates: WeakValueDictionary[tuple[str, int, int], _Update] = WeakValueDictionary()
 
     async def allow_stream(self, session_id: str) -> None:
-        """Raises `TooMany`. Ask before the answer starts, while it can still be a refusal."""
+        """Raise `TooMany` if the session has no room for a stream. Call it before answering."""
         with self._repository.cache.hold(session_id) as cached:
             config = await self._repository.config(session_id)
             _allow_one_more(cached, config.limits)
@@ -83,7 +83,7 @@ class Streams:
                     await _until(moved, left)
 
     async def events(self, session_id: str, after: int, as_host: bool) -> list[dict[str, Json]]:
-        """An agent that calls the API does not see what is meant for the connected one."""
+        """A page of events. Only the host sees those that are for the connected agent."""
         events, _ = await self._page(session_id, after, as_host, PAGE_BYTES)
         return events
 

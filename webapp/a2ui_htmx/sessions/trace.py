@@ -76,7 +76,7 @@ def obscured_in(tree: Tree) -> Obscured:
 
 
 def any_row(path: Path) -> Path:
-    """Rows move, so what is obscured in one row of an array is masked in all."""
+    """The path with each index as a wildcard. Rows move, so what one hides is masked in all."""
     return tuple(key if array_index(key) is None else ANY_INDEX for key in path)
 
 

@@ -23,7 +23,7 @@ class File:
 
 
 class FileRefused(Exception):
-    """Takes the key of the string that tells the viewer why."""
+    """A file is not accepted. The text is the key of the string that tells the viewer why."""
 
 
 async def keep_file(

@@ -31,7 +31,7 @@ def refuse_other_sites(request: Request) -> None:
 
 
 async def sign_in(request: Request, key: str, response: Response) -> bool:
-    """The cookie holds the key, sealed, so that revoking the key ends the visit."""
+    """Set the cookie if the key is valid. It holds the key, encrypted, so revoking that ends it."""
     if await tenant_with_key(request, key) is None:
         return False
     encrypted = services_of(request).storage.cipher.encrypt(key.encode(), _COOKIE)

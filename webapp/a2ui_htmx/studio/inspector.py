@@ -26,7 +26,7 @@ async def inspected(request: Request, visit: Visit, session_id: str) -> Inspecti
 async def show_session(
     request: Request, visit: Visitor, session: str = "", seen: int = -1
 ) -> Response:
-    """An open page asks again each second, with the revision that it has `seen`."""
+    """Show a session or the list. An open page polls with the revision that it has `seen`."""
     sessions, name = services_of(request).sessions, visit.tenant.name
     if not session or await sessions.owner(session) != name:
         recent = (await sessions.sessions_of(name))[::-1][:_MOST_LISTED]

@@ -15,7 +15,7 @@ class Preview:
 
 
 async def preview_for(services: Services, tenant: Tenant, language: str, earlier: str) -> Preview:
-    """The earlier one if it will do. Any other kind of session is left alone."""
+    """Reuse the `earlier` preview session if it fits, or else open one in its place."""
     config = services.new_config(
         tenant, actions=("*",), media_hosts=(ANY_PUBLIC_HOST,), locale=language, is_preview=True
     )

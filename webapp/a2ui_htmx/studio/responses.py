@@ -25,7 +25,7 @@ _MOST_LINES = 10_000
 
 
 def pretty(value: Json, indent: str = "") -> str:
-    """What fits on a line stays on one."""
+    """Indent JSON, but leave on one line whatever fits on one."""
     checkpoint()
     flat, inner = json.dumps(value, ensure_ascii=False), f"{indent}  "
     if len(indent) + len(flat) <= _WIDTH or not isinstance(value, list | dict):

@@ -75,7 +75,7 @@ async def export(request: Request, visit: Visitor, posted: Posted) -> Response:
 
 @router.get("/{view}")
 async def open_view(request: Request, view: View, visit: Visitor, session: str = "") -> Response:
-    """With a `session`, it starts from that one's messages."""
+    """Show Compose, Gallery or Replay. With a `session`, it starts from that one's messages."""
     stream = (await inspected(request, visit, session)).stream if session else None
     run = partial(services_of(request).storage.scheduler.run, visit.tenant.name)
     source = None if stream is None else await run(partial(as_source, stream))

@@ -1,1 +1,1 @@
-"""HTTP: thin routes, credentials and headers."""
+"""HTTP: routes, authentication, middleware and responses."""

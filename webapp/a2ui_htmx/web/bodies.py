@@ -39,7 +39,7 @@ class Body:
         """Seconds and bytes, since it last counted as making progress."""
 
     async def next_chunk(self, held: int, seconds: float | None = None) -> bytes:
-        """Empty at the end.
+        """Read the next piece, which is empty at the end.
 
         Within each `stall_seconds` of waiting, it must bring a share of the `held` bytes that wait
         for it here; else a byte now and then would keep their memory for ever. `seconds` allows one
@@ -59,14 +59,14 @@ class Body:
         return chunk
 
     async def head(self, length: int) -> bytes:
-        """Its first bytes, which stay a part of the `whole`."""
+        """Read its first bytes, which stay a part of the `whole`."""
         while len(self._read) < length and (chunk := await self.next_chunk(len(self._read))):
             self._read += chunk
         return bytes(self._read[:length])
 
     @asynccontextmanager
     async def whole(self, limit: int, limit_name: str = "") -> AsyncIterator[bytearray]:
-        """All of it, with its memory reserved meanwhile."""
+        """Read all of it, and keep its memory reserved meanwhile."""
         memory = services_of(self._request).sessions.memory
         declared = self._request.headers.get("content-length", "")
         with memory.for_transfer(*owner_of(self._request)) as reservation:
@@ -82,20 +82,20 @@ class Body:
 
 
 async def read_json(request: Request, model: type[M]) -> M:
-    """Whatever the content type, since `curl -d` sends the wrong one."""
+    """Read a JSON body, whatever its content type, since `curl -d` sends the wrong one."""
     async with Body(request).whole(_MOST_SETTINGS_BYTES) as text:
         parse = partial(model.read, bytes(text))
         return await run_parser(request, parse, is_large=len(text) > QUICK_BYTES)
 
 
 async def run_parser(request: Request, parse: Callable[[], T], *, is_large: bool) -> T:
-    """A large body is parsed off the event loop, in its tenant's turn."""
+    """Run `parse`: for a large body, off the event loop and in its tenant's turn."""
     scheduler = services_of(request).storage.scheduler
     return await scheduler.run_if_large(owner_of(request)[0], parse, is_large)
 
 
 def documented(model: type[Model]) -> dict[str, Any]:
-    """For a route's `openapi_extra`, since `read_json` is not a parameter that FastAPI sees."""
+    """A body's schema for `openapi_extra`, since FastAPI does not see `read_json`."""
     schema = model.model_json_schema()
     return {"requestBody": {"content": {"application/json": {"schema": _inline(schema, schema)}}}}
 
@@ -111,7 +111,7 @@ def _inline(part: Any, schema: dict[str, Any]) -> Any:
 
 
 class MessageBody:
-    """One body of messages. What it returns stays reserved until it is next called, or left."""
+    """Decodes a body of messages. Their memory stays reserved until the next call."""
 
     def __init__(self, connection: HTTPConnection, limits: Limits) -> None:
         services, owner = services_of(connection), owner_of(connection)

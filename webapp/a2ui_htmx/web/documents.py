@@ -31,7 +31,7 @@ def is_embedded(request: Request) -> bool:
 
 
 def browser_language(request: Request) -> str | None:
-    """Browsers list languages in order of preference, so the weights add nothing."""
+    """The first known language of `Accept-Language`, which browsers list best first."""
     entries = request.headers.get("accept-language", "").split(",")[:10]
     known = (known_language(entry.partition(";")[0].strip()[:35]) for entry in entries)
     return next(filter(None, known), None)

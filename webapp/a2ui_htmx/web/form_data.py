@@ -39,7 +39,7 @@ def is_multipart(request: Request) -> bool:
 
 
 async def read_pass(body: Body) -> str:
-    """A page's pass is its form's first field, so it can be checked before the rest is read."""
+    """Read only the form's first field, the page's pass, so that it is checked before the rest."""
     found = _PASS.search(await body.head(QUICK_BYTES))
     return found[1].decode() if found else ""
 
@@ -48,7 +48,7 @@ async def read_pass(body: Body) -> str:
 async def read_form(
     request: Request, body: Body, limits: Limits, file_bytes: int = 0
 ) -> AsyncIterator[tuple[Form, dict[str, File]]]:
-    """The texts by name, and the files by their field's digest. `file_bytes` is for all of them."""
+    """Read the texts by name, and the files by digest. `file_bytes` is for all files together."""
     names = "'form_bytes' and 'file_bytes'" if file_bytes else "'form_bytes'"
     async with body.whole(limits.form_bytes + file_bytes, names) as text:
         fields = _Fields(limits)
@@ -92,7 +92,7 @@ def _parse_urlencoded(body: bytearray, fields: _Fields) -> None:
 
 
 def _unquote(quoted: bytes) -> str:
-    """In pieces, since `urllib` makes an object of each escape."""
+    """Undo percent-encoding, in pieces, since `urllib` makes an object of each escape."""
     pieces = []
     for piece in _QUOTED_PIECE.finditer(quoted.replace(b"+", b" ")):
         checkpoint()

@@ -1,4 +1,4 @@
-"""Keeps slow and stalled clients from holding memory and sockets."""
+"""ASGI middleware: backpressure on slow clients, default security headers, and request timing."""
 
 import asyncio
 import time
@@ -130,7 +130,7 @@ class _Exchange:
             raise _Stalled from None
 
     async def _discard_body(self) -> None:
-        """Closing on a client that is still sending would reset it before it read the answer."""
+        """Read the body to its end. Closing on a client that still sends would reset it."""
         with suppress(TimeoutError):
             async with asyncio.timeout(self._seconds):
                 while not self._is_body_read:

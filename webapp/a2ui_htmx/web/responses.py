@@ -1,4 +1,4 @@
-"""JSON answers."""
+"""JSON responses, and compression. Streams go uncompressed, to keep an open page cheap."""
 
 import gzip
 import re
@@ -27,7 +27,7 @@ def encoding_for(request: Request) -> str | None:
 
 
 def compress(body: bytes, encoding: str | None, *, once: bool = False) -> bytes:
-    """What is compressed `once` and kept is worth the slowest setting."""
+    """Compress a body. One that is compressed `once` and kept gets the slowest setting."""
     if encoding == "br":
         return bytes(brotli.compress(body, quality=11 if once else 4))
     return gzip.compress(body, 9 if once else 4) if encoding else body

@@ -13,7 +13,7 @@ _RECONNECT_MILLISECONDS = 50
 
 
 def event(data: bytes, event_id: int) -> bytes:
-    """Encoded here, since `ServerSentEvent` takes text, and would copy a patch for each page."""
+    """Encode an event. `ServerSentEvent` takes text, and would copy a patch for each page."""
     lines = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\n", b"\ndata: ")
     return b"id: %d\ndata: %b\n\n" % (event_id, lines)
 
@@ -28,7 +28,7 @@ def reconnect_event(event_id: int) -> bytes:
 def event_stream(
     events: AsyncGenerator[bytes], *, visible_pings: bool = False
 ) -> EventSourceResponse:
-    """Comments never reach a page's script, so it needs `visible_pings` to notice a dead line."""
+    """Stream events. A page's script needs `visible_pings`, since it sees no comments."""
 
     async def until_gone() -> AsyncIterator[ServerSentEvent | bytes]:
         # The reader learns why when it reconnects.

@@ -48,14 +48,14 @@ class Tokens:
         return self._signer(purpose, session_id).sign(".".join(filter(None, parts))).decode()
 
     def read(self, token: str | None, purpose: Purpose, session_id: str) -> Claim | None:
-        """None unless the token is valid now."""
+        """What a token says, or None unless it is valid now."""
         if not (token and token.startswith(purpose) and len(token + session_id) < _LONGEST):
             return None
         claim = self._claim_of(token, purpose, session_id)
         return claim if claim and time.time() < claim.expiry else None
 
     def fingerprint(self, value: bytes) -> str:
-        """Stands for a value in a token, whose holder cannot check a guess against it."""
+        """A keyed hash of a value, to put in a token whose holder must not guess the value."""
         return hmac.digest(self._fingerprint_key, value, "sha256").hex()[:16]
 
     def _verify(self, token: str, purpose: Purpose, session_id: str) -> Claim | None:

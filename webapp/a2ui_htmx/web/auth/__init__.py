@@ -1,1 +1,1 @@
-"""Who is calling: API keys, signed tokens, logins and origins."""
+"""Who is calling: API keys, logins, invitations and origins."""

@@ -21,8 +21,10 @@ _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
 class _Bearer(SecurityBase):
-    """Hands a check the token. FastAPI's own scheme takes no WebSocket, and is one more
-    dependency to solve for each message."""
+    """A dependency that gives the bearer token to a check.
+
+    FastAPI's own scheme takes no WebSocket, and is one more dependency to solve for each message.
+    """
 
     model = HTTPBearer()
     scheme_name = "Bearer"

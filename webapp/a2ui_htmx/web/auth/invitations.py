@@ -1,4 +1,4 @@
-"""A link or pass from the chat's `/` may name a session that has not been opened yet."""
+"""Invitations: tokens from a chat's `/` for a session that is opened when they are first used."""
 
 from ...conversation.events import User
 from ...sessions.service import SessionConfig

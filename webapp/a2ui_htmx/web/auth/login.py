@@ -20,7 +20,7 @@ Viewer = Annotated[User | None, Depends(_nobody)]
 
 
 def use_login(app: FastAPI, login: Callable[..., Any]) -> None:
-    """`login` is a FastAPI dependency. It gives a `User`, an id, or None for a stranger."""
+    """Identify viewers by `login`, a dependency that gives a `User`, an id, or None."""
 
     async def signed_in(user: Annotated[Any, Depends(login)]) -> User:
         if not user:

@@ -1,4 +1,4 @@
-"""Security headers: the policy of a page, and safe defaults for every other answer."""
+"""Tells requests from other sites from those of this server's own pages."""
 
 from starlette.requests import Request
 
@@ -6,7 +6,7 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def is_cross_site(request: Request, own_origin: str) -> bool:
-    """By what the browser says of a post. Where it says nothing, the page's pass decides."""
+    """Whether the browser says that a post is from another site. If it is silent, no."""
     if (site := request.headers.get("sec-fetch-site")) is not None:
         return site != "same-origin"
     # With no referrer, a plain form post has the origin "null".

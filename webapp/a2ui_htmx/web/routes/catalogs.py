@@ -24,7 +24,7 @@ router = APIRouter(prefix="/api")
 
 
 class Upload(Model):
-    """Data only: there is no place here for a template or a script."""
+    """An uploaded catalog. It is data only, with no place for a template or a script."""
 
     catalog: dict[str, Any]
     compositions: dict[str, Any] = {}
@@ -63,7 +63,7 @@ async def tenant_prompt(request: Request, tenant: Host, catalog: str | None = No
 async def session_prompt(
     request: Request, session_id: str, catalog: str | None = None
 ) -> JsonResponse:
-    """Also tells the model which actions and media hosts the session was granted."""
+    """The prompt for a session, with the actions and media hosts that it was granted."""
     config, tenant = await services_of(request).sessions.config_and_tenant(session_id)
     media_hosts = [*config.media_hosts, *tenant.media_hosts]
     actions = granted_actions(config, tenant.settings)

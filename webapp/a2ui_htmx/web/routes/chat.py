@@ -1,4 +1,4 @@
-"""`/` for an application that is one chat: it finds the visitor's session, or invites them to one.
+"""The chat's `/`: it finds the visitor's session, or invites them to a new one.
 
 An invitation stores nothing. The session is opened when its page's script or a post asks for it.
 """

@@ -33,7 +33,7 @@ async def readiness(request: Request) -> dict[str, str]:
 
 @router.get("/metrics", response_class=Response, dependencies=OPERATOR_BEHIND_LOGIN)
 async def read_metrics() -> Response:
-    """For Prometheus."""
+    """The metrics, for Prometheus."""
     return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -45,7 +45,7 @@ async def openapi(request: Request, _: Viewer) -> JsonResponse:
 
 @router.get("/docs", include_in_schema=False)
 async def reference(request: Request, _: Viewer) -> Response:
-    """FastAPI's own pages load their scripts from another site; this one has none."""
+    """The API's reference. FastAPI's own pages would load scripts from another site."""
     css = built_in_css()
     template = templates().get_template("reference.html")
     html = template.render(

@@ -152,7 +152,7 @@ async def host_theme(request: Request, session_id: str, tokens: str) -> Response
 
 
 def _describe(outcome: Outcome) -> str:
-    """For the widget's events. It holds no value that the viewer entered."""
+    """An outcome as JSON, for the widget's events. It holds no value that the viewer entered."""
     return json.dumps({"name": (outcome.action or "")[:200], "code": outcome.notice})
 
 

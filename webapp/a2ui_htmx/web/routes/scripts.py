@@ -12,7 +12,7 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/embed.js")
 async def widget(request: Request) -> Response:
-    """Host pages name it by this one address, so it is cached only briefly."""
+    """The widget's script. Host pages name it by this one address, so it is cached only briefly."""
     response = await script(request, "", "embed.js")
     response.headers["Cache-Control"] = "public, max-age=600"
     response.headers["Access-Control-Allow-Origin"] = "*"

@@ -36,7 +36,7 @@ async def read_tenant(request: Request, name: str) -> JsonResponse:
 
 @router.delete("/{name}", status_code=204)
 async def delete_tenant(request: Request, name: str) -> None:
-    """Its sessions, catalogs and audit trail go with it."""
+    """Deletes the tenant with its sessions, catalogs and audit trail."""
     await services_of(request).sessions.delete_tenant(name)
 
 

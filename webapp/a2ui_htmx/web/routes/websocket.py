@@ -53,7 +53,7 @@ async def agent_socket(
         raise WebSocketDisconnect
 
     async def apply_frames() -> None:
-        """Frames that came during one commit share the next."""
+        """Apply frames in order. Those that came during one commit share the next."""
         while True:
             turns = [await waiting.get(), *(waiting.get_nowait() for _ in range(waiting.qsize()))]
             if not await caller.is_valid():
