@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from a2ui_htmx.protocol.diagnostics import Diagnostic
 from a2ui_htmx.protocol.limits import Limits
-from a2ui_htmx.protocol.reader import MessageReader
+from a2ui_htmx.protocol.readers import MessageReader
 from a2ui_htmx.render.urls import MediaHosts, UnsafeUrl, check_link, check_media
 
 from ..support.a2ui import (

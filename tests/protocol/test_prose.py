@@ -4,7 +4,7 @@ import random
 import pytest
 
 from a2ui_htmx.protocol.diagnostics import Diagnostic
-from a2ui_htmx.protocol.prose import Prose, Splitter
+from a2ui_htmx.protocol.readers import Prose, Splitter
 
 from ..support.a2ui import screen, text
 

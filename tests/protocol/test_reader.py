@@ -4,7 +4,7 @@ import pytest
 
 from a2ui_htmx.protocol.diagnostics import Diagnostic
 from a2ui_htmx.protocol.limits import Limits
-from a2ui_htmx.protocol.reader import MessageReader
+from a2ui_htmx.protocol.readers import Document, MessageReader, Splitter
 
 from ..support.a2ui import bind, screen, text
 
@@ -14,6 +14,10 @@ LINES = [json.dumps(message, ensure_ascii=False) for message in MESSAGES]
 FORMS = {
     "json lines": "\n".join(LINES),
     "crlf and blank lines": "\r\n\r\n".join(LINES) + "\r\n",
+    "carriage returns": "\r".join(LINES),
+    "fence": "```jsonl\n" + "\n".join(LINES) + "\n```\n",
+    "tags": f"<a2ui-json>{json.dumps(MESSAGES)}</a2ui-json>",
+    "commas": ",\n".join(LINES),
     "byte-order mark": "\ufeff" + "\n".join(LINES),
     "indented lines": "\n".join(f"  {line}" for line in LINES),
     "array": json.dumps(MESSAGES),
@@ -36,6 +40,41 @@ def read(body, chunk=10**9, **limits):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_messages_however_it_is_cut(form, chunk):
     assert read(FORMS[form], chunk) == MESSAGES
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_takes_every_form_that_a_body_does(form):
+    assert [entry.envelope for entry in Document(FORMS[form]).entries] == MESSAGES
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        ("1,}}", "no comma after the last item"),
+        ("'s'}}", "plain double quotes"),
+        ("None}}", "lower case"),
+        ('"a\nb"}}', "must end on the line"),
+        ("1}", "ends before the JSON does"),
+    ],
+)
+def test_broken_json_has_the_same_cause_wherever_it_is_read(broken, cause):
+    source = '{"deleteSurface": {"surfaceId": ' + broken
+    (in_body,), (in_answer,) = read(source), Splitter().feed(source, last=True)
+    for diagnostic in (in_body, in_answer, Document(source).entries[0].envelope):
+        assert cause in diagnostic.message
+
+
+@pytest.mark.parametrize("chunk", [1, 10**9])
+@pytest.mark.parametrize("gap", [" ", "\n"])
+def test_a_brace_too_many_does_not_turn_a_write_into_a_removal(gap, chunk):
+    (diagnostic,) = read('{"updateDataModel": {"path": "/a"}},' + gap + '"value": 1}}', chunk)
+    assert isinstance(diagnostic, Diagnostic)
+
+
+def test_a_broken_message_in_a_saved_answer_is_reported_and_its_prose_is_not():
+    document = Document(f"Here it is:\n```json\n{{version: 1}}\n{LINES[0]}\n```\n[1] A note")
+    assert [entry.line for entry in document.entries] == [3, 4]
+    assert document.messages == MESSAGES[:1]
 
 
 def test_a_line_is_read_as_soon_as_it_ends():

@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 
 from a2ui_htmx.agents import worker
 from a2ui_htmx.protocol.limits import Limits
-from a2ui_htmx.protocol.reader import MessageReader
+from a2ui_htmx.protocol.readers import MessageReader
 from a2ui_htmx.sessions.streams import PAGE_BYTES
 from a2ui_htmx.tenants import catalog_cleanup
 

@@ -85,7 +85,7 @@ def _load(
 ) -> tuple["Session", list["LocatedDiagnostic"], str]:
     """Apply a file to a new session. Returns that, its diagnostics and the tenant's CSS."""
     from ..offline import lone_session
-    from ..protocol.documents import Document
+    from ..protocol.readers import Document
     from ..render.urls import ANY_PUBLIC_HOST
     from ..sessions.ingest import apply_document
     from .bootstrap import read_settings, read_tenant

@@ -1,4 +1,4 @@
-"""Decodes JSON that an agent wrote."""
+"""Decodes JSON that an agent wrote, and explains why some cannot be."""
 
 import re
 
@@ -13,17 +13,41 @@ _STRING_OR_HUGE_INTEGER = re.compile(
     rb'(?s)"(?:[^"\\]++|\\.)*+"?|(?<![.0-9])(?P<integer>[0-9]{%d})' % len(_HUGE_INTEGER)
 )
 
+# By what stands where the decoder stopped.
+_CAUSES = {
+    r"/[/*]|#": "JSON has no comments",
+    r"['‘’“”]": 'JSON needs plain double quotes, as in "text"',
+    r"NaN|Infinity": "JSON has no NaN or Infinity",
+    r"True|False|None": "JSON writes true, false and null in lower case",
+    r"[\xa0\u200b]": "there is an invisible character here, which JSON does not take for a space",
+    r"\n": "a string must end on the line where it starts",
+}
+
 
 def decode(text: bytes | bytearray) -> Json:
-    """Raises `msgspec.DecodeError` and `RecursionError`."""
+    """Decode JSON in linear time. Raises `msgspec.DecodeError` and `RecursionError`."""
     if _has_huge_integer(text):
         raise msgspec.DecodeError("Number out of range")
     checkpoint()
     return msgspec.json.decode(text)
 
 
+def explain(error: msgspec.DecodeError, text: bytes | bytearray) -> tuple[str, int]:
+    """Turn a decoder's error into its cause in plain words, and the number of lines before it."""
+    cause, _, byte = str(error).removeprefix("JSON is malformed: ").partition(" (byte ")
+    if cause.endswith("truncated"):
+        return "the text ends before the JSON does", text.rstrip().count(b"\n")
+    at = int(byte.removesuffix(")") or 0)
+    if cause.startswith("trailing comma"):
+        cause = "JSON allows no comma after the last item"
+    elif byte:
+        there = text[at : at + 8].decode(errors="ignore")
+        cause = next((why for sign, why in _CAUSES.items() if re.match(sign, there)), cause)
+    return cause, text.count(b"\n", 0, at)
+
+
 def _has_huge_integer(text: bytes | bytearray) -> bool:
-    """No double holds one, and decoding it takes the square of its length, with no pause."""
+    """Whether an integer is too long for a double. Decoding one takes quadratic time."""
     if _HUGE_INTEGER not in text.translate(_DIGITS_AS_ZERO):
         return False
     for token in _STRING_OR_HUGE_INTEGER.finditer(text):

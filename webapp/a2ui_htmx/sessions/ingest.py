@@ -13,7 +13,6 @@ from ..conversation.events import OutboxEvent
 from ..metrics import MESSAGES
 from ..protocol import versions
 from ..protocol.diagnostics import Diagnostic, MessageRejected, deviation, quote
-from ..protocol.documents import Document, Entry
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import (
     CallFunction,
@@ -25,6 +24,7 @@ from ..protocol.messages import (
 )
 from ..protocol.outgoing import ErrorBody, ErrorMessage
 from ..protocol.paths import parse_path
+from ..protocol.readers import Document, Entry
 from ..protocol.values import Json, nests_deeper
 from ..protocol.versions import KINDS, Dialect
 from .function_calls import run_for_agent

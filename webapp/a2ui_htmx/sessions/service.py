@@ -16,8 +16,8 @@ import msgspec
 from ..conversation.events import OutboxEvent
 from ..exceptions import KeyReused, StoreUnavailable
 from ..protocol.diagnostics import Diagnostic
-from ..protocol.documents import Document
 from ..protocol.limits import QuotaReached
+from ..protocol.readers import Document
 from ..protocol.values import Json
 from ..protocol.versions import envelope
 from ..render.partial_context import RenderSettings

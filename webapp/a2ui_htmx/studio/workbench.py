@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from ..catalog.i18n.locales import DEFAULT_LANGUAGE, known_language
 from ..exceptions import BadSettings
 from ..offline import surfaces_of
-from ..protocol.documents import Document
+from ..protocol.readers import Document
 from ..render.compiled_catalog import CompiledCatalog, distinct
 from ..tenants.models import describe
 from ..tenants.tenant import Tenant

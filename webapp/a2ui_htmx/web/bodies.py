@@ -12,7 +12,7 @@ from starlette.requests import HTTPConnection
 
 from ..protocol.diagnostics import Diagnostic
 from ..protocol.limits import LimitPassed, Limits
-from ..protocol.reader import MessageReader
+from ..protocol.readers import MessageReader
 from ..protocol.values import Json
 from ..protocol.weight import HEAVIEST_BYTE, text_weight
 from ..scheduler import QUICK_BYTES

@@ -11,7 +11,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
 
-from ...protocol.prose import Prose, Splitter
+from ...protocol.readers import Prose, Splitter
 from ...protocol.values import Json
 from ..turn import Turn
 
