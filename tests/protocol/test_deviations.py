@@ -95,14 +95,16 @@ def test_an_unrenderable_component_is_a_placeholder_among_its_siblings(name):
     broken, pointer, words = UNRENDERABLE[name]
     local = Local(screen(broken, text("sibling", "still here")))
     ((path, message),) = problems(local.report.errors)
-    assert (path, local.report.accepted) == (f"/components/1{pointer}", 2)
+    assert path == f"/components/1{pointer}"
+    assert local.report.accepted == 2
     assert words in message
     assert local.page.text == "This part can’t be shown still here"
 
 
 def test_a_component_with_no_id_is_skipped():
     local = Local(create(), components({"component": "Text"}, text("root", "hi")))
-    assert (problems(local.report.errors)[0][0], local.page.text) == ("/components/0/id", "hi")
+    assert problems(local.report.errors)[0][0] == "/components/0/id"
+    assert local.page.text == "hi"
 
 
 def test_unknown_envelope_keys_are_ignored_unless_strict():
@@ -117,7 +119,8 @@ def test_a_bad_colour_is_dropped_and_the_rest_of_the_theme_stays():
     theme = {"primaryColor": "red;}body{", "agentDisplayName": "Bot"}
     local = Local(create(theme=theme))
     assert problems(local.report.warnings)[0][0] == "/theme/primaryColor"
-    assert (local.page.text, local.view.render().css) == ("Bot", "")
+    assert local.page.text == "Bot"
+    assert local.view.render().css == ""
     assert Local(create(theme=theme), strict=True).view.trees == {}
 
 

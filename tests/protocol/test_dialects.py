@@ -107,13 +107,13 @@ MISTAKE_1_0 = new("updateComponents", surfaceId="s", components=[name_field(1)])
 
 def test_each_surface_is_answered_in_its_own_version():
     action, error = (event["message"] for event in submitted(FORM_0_8, MISTAKE_0_8).events)
-    assert (list(action), action["userAction"]["context"]) == (["userAction"], {"name": "Grace"})
-    assert (list(error), "Did you mean 'Text'" in error["error"]["message"]) == (["error"], True)
+    assert list(action) == ["userAction"]
+    assert action["userAction"]["context"] == {"name": "Grace"}
+    assert list(error) == ["error"]
+    assert "Did you mean 'Text'" in error["error"]["message"]
     action, error = submitted(FORM_1_0, MISTAKE_1_0).events
-    assert (action["message"]["version"], action["message"]["action"]["userMessage"]) == (
-        "1.0",
-        "Grace",
-    )
+    assert action["message"]["version"] == "1.0"
+    assert action["message"]["action"]["userMessage"] == "Grace"
     assert action["metadata"]["a2uiRendererDataModel"]["surfaces"] == {"s": {"name": "Grace"}}
     assert error["message"]["error"]["path"] == "/components/0/@checks/0/condition"
 
@@ -144,7 +144,8 @@ def test_v0_8_shows_nothing_until_it_begins_and_may_begin_again():
     local.send(BEGIN)
     local.type("kept")
     local.send({"beginRendering": {"surfaceId": "s", "root": "f"}})
-    assert (local.page.text, local.page.one("[type=text]").attributes["value"]) == ("Name", "kept")
+    assert local.page.text == "Name"
+    assert local.page.one("[type=text]").attributes["value"] == "kept"
     assert list(local.fresh_renders()) == [local.view.render()] * 2
 
 
@@ -183,7 +184,8 @@ def test_v0_8_sets_data_from_a_literal_beside_a_path_and_limits_choices():
 
 def test_an_inline_creation_is_whole_or_nothing():
     local = Local(surface(component("loop", "Card", child="root")))
-    assert (len(local.report.errors), local.view.trees) == (1, {})
+    assert len(local.report.errors) == 1
+    assert local.view.trees == {}
 
 
 def test_null_deletes_in_v1_0_and_index_counts_rows():
@@ -191,7 +193,8 @@ def test_null_deletes_in_v1_0_and_index_counts_rows():
     numbered = text("t", calling("formatString", value="${@index(offset: 1)}:${/x}"))
     local = Local(surface([rows, numbered], model={"rows": [0, 0], "x": 1}), strict=True)
     local.send({**new("updateDataModel", surfaceId="s", path="/x", value=None), "version": "v1.0"})
-    assert (local.page.text, local.session.surfaces["s"].data) == ("1: 2:", {"rows": [0, 0]})
+    assert local.page.text == "1: 2:"
+    assert local.session.surfaces["s"].data == {"rows": [0, 0]}
     assert "template" in problems(Local(surface(text("t", calling("@index")))).report.errors)[0][1]
 
 
@@ -210,7 +213,8 @@ def test_the_new_properties_work_and_are_a_deviation_before_v1_0():
 def test_a_validation_result_brings_its_message_and_only_an_error_blocks():
     result = {"valid": False, "message": "Rather short", "severity": "warning"}
     local = Local(surface(name_field(at("/r")), go(SUBMIT, variant="primary"), model={"r": result}))
-    assert (local.press("go").notice, local.page.errors) == (None, ["Rather short"])
+    assert local.press("go").notice is None
+    assert local.page.errors == ["Rather short"]
     local.send(new("updateDataModel", surfaceId="s", path="/r/severity", value="error"))
     assert local.press("go").notice == "checks_failed"
 
@@ -222,10 +226,8 @@ def test_a_surface_mixes_catalogs_and_comes_back_from_the_store(tmp_path):
         assert problems(session.report["errors"])[0][0] == "/components/2/@catalogId"
     with running(tmp_path) as server:
         page = reopened(server, session).page()
-    assert (page.one("[data-catalog=data] .a2-badge").text(), ".a2-badge{" in page.html) == (
-        "New",
-        True,
-    )
+    assert page.one("[data-catalog=data] .a2-badge").text() == "New"
+    assert ".a2-badge{" in page.html
 
 
 def calls(session, count):
@@ -256,8 +258,12 @@ def test_an_unknown_function_is_asked_of_the_agent_once_if_it_is_granted(server)
     assert answer(session, {"functionCallId": "made up"}, value=1)["errors"]
 
 
-@pytest.mark.parametrize(("is_free", "status"), [(True, 204), (False, 422)])
-def test_a_check_by_the_agent_gets_typing_only_with_a_press(server, is_free, status):
+@pytest.mark.parametrize(
+    ("is_free", "status", "actions", "errors"), [(True, 204, 1, []), (False, 422, 0, ["Taken"])]
+)
+def test_a_check_by_the_agent_gets_typing_only_with_a_press(
+    server, is_free, status, actions, errors
+):
     field = name_field(calling("isFree", name=at("/name")))
     session = server.open(surface(field, go(SUBMIT, variant="primary"), model={"name": ""}))
     calls(session, 1)
@@ -269,11 +275,10 @@ def test_a_check_by_the_agent_gets_typing_only_with_a_press(server, is_free, sta
         pressed = pool.submit(session.post, {"press": session.page().button("go")})
         call = calls(session, 2)[1]
         answer(session, call, value={"valid": is_free, "message": "Taken"})
-        assert (call["callFunction"]["args"], pressed.result().status_code) == (
-            {"name": "Grace"},
-            status,
-        )
-    assert (len(session.actions()), session.page().errors) == (is_free, ["Taken"] * (not is_free))
+        assert call["callFunction"]["args"] == {"name": "Grace"}
+        assert pressed.result().status_code == status
+    assert len(session.actions()) == actions
+    assert session.page().errors == errors
 
 
 def test_a_button_that_calls_the_agents_function_needs_a_grant(server):
@@ -283,7 +288,9 @@ def test_a_button_that_calls_the_agents_function_needs_a_grant(server):
         one.post({"press": one.page().button("go")}).status_code for one in (denied, granted)
     ]
     (call,) = calls(granted, 1)
-    assert (statuses, denied.events(), call["callFunction"]["args"]) == ([403, 204], [], {"id": 7})
+    assert statuses == [403, 204]
+    assert denied.events() == []
+    assert call["callFunction"]["args"] == {"id": 7}
     assert answer(granted, call, value=True)["errors"] == []
 
 
@@ -344,7 +351,8 @@ def test_rows_that_come_from_a_viewers_choice_call_no_agent():
     rows = component("l", "List", children={"componentId": "t", "path": "/chosen"})
     local = Local(surface(picker, [rows, text("t", calling("spy"))]))
     local.type("a")
-    assert (len(local.page.all(".a2-list > *")), local.view.trees["s"].pending_calls) == (1, {})
+    assert len(local.page.all(".a2-list > *")) == 1
+    assert local.view.trees["s"].pending_calls == {}
 
 
 def test_answers_that_are_no_longer_shown_make_room_for_new_calls(tmp_path):

@@ -33,10 +33,12 @@ def test_components_may_come_in_any_order_with_placeholders_meanwhile():
     assert local.page.text == ""
     assert "'root'" in problems(local.report.warnings)[0][1]
     report = local.send(components(component("root", "Column", children=["a", "b"])))
-    assert (local.page.text, len(local.page.all(".a2-awaited"))) == ("second", 1)
+    assert local.page.text == "second"
+    assert len(local.page.all(".a2-awaited")) == 1
     assert "'a'" in problems(report.warnings)[0][1]
     assert local.send(components(text("a", "first"))).warnings == []
-    assert (local.page.text, local.page.all(".a2-awaited")) == ("first second", [])
+    assert local.page.text == "first second"
+    assert local.page.all(".a2-awaited") == []
 
 
 def test_surfaces_keep_their_order_and_their_own_data():
@@ -138,9 +140,8 @@ def test_a_refusal_says_why_changes_nothing_and_lets_the_batch_go_on(name):
 
     def state():
         # The error is an event, and counts as one.
-        return repr(
-            replace(local.session.snapshot(), events_bytes=0, journal=None)
-        ), local.page.html
+        snapshot = replace(local.session.snapshot(), events_bytes=0, journal=None)
+        return repr(snapshot), local.page.html
 
     before = state()
 

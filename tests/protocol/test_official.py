@@ -53,7 +53,8 @@ def test_strict_agrees_with_the_schema_cases(path):
 @each(OFFICIAL / "examples")
 def test_the_examples_pass_in_a_strict_session(path):
     report = Local(stream(path), strict=True, media_hosts=("*",)).report
-    assert (report.errors, report.warnings) == ([], [])
+    assert report.errors == []
+    assert report.warnings == []
 
 
 @needs_shared
@@ -71,7 +72,7 @@ def test_outgoing_messages_are_valid():
     official_validator("client_data_model.json").validate(model)
 
 
-def official_faults(messages):
+def breaks_the_schema(messages):
     catalog = read(OFFICIAL / "basic-catalog.json")
     common = read(OFFICIAL / "schemas/common_types.json")
     base = "https://a2ui.org/specification/v0_9/"
@@ -89,7 +90,7 @@ def official_faults(messages):
 @each(SHARED / "field" / "v0.9")
 def test_each_message_from_the_field_that_breaks_the_schema_is_reported(path):
     messages, local = stream(path), Local(media_hosts=("*",))
-    for message, is_faulty in zip(messages, official_faults(messages), strict=True):
+    for message, is_invalid in zip(messages, breaks_the_schema(messages), strict=True):
         report = local.send(message)
         assert "RENDER_FAILED" not in str(report.errors)
-        assert report.errors or report.warnings or not is_faulty
+        assert report.errors or report.warnings or not is_invalid

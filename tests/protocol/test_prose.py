@@ -4,7 +4,8 @@ import random
 import pytest
 
 from a2ui_htmx.protocol.diagnostics import Diagnostic
-from a2ui_htmx.protocol.readers import Prose, Splitter
+from a2ui_htmx.protocol.framer import Prose
+from a2ui_htmx.protocol.readers import Splitter
 
 from ..support.a2ui import screen, text
 
@@ -50,17 +51,15 @@ def test_other_text_is_left_whole():
 
 
 @pytest.mark.parametrize("size", [1, 10_000])
-def test_a_message_cut_short_is_a_fault_and_costs_only_itself(size):
+def test_a_message_cut_short_is_an_error_and_costs_only_itself(size):
     first, second = LINES.split("\n")
     prose, (diagnostic, message, last) = split(
         f"<a2ui-json>{first[:-5]}\n{second}\n{first[:-2]}</a2ui-json>Bye", size
     )
-    assert (prose, type(diagnostic), message, type(last)) == (
-        "Bye",
-        Diagnostic,
-        MESSAGES[1],
-        Diagnostic,
-    )
+    assert prose == "Bye"
+    assert isinstance(diagnostic, Diagnostic)
+    assert message == MESSAGES[1]
+    assert isinstance(last, Diagnostic)
 
 
 @pytest.mark.parametrize("size", [1, 3, 10_000])

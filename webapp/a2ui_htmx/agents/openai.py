@@ -7,7 +7,8 @@ import httpx2
 import openai
 
 from ..exceptions import AgentFailed
-from ..protocol.readers import Prose, Splitter
+from ..protocol.framer import Prose
+from ..protocol.readers import Splitter
 from ..protocol.values import to_text
 from ..tenants.settings import AgentSettings
 from .http import TIMEOUT, UNCOMPRESSED, limit_answer, without_query

@@ -13,6 +13,7 @@ from ..checkpoints import checkpoint
 from ..protocol.diagnostics import quote
 from ..protocol.paths import to_pointer
 from ..protocol.values import Json
+from ..protocol.versions import required_by
 from .component_shapes import Action, CheckList, ChildId, ChildList
 from .shapes import (
     ANYTHING,
@@ -105,7 +106,7 @@ class SchemaReader:
                 shape,
                 description=merged.get("description", ""),
                 examples=merged.get("examples", ()),
-                is_of_1_0=merged.get("since") == "1.0",
+                since=required_by(merged.get("since")),
             )
         finally:
             del self._open_refs[opened:]

@@ -90,8 +90,8 @@ class Shape:
     default: Json = None
     description: str = ""
     examples: Sequence[Json] = ()
-    is_of_1_0: bool = False
-    """A property that v1.0 added to a catalog which every version shares."""
+    since: str | None = None
+    """The version that added this property to a catalog which every version shares."""
     rules: Constraints | None = None
 
     def compile(self, raw: Json, place: Place, compiler: Compiler) -> Expression:
@@ -275,8 +275,9 @@ class Record(Shape):
                 hint = suggest(name, unused) if len(compiler.diagnostics) < _MOST_HINTS else ""
                 compiler.warn((*place, name), f"{self.title} has no property {quote(name)}.{hint}")
                 continue
-            if shape.is_of_1_0 and not compiler.mix:
-                compiler.warn((*place, name), f"{self.title} has {quote(name)} only in v1.0.")
+            if shape.since and not compiler.mix:
+                problem = f"{self.title} has {quote(name)} only in {shape.since}."
+                compiler.warn((*place, name), problem)
             try:
                 compiled[name] = shape.compile(value, (*place, name), compiler)
             except InvalidValue as error:

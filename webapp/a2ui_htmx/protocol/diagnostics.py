@@ -18,7 +18,7 @@ VALIDATION_FAILED = "VALIDATION_FAILED"
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
-    """An error, or with `harmless` a warning: what was asked for is shown all the same."""
+    """An error or, if `harmless`, a warning about something that is shown all the same."""
 
     code: str
     message: str
@@ -31,6 +31,7 @@ def invalid(place: Place, message: str) -> Diagnostic:
 
 
 def deviation(place: Place, message: str) -> Diagnostic:
+    """A warning that a message strays from the protocol. A strict session rejects it."""
     return Diagnostic(VALIDATION_FAILED, message, to_pointer(place), harmless=True)
 
 
@@ -42,8 +43,12 @@ class MessageRejected(Exception):
         self.diagnostics = diagnostics
 
 
+def reject(place: Place, message: str, *others: Diagnostic) -> MessageRejected:
+    return MessageRejected(invalid(place, message), *others)
+
+
 def quote(value: Json) -> str:
-    """An agent's value, cut to a length that suits a message."""
+    """Quote an agent's value, cut to a length that suits an error message."""
     return f"'{shorten('null' if value is None else to_text(value), 120)}'"
 
 
@@ -59,7 +64,7 @@ def with_line(error: Exception, text: bytes) -> str:
 
 
 def suggest(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
-    """A sentence that names the near miss, if there is one, to go after another sentence."""
+    """Return " Did you mean …?" with the known name that is closest, or "" if none is close."""
     checkpoint()
     matches = difflib.get_close_matches(name[:64], list(known), 1, likeness)
     return f" Did you mean {quote(matches[0])}?" if matches else ""

@@ -36,11 +36,12 @@ _BATCH = re.compile(rb'\[|\{.*?"messages"\s*:', re.DOTALL)
 _MARKUP = re.compile(rb"(?:```|~~~)[`~]*\w*|</?a2ui-json>|---a2ui_JSON---")
 _SEPARATORS = re.compile(rb"(?:\n+|[\s,\x1a\x1e]+|\xef\xbb\xbf|%b){1,999}" % _MARKUP.pattern)
 
-# Each skips what cannot end a document, and captures the next character that might.
+# Each skips what cannot end a document, such as escapes, whole strings and blank lines, and
+# captures the next character that might. Only brackets of the document's own kind are counted.
 _SKIP_TO = rb"(?:%b|\\.|\\(?=\n))*(?:\n\s*(?=\n))?([%b\n]?)"
 _PLAIN = rb'"[^"\\\n]*+"|\n\s*+(?=[^{\[<`-])'
 _IN_STRING = re.compile(_SKIP_TO % (rb'[^"\\\n]++', b'"'))
-_IN_TEXT = re.compile(_SKIP_TO % (rb"[^<`\n]++|\n\s*+(?=[^{\[<`])", b"<`"))
+_IN_OTHER_TEXT = re.compile(_SKIP_TO % (rb"[^<`\n]++|\n\s*+(?=[^{\[<`])", b"<`"))
 _INSIDE = {
     ord("{"): re.compile(_SKIP_TO % (rb'[^{}<`"\\\n]++|' + _PLAIN, b'{}<`"')),
     ord("["): re.compile(_SKIP_TO % (rb'[^][<`"\\\n]++|(?<=,)\n|' + _PLAIN, rb'\[\]<`"')),
@@ -116,7 +117,7 @@ class Framer:
     def _find_end(self, last: bool) -> int | None:
         """Follow the open document's strings and brackets. Returns its length once it has ended."""
         buffer, at = self.buffer, self._scanned
-        outside = _INSIDE.get(buffer[0], _IN_TEXT)
+        outside = _INSIDE.get(buffer[0], _IN_OTHER_TEXT)
         while at < len(buffer):
             # A window at a time, since nothing can pause a pattern.
             found = (_IN_STRING if self._in_string else outside).match(buffer, at, at + 65_536)
@@ -148,9 +149,11 @@ class Framer:
             # Backticks within a line of broken JSON are more likely a string's than a fence.
             is_within = self._depth and mark == b"`" and not buffer.endswith(b"\n`", 0, after)
             return not is_within and bool(_MARKUP.match(buffer, after - 1))
-        self._in_string = False
+        self._in_string = False  # No string spans lines, so a lost quote spoils only its own.
         if after == len(buffer) and not last:
             return None
+        # The next document evidently begins with a bracket where no value is due, or with a
+        # message outside a batch.
         if buffer.startswith((b"{", b"["), after):
             before = buffer[max(after - 99, 0) : after].rstrip()
             if not (self._depth and before.endswith((b",", b":", b"[", b"{"))):

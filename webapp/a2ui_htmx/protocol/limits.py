@@ -7,7 +7,7 @@ from .diagnostics import Diagnostic, MessageRejected
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """Each sits well above real use. docs/limits.md explains them."""
+    """A session's limits, as docs/limits.md explains them. The defaults are well above real use."""
 
     message_bytes: int = 16 * 1024 * 1024
     form_bytes: int = 4 * 1024 * 1024
@@ -39,7 +39,7 @@ class Limits:
     draft_regex_ms: int = 10
 
     def with_room_of(self, other: "Limits") -> "Limits":
-        """These limits, with each on how much a session holds raised to the other's."""
+        """Copy these limits, raising those on a session's memory to at least the other's."""
         return replace(self, **{one: max(getattr(self, one), getattr(other, one)) for one in _ROOM})
 
 
@@ -59,7 +59,7 @@ class LimitPassed(MessageRejected):
 
 
 class QuotaReached(LimitPassed):
-    """The same, for a bound on all of a tenant's sessions together."""
+    """Input went past a quota: a bound on all of a tenant's sessions together."""
 
     def __init__(self, name: str, quota: int, what: str) -> None:
         self._refuse(name, f"{what}: its quota '{name}' is {quota:,}.")

@@ -29,7 +29,7 @@ class UpdateComponents(Struct, tag="components"):
     surface_id: str
     components: list[Json]
     catalog_versions: dict[str, str] = field(default_factory=dict, name="kits")
-    """The other catalogs that they name, by id; the session fills in their versions."""
+    """The other catalogs that the components name, by id; the session fills in their versions."""
 
 
 class UpdateDataModel(Struct, tag="data", omit_defaults=True):
@@ -37,7 +37,7 @@ class UpdateDataModel(Struct, tag="data", omit_defaults=True):
     path: Path
     value: Json = ABSENT
     is_initial: bool = False
-    """Whether it gives way to a value that is there already."""
+    """Whether to write it only if the path has no value yet."""
 
 
 class DeleteSurface(Struct, tag="delete"):
@@ -45,13 +45,13 @@ class DeleteSurface(Struct, tag="delete"):
 
 
 class Together(Struct, tag="together"):
-    """One message that comes to several steps, for one surface."""
+    """Several changes to one surface that came as one message, and apply or fail together."""
 
     messages: list[CreateSurface | UpdateComponents | UpdateDataModel]
 
 
 class Answer(Struct, tag="answer"):
-    """What a function of the agent's gave."""
+    """The agent's response to a call of one of its functions."""
 
     call_id: str
     value: Json

@@ -1,6 +1,5 @@
 """Data paths: JSON Pointers, plus A2UI's rules for the root and for relative paths."""
 
-import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -11,18 +10,13 @@ Path: TypeAlias = tuple[str, ...]
 
 
 def parse_path(text: str) -> Path:
-    """`/`, the empty string and `.` all name the place where the path starts."""
+    """Split a pointer into segments. `/`, the empty string and `.` all give the empty path."""
     segments = text.split("/")
     if segments[0] == ".":
         del segments[0]
     if "~" in text:
         segments = [jsonpointer.unescape(segment) for segment in segments]
     return tuple(filter(None, segments))
-
-
-def parse_dotted_path(text: str) -> Path:
-    """v0.8 also writes `/a/0/b` as `a[0].b`."""
-    return tuple(filter(None, re.split(r"[/.]|\[([0-9]+)\]", text)))
 
 
 def to_pointer(segments: Iterable[str | int]) -> str:

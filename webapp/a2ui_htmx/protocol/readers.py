@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .diagnostics import Diagnostic, invalid
-from .framer import Frame, Framer, ProseFramer
-from .framer import Prose as Prose
+from .framer import Frame, Framer, Prose, ProseFramer
 from .limits import LimitPassed, Limits
 from .values import Json
 
@@ -121,8 +120,9 @@ class Document:
     def __init__(self, text: str) -> None:
         self.text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
         self.entries: list[Entry] = []
-        encoded, unreadable = self.text.encode(errors="surrogatepass"), 0
-        is_answer = not (_JSON_START.match(start := encoded.lstrip()) or start.startswith(b"/"))
+        encoded = self.text.encode(errors="surrogatepass")
+        is_answer = not (_JSON_START.match(encoded.lstrip()) or encoded.startswith(b"/"))
+        unreadable = 0
         for frame in Framer().feed(encoded, last=True):
             assert isinstance(frame, Frame)
             if is_answer and not _JSON_START.match(frame.text):

@@ -40,7 +40,7 @@ def to_number(value: Json) -> int | float | None:
 
 
 def is_truthy(value: Json) -> bool:
-    """Unlike in Python, an empty array or object is true. A validation result is its `valid`."""
+    """JavaScript's truthiness, where `[]` and `{}` are true. A validation result is its `valid`."""
     if type(value) is dict and type(valid := value.get("valid")) is bool:
         return valid
     return isinstance(value, list | dict) or bool(value)

@@ -2,27 +2,26 @@
 
 from collections.abc import Callable, Iterable
 
-from .diagnostics import Diagnostic, MessageRejected, deviation, invalid, quote
-from .dialects.base import Dialect
+from .diagnostics import Diagnostic, deviation, quote, reject
+from .dialects.base import EARLY_MEDIA_TYPE, MEDIA_TYPE, Dialect, Secrets
 from .dialects.v0_8 import V08
 from .dialects.v0_9 import V09
 from .dialects.v1_0 import V10
 from .messages import CallFunction, Message
 from .values import Json, kind_of
 
-DEFAULT, NEWEST, _OLDEST = V09("v0.9"), V10("1.0"), V08("v0.8")
-DEFAULT.media_type = _OLDEST.media_type  # Agents before v0.9.1 know only this spelling.
-
+_OLDEST = V08("v0.8", EARLY_MEDIA_TYPE)
+DEFAULT = V09("v0.9", EARLY_MEDIA_TYPE)
+NEWEST = V10("1.0")
 DIALECTS: dict[str, Dialect] = {
     one.version: one for one in (V09("v0.9.1"), DEFAULT, V10("v1.0"), NEWEST, _OLDEST)
 }
 """By version. An agent that offers several is asked for the first, since v1.0 still changes."""
-KINDS = tuple({**V10.grammar.bodies, **V08.grammar.bodies})
-MEDIA_TYPES = (NEWEST.media_type, _OLDEST.media_type)
+KINDS = tuple({**V10.grammar, **V08.grammar})
+MEDIA_TYPES = (MEDIA_TYPE, EARLY_MEDIA_TYPE)
+_ONLY_IN_OLDEST = V08.grammar.keys() - V09.grammar.keys()
 
 envelope = DEFAULT.envelope
-
-_ONLY_IN_OLDEST = V08.grammar.bodies.keys() - V09.grammar.bodies.keys()
 
 DialectOf = Callable[[str], Dialect | None]
 """Gives the dialect of the surface with an id, if there is one."""
@@ -33,13 +32,13 @@ def parse(
 ) -> Message | CallFunction:
     """Read one envelope. Harmless deviations go to `diagnostics`; anything else is rejected."""
     if not isinstance(envelope, dict):
-        raise MessageRejected(invalid((), f"A message must be an object, not {kind_of(envelope)}."))
+        raise reject((), f"A message must be an object, not {kind_of(envelope)}.")
     written = _written_in(envelope)
     if isinstance(written, V09):
-        return written.parse(envelope, True, diagnostics)
+        return written.parse(envelope, True, diagnostics)  # The usual case needs no look-up.
     if written is None and envelope.get("version") is not None:
         problem = f"Version {quote(envelope['version'])} is not supported; use v0.9 or 1.0."
-        raise MessageRejected(invalid((), problem))
+        raise reject((), problem)
     surface_id, evident = sender_of(envelope, dialect_of)
     dialect = (written or evident) if _ONLY_IN_OLDEST.isdisjoint(envelope) else _OLDEST
     if written is None and dialect is not _OLDEST:
@@ -56,6 +55,20 @@ def sender_of(envelope: Json, dialect_of: DialectOf = lambda _: None) -> tuple[s
     surface_id = next((one for one in ids if isinstance(one, str)), "")
     evident = DEFAULT if _ONLY_IN_OLDEST.isdisjoint(envelope) else _OLDEST
     return surface_id, dialect_of(surface_id) or _written_in(envelope) or evident
+
+
+def mask(body: dict[str, Json], secrets: Secrets) -> dict[str, Json]:
+    """Copy a message's body with its secrets masked, whatever version it is in or claims."""
+    masked = dict(body)
+    # The forms of the versions in between are among the newest's.
+    for dialect in (NEWEST, _OLDEST):
+        dialect.mask(masked, secrets)
+    return masked
+
+
+def required_by(since: Json) -> str | None:
+    """The version that a property needs, if its schema's `since` is later than the default."""
+    return f"v{since}" if since == NEWEST.version else None
 
 
 def action_in(message: Json) -> Json:

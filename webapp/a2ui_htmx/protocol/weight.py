@@ -12,9 +12,9 @@ from .limits import LimitPassed, Limits
 from .values import ABSENT, Json
 
 CHARACTER = 4
-"""One emoji makes Python keep every character of its string in four bytes."""
+"""A character's weight. One emoji makes Python keep a whole string at four bytes a character."""
 
-# Each starts or parts values, or grows when it is escaped for a page.
+# Each starts or separates values, or grows when it is escaped for a page.
 _MARKS = b"{[,:&<>'\\"
 _MARK = 40
 _CONTAINER = 64

@@ -67,7 +67,7 @@ def _properties(record: Record) -> list[str]:
     checkpoint()
     lines = []
     for name, shape in record.fields.items():
-        if shape.is_of_1_0:
+        if shape.since:
             continue
         default = "" if shape.default is None else f" = {to_text(shape.default)}"
         note = f"  // {' '.join(shape.description.split())}" if shape.description else ""
@@ -91,7 +91,7 @@ def _type(shape: Shape) -> str:
             item = _type(shape.item)
             written = f"({item})[]" if " | " in item else f"{item}[]"
         case Record():
-            names = [name for name, field in shape.fields.items() if not field.is_of_1_0]
+            names = [name for name, field in shape.fields.items() if not field.since]
             written = f"{{{', '.join(_field(shape, name) for name in names)}}}"
         case _:
             written = shape.kind or "any"

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..catalog.definition import owner_of
-from ..protocol import versions
 from ..protocol.values import Json
 from ..sessions.service import Inspected
 from ..surface.state import Surface
@@ -64,16 +63,4 @@ def _outline(surface: Surface) -> list[tuple[int, str, str, str]]:
 
 
 def _as_messages(surface: Surface) -> list[Json]:
-    creation, components = surface.creation, surface.components()
-    messages = [
-        versions.envelope("createSurface", surface.id, catalogId=creation.catalog_id),
-        versions.envelope("updateComponents", surface.id, components=components),
-        versions.envelope("updateDataModel", surface.id, value=surface.data),
-    ]
-    if creation.theme:
-        messages[0]["createSurface"]["theme"] = creation.theme
-    if surface.dialect.mixes_catalogs:
-        return [{**message, "version": creation.version} for message in messages]
-    if creation.root != "root":
-        messages[0] = {"beginRendering": {"surfaceId": surface.id, "root": creation.root or "root"}}
-    return messages
+    return surface.dialect.surface_messages(surface.creation, surface.components(), surface.data)

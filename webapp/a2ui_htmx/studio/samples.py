@@ -5,9 +5,8 @@ from itertools import count
 
 from ..catalog.component_shapes import Action, CheckList, ChildId, ChildList
 from ..catalog.shapes import Choice, Either, Items, Record, Shape
-from ..protocol import versions
 from ..protocol.values import Json
-from ..protocol.versions import envelope
+from ..protocol.versions import DEFAULT, NEWEST
 from ..render.compiled_catalog import BASIC, CompiledCatalog
 from ..render.icons import words
 from ..surface.state import Surface
@@ -22,7 +21,7 @@ _MOST_CAPTIONED = 12
 
 
 class Sampler:
-    """Gathers a flat list of components."""
+    """Builds sample components, with new ids, into a flat list."""
 
     def __init__(self, taken: set[str], basic: dict[str, str]) -> None:
         """`basic` is what a component needs to say that it is from the basic catalog."""
@@ -30,16 +29,16 @@ class Sampler:
         self._taken, self._basic = taken, basic
 
     def sample(self, name: str, shape: Record, /, **chosen: Json) -> str:
-        """Returns its id."""
+        """Add a component with made-up values for all but the `chosen` ones; return its id."""
         self.components.append(component := {"id": self._new_id(name), "component": name})
         component |= self._fields(shape, name) | chosen
         return str(component["id"])
 
     def plain(self, name: str, /, **props: Json) -> str:
-        self.components.append(
-            {"id": self._new_id(name), "component": name, **self._basic, **props}
-        )
-        return str(self.components[-1]["id"])
+        """Add a component of the basic catalog, and return its id."""
+        component = {"id": self._new_id(name), "component": name, **self._basic, **props}
+        self.components.append(component)
+        return str(component["id"])
 
     def _new_id(self, name: str) -> str:
         ids = (f"{name.lower()}{number}" for number in count(1))
@@ -82,7 +81,7 @@ class Sampler:
 
 
 def _is_worth_showing(shape: Shape) -> bool:
-    is_words = shape.kind == "string" and shape.bindable and not (shape.rules or shape.is_of_1_0)
+    is_words = shape.kind == "string" and shape.bindable and not (shape.rules or shape.since)
     return is_words or isinstance(shape, ChildId | Action)
 
 
@@ -99,9 +98,11 @@ def _scalar(key: str, shape: Shape, title: str) -> Json:
 
 
 def gallery(compiled: CompiledCatalog) -> list[Json]:
-    """v1.0 lets the headings come from the basic catalog, whatever this one has."""
-    sampler, cards = Sampler({"root"}, {"@catalogId": BASIC}), []
-    # Those that it draws in its own way come first.
+    """The messages for a surface that shows each component of a catalog, in each variant."""
+    # The newest version lets the headings come from the basic catalog, whatever this one has.
+    basic = {NEWEST.catalog_key: BASIC}
+    sampler, cards = Sampler({"root"}, basic), []
+    # Components with a partial of the catalog's own come first.
     for name in sorted(
         filter(compiled.can_draw, compiled.catalog.components),
         key=lambda name: compiled.partials.get(name) is compiled.inherited.get(name) is not None,
@@ -111,13 +112,11 @@ def gallery(compiled: CompiledCatalog) -> list[Json]:
         about = sampler.plain("Text", text=shape.description, variant="caption")
         parts = [heading, about, sampler.sample(name, shape), *_variants(sampler, name, shape)]
         cards.append(sampler.plain("Card", child=sampler.plain("Column", children=parts)))
-    root = {"id": "root", "component": "Column", "@catalogId": BASIC, "children": cards}
-    body = {
-        "surfaceId": "gallery",
-        "catalogId": compiled.catalog.id,
-        "components": [root, *sampler.components],
-    }
-    return [{"version": versions.NEWEST.version, "createSurface": body}]
+    root = {"id": "root", "component": "Column", **basic, "children": cards}
+    return [
+        NEWEST.envelope("createSurface", "gallery", catalogId=compiled.catalog.id),
+        NEWEST.envelope("updateComponents", "gallery", components=[root, *sampler.components]),
+    ]
 
 
 def _variants(sampler: Sampler, name: str, shape: Record) -> Iterator[str]:
@@ -152,11 +151,8 @@ def insertion(compiled: CompiledCatalog, name: str, surfaces: list[Surface]) -> 
         sampler.components.append({**old.raw, "id": f"above-{added}"})
         root["children"] = [f"above-{added}", added]
     surface_id = surface.id if surface else f"surface{len(surfaces) + 1}"
-    update = envelope("updateComponents", surface_id, components=[root, *sampler.components])
-    if surface is None:
-        return [envelope("createSurface", surface_id, catalogId=compiled.catalog.id), update]
-    return [
-        {**update, "version": surface.creation.version}
-        if not surface.dialect.creates_last
-        else update
-    ]
+    write = (surface.dialect if surface else DEFAULT).envelope
+    update = write("updateComponents", surface_id, components=[root, *sampler.components])
+    if surface:
+        return [update]
+    return [write("createSurface", surface_id, catalogId=compiled.catalog.id), update]

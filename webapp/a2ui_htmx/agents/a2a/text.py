@@ -11,7 +11,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
 
-from ...protocol.readers import Prose, Splitter
+from ...protocol.framer import Prose
+from ...protocol.readers import Splitter
 from ...protocol.values import Json
 from ..turn import Turn
 

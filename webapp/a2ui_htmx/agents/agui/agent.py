@@ -27,7 +27,8 @@ from .surfaces import Surfaces
 
 _RENDER_TOOL = {
     "name": "render_a2ui",
-    "description": "Shows the user an A2UI v0.9 surface. The context lists the components.",
+    "description": f"Shows the user an A2UI {versions.DEFAULT.version} surface. "
+    "The context lists the components.",
     "parameters": {
         "type": "object",
         "properties": {

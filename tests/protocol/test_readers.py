@@ -84,20 +84,22 @@ def test_a_line_is_read_as_soon_as_it_ends():
 def test_a_line_cut_anywhere_costs_only_itself():
     for length in range(1, len(LINES[1])):
         first, diagnostic, last = read("\n".join([LINES[0], LINES[1][:length], LINES[2]]))
-        assert (first, last) == (MESSAGES[0], MESSAGES[2])
+        assert first == MESSAGES[0]
+        assert last == MESSAGES[2]
         assert "line 2" in diagnostic.message
 
 
 @pytest.mark.parametrize(
     "bad", ["hello", '{"a": NaN}', '{"a": "\udcff"}', '"\\ud800"', "1e999", "9" * 310]
 )
-def test_what_is_not_json_is_a_fault(bad):
+def test_what_is_not_json_is_an_error(bad):
     diagnostic, message = read(f"{bad}\n{LINES[0]}")
-    assert (type(diagnostic), message) == (Diagnostic, MESSAGES[0])
+    assert isinstance(diagnostic, Diagnostic)
+    assert message == MESSAGES[0]
 
 
 @pytest.mark.parametrize("chunk", [1, 5, 10**9])
-def test_blank_lines_count_towards_a_faults_line_number(chunk):
+def test_blank_lines_count_towards_an_errors_line_number(chunk):
     _, diagnostic = read(f"\n \r\n{LINES[0]}\n\n\t\n\n  oops\n\n", chunk)
     assert "line 7" in diagnostic.message
 
