@@ -1,4 +1,4 @@
-"""The errors and actions that this server sends to an agent, as they are on the wire."""
+"""The errors, actions and calls that this server sends to an agent, as they are on the wire."""
 
 from datetime import UTC, datetime
 from typing import NotRequired, TypedDict
@@ -25,6 +25,12 @@ class ActionBody(TypedDict):
     timestamp: str
     context: Raw
     userMessage: NotRequired[str]
+
+
+def function_call(name: str, args: object, catalog_id: str | None = None) -> dict[str, object]:
+    """A call to one of the agent's functions."""
+    catalog = {} if catalog_id is None else {"catalogId": catalog_id}
+    return {"@call": name, **catalog, "args": args}
 
 
 def timestamp(now: datetime) -> str:

@@ -13,6 +13,7 @@ from ..protocol import versions
 from ..protocol.diagnostics import Diagnostic, MessageRejected, invalid, quote
 from ..protocol.limits import LimitPassed
 from ..protocol.messages import Answer, CallFunction, CreateSurface
+from ..protocol.outgoing import function_call
 from ..protocol.values import Json, to_text
 from ..surface.controls import PendingCall
 from ..surface.dependencies import DependencyIndex
@@ -99,7 +100,7 @@ def _send(session: Session, tree: Tree, call: PendingCall, calls: CallGroup) -> 
         for_connected=creation.by_connected,
     )
     may_hold_secret = calls.by_press and tree.draft_layer.evaluation(()).secrets_at(())
-    masked = message({"@call": call.name, "args": MASK}) if may_hold_secret else None
+    masked = message(function_call(call.name, MASK)) if may_hold_secret else None
     post_event(session, event, masked)
 
 

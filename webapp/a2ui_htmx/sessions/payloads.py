@@ -10,7 +10,7 @@ import msgspec
 from ..catalog.expressions import Expression, bindings_passed_whole
 from ..protocol import versions
 from ..protocol.limits import LimitPassed
-from ..protocol.outgoing import ActionBody, timestamp
+from ..protocol.outgoing import ActionBody, function_call, timestamp
 from ..protocol.paths import Path
 from ..protocol.values import Json, to_text
 from ..surface.controls import Button, Pending
@@ -102,11 +102,7 @@ def action_messages(
 
     def message(context: bytes) -> Json:
         if event.catalog_id:
-            call = {
-                "@call": event.name,
-                "catalogId": event.catalog_id,
-                "args": msgspec.Raw(context),
-            }
+            call = function_call(event.name, msgspec.Raw(context), event.catalog_id)
             return surface.dialect.call_message(surface.id, call_id, call)
         action: ActionBody = {
             "name": event.name,

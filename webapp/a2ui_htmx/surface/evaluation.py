@@ -10,6 +10,7 @@ from ..catalog.i18n.locales import Locale
 from ..checkpoints import checkpoint
 from ..protocol.diagnostics import Diagnostic, quote
 from ..protocol.limits import LimitPassed
+from ..protocol.outgoing import function_call
 from ..protocol.paths import Path
 from ..protocol.values import ABSENT, Json
 from ..protocol.weight import CHARACTER
@@ -101,7 +102,7 @@ class EvalContext(msgspec.Struct, eq=False):
         waiting, earlier_paths = len(self.pending), len(self.paths)
         self.allow_name(name)
         arguments = asked.arguments.evaluate(self)
-        call = {"@call": name, "catalogId": asked.catalog_id, "args": arguments}
+        call = function_call(name, arguments, asked.catalog_id)
         if len(self.pending) > waiting:
             return None  # Its arguments wait for answers of their own.
         encoded = msgspec.json.encode(call)
