@@ -371,3 +371,12 @@ def test_a_connected_agents_refused_creation_leaves_the_old_surface():
         local.commit()
     assert local.page.text == "old"
     assert list(local.fresh_renders()) == [local.view.render()] * 2
+
+
+@pytest.mark.parametrize("form", [FORM_0_8, FORM_1_0, screen(text("t", "Name go"))])
+def test_the_messages_that_a_dialect_writes_for_a_surface_make_it_again(form):
+    shown = Local(form).session.surfaces["s"]
+    again = Local(shown.dialect.surface_messages(shown.creation, shown.components(), shown.data))
+    assert again.report.errors == []
+    assert again.page.text == "Name go"
+    assert again.session.surfaces["s"].data == shown.data
