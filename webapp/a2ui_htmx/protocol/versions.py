@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from .diagnostics import Diagnostic, deviation, quote, reject
-from .dialects.base import EARLY_MEDIA_TYPE, MEDIA_TYPE, Dialect, Secrets
+from .dialects.base import EARLY_MEDIA_TYPE, MEDIA_TYPE
+from .dialects.base import Dialect as Dialect
+from .dialects.base import Secrets as Secrets
 from .dialects.v0_8 import V08
 from .dialects.v0_9 import V09
 from .dialects.v1_0 import V10

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from functools import partial
 
 from ..protocol import versions
-from ..protocol.dialects.base import Secrets
 from ..protocol.paths import Path
 from ..protocol.values import Json, to_text
 from ..sessions.service import Obscured, any_row
@@ -45,7 +44,8 @@ class Masker:
         if not isinstance(message, dict):
             return message
         surface_id = versions.sender_of(message)[0]
-        secrets = Secrets(MASK, partial(self._value, surface_id), self._properties[surface_id])
+        mask_data = partial(self._value, surface_id)
+        secrets = versions.Secrets(MASK, mask_data, self._properties[surface_id])
         bodies = {
             kind: versions.mask(body, secrets) if isinstance(body, dict) else body
             for kind, body in message.items()
