@@ -1,7 +1,5 @@
 // The message box, and keeping the newest of the conversation in view.
 
-import { send } from "./posts.js";
-
 const box = document.getElementById("say");
 const button = document.getElementById("send");
 const page = document.documentElement;
@@ -10,11 +8,21 @@ let following = true;
 let unanswered = "";
 
 button.addEventListener("click", (event) => {
-  event.preventDefault();
-  if (box.value.trim()) send(button, { say: (unanswered = box.value) });
-  box.value = "";
+  if (!box.value.trim()) {
+    event.preventDefault();
+    box.value = "";
+  }
   box.focus();
   following = true;
+});
+
+// The message is no field of a surface, so only its own button posts it.
+addEventListener("htmx:config:request", ({ detail }) => {
+  const { submitter, body } = detail.ctx.request;
+  if (submitter !== button) return;
+  unanswered = box.value;
+  body.append("say", unanswered);
+  box.value = "";
 });
 
 box.addEventListener("keydown", (event) => {

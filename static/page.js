@@ -1,8 +1,8 @@
 // What typing, leaving a field and pressing a button do.
 
 import { markerOf, noteEarlyEdits, noteEdit, setComposing, showReadout, sync } from "./fields.js";
-import { connection, send, sendLast, sendSoon, touch } from "./posts.js";
-import { connect, report } from "./stream.js";
+import { bindForm, connection, save, saveBeforeLeaving, saveSoon, touch } from "./posts.js";
+import { showStatus } from "./stream.js";
 import { prepare, select } from "./widgets.js";
 
 const form = document.getElementById("form");
@@ -12,7 +12,7 @@ let pause, blocked, pointerDownAt, clickedAt;
 function leave(input) {
   clearTimeout(pause);
   if ("untouched" in markerOf(input).dataset) touch(input);
-  send();
+  save();
 }
 
 function onEdit({ target, isComposing }) {
@@ -21,7 +21,7 @@ function onEdit({ target, isComposing }) {
   showReadout(target);
   clearTimeout(pause);
   if (isComposing || !("live" in markerOf(target).dataset)) return;
-  sendSoon();
+  saveSoon();
   pause = setTimeout(() => target.isConnected && leave(target), 1000);
 }
 
@@ -37,7 +37,7 @@ form.addEventListener("change", ({ target }) => {
 form.addEventListener("focusout", ({ target, relatedTarget }) => {
   if (!markerOf(target) || relatedTarget?.name === target.name) return;
   // Switching windows is not leaving the field.
-  if (document.activeElement === target) return send();
+  if (document.activeElement === target) return save();
   leave(target);
   setTimeout(() => markerOf(target) && sync(markerOf(target)));
 });
@@ -51,12 +51,12 @@ form.addEventListener("click", (event) => {
   if (isRepeat || connection.refusedAt > pointerDownAt) event.preventDefault();
   clickedAt = event.timeStamp;
 });
+// This runs before htmx's listener, and keeps from it what is no press or is still being answered.
 form.addEventListener("submit", (event) => {
-  event.preventDefault();
   const button = event.submitter;
-  if (!button?.name || (button.ariaBusy && !("repeats" in button.dataset))) return;
-  notice.textContent = "";
-  send(button);
+  if (button?.name && (!button.ariaBusy || "repeats" in button.dataset)) return notice.replaceChildren();
+  event.preventDefault();
+  event.stopImmediatePropagation();
 });
 
 form.addEventListener("keydown", (event) => {
@@ -64,7 +64,7 @@ form.addEventListener("keydown", (event) => {
   // A saved password is only dots in an empty field, so deleting it makes no input event.
   if (/Backspace|Delete/.test(event.key) && target.matches("[type=password]:placeholder-shown")) {
     noteEdit(target);
-    send();
+    save();
   }
   if (event.key !== "Enter" || event.isComposing || !target.matches("input, button")) return;
   if (event.repeat || target.matches("input")) event.preventDefault();
@@ -101,7 +101,7 @@ function showFirstError() {
 }
 
 addEventListener("a2ui:patched", showFirstError);
-addEventListener("a2ui:status", ({ detail }) => report(detail.status));
+addEventListener("a2ui:status", ({ detail }) => showStatus(detail.status));
 addEventListener("a2ui:blocked", ({ detail }) => {
   blocked = detail;
   notice.textContent = "";
@@ -110,11 +110,11 @@ addEventListener("a2ui:blocked", ({ detail }) => {
 
 notice.addEventListener("click", ({ target }) => target.closest("button") && (notice.textContent = ""));
 
-addEventListener("pagehide", sendLast);
-document.addEventListener("visibilitychange", () => document.hidden && send());
+addEventListener("pagehide", saveBeforeLeaving);
 
 if (!document.body.matches(".a2-embedded")) history.replaceState(null, "", "./");
 noteEarlyEdits();
-send();
 prepare(form);
-connect();
+bindForm();
+save();
+htmx.process(document.getElementById("stream"));

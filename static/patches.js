@@ -1,5 +1,6 @@
 // Applies the server's patches: morph, insert, remove, tail and style.
 
+import "./htmx.js";
 import { digestOf, markerOf, sync } from "./fields.js";
 import { belongsToViewer, placeToasts, prepare } from "./widgets.js";
 

@@ -96,6 +96,14 @@ def test_the_box_takes_several_lines_and_keeps_what_was_refused(server, visit):
     expect(page.get_by_role("textbox", name="Message")).to_have_value("x" * 201)
 
 
+def test_a_message_that_must_wait_is_sent_once_and_not_put_back(server, visit):
+    page = visit(server.open().url)
+    page.route(page.url, lambda route: route.fulfill(status=429), times=1)
+    say(page, "hello")
+    expect(page.get_by_text("After hello")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Message")).to_have_value("")
+
+
 def test_the_newest_stays_in_view(server, visit):
     page = visit(server.open(opening="first").url, viewport={"width": 375, "height": 500})
     for text in ("second", "third"):

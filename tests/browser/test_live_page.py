@@ -14,6 +14,7 @@ from ..support.relay import relay_to
 from ..support.server import command, running
 from .helpers import contexts, until
 
+HTML = {"Content-Type": "text/html; charset=utf-8"}
 # Attribute order, and the script's own bookkeeping, are no part of the comparison.
 SHAPE = """(function shape(node) {
     if (node.nodeType === Node.TEXT_NODE) return node.data;
@@ -28,6 +29,10 @@ DIFFERENCE = f"""async () => {{
     const [ours, theirs] = [document.getElementById("surfaces"), fresh].map({SHAPE});
     return JSON.stringify(ours) === JSON.stringify(theirs) ? null : [ours, theirs];
 }}"""
+SET_HIDDEN = """(hidden) => {
+    Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+}"""
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -96,6 +101,57 @@ def test_a_stream_that_fails_at_first_is_tried_again(server, browser):
         expect(page.get_by_text("got there")).to_be_visible()
 
 
+def rewritten(browser, session, old, new):
+    """The session's page, with `old` replaced in its HTML."""
+    page = browser.new_page()
+    html = session.http.get(session.url).text
+    assert old in html
+    page.route(session.url, lambda route: route.fulfill(body=html.replace(old, new), headers=HTML))
+    return page
+
+
+def test_the_form_posts_where_its_attribute_says(server, browser):
+    session = server.open(screen(button("go")))
+    with rewritten(browser, session, 'hx-post="./"', 'hx-post="./?changed"') as page:
+        page.goto(session.url)
+        with page.expect_request(lambda request: request.method == "POST") as posted:
+            page.get_by_role("button").click()
+        assert posted.value.url.endswith("/?changed")
+        assert posted.value.headers["hx-source"] == "form#form"
+        contexts(page, session, 1)
+
+
+def test_the_form_posts_when_its_attribute_says(server, browser):
+    session = server.open(screen(field("f", "/f")))
+    with rewritten(browser, session, 'hx-trigger="submit,', 'hx-trigger="dblclick,') as page:
+        page.goto(session.url)
+        page.get_by_role("textbox").fill("typed")
+        with page.expect_request(lambda request: request.method == "POST") as posted:
+            page.get_by_role("textbox").dblclick()
+        assert "typed" in posted.value.post_data
+
+
+def test_the_stream_connects_where_its_attribute_says(server, browser):
+    session = server.open(screen(text("t", bind("/t"))))
+    with rewritten(browser, session, 'connect="stream?', 'connect="stream?changed=1&') as page:
+        with page.expect_request("**/stream?changed=1&*"):
+            page.goto(session.url)
+        session.send(data("/t", "patched"))
+        expect(page.get_by_text("patched")).to_be_visible()
+
+
+def test_htmx_never_searches_the_surfaces_for_attributes(server, browser):
+    session = server.open(screen(text("t", bind("/t"))))
+    with browser.new_page() as page:
+        page.add_init_script("""window.searched = [];
+            addEventListener("htmx:after:process", ({ target }) => searched.push(target.id))""")
+        page.goto(session.url)
+        session.send(data("/t", "patched"))
+        expect(page.get_by_text("patched")).to_be_visible()
+        page.evaluate("htmx.initialize()")
+        assert page.evaluate("searched") == ["stream"]
+
+
 def test_an_open_page_carries_on_after_a_kill(tmp_path, visit):
     with command("serve", "--port", 0, "--data-dir", tmp_path) as first:
         session = first.open(screen(text("t", bind("/t")), field("f", "/f")))
@@ -109,20 +165,29 @@ def test_an_open_page_carries_on_after_a_kill(tmp_path, visit):
         expect(page.get_by_label("f", exact=True)).to_have_value("unsent")
 
 
-def test_a_hidden_tab_lets_go_of_its_stream_and_catches_up(server, visit):
+def test_a_hidden_tab_closes_its_stream_and_catches_up(server, visit):
     session = server.open(screen(text("t", bind("/t"))))
     page = visit(session.url)
-    set_hidden = """(hidden) => {
-        Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
-        document.dispatchEvent(new Event("visibilitychange"));
-    }"""
     cached = server.services.sessions._repository.cache[session.id]
     until(page, lambda: cached.pages == 1)
-    page.evaluate(set_hidden, True)
+    page.evaluate(SET_HIDDEN, True)
     until(page, lambda: cached.pages == 0)
     session.send(data("/t", "while away"))
-    page.evaluate(set_hidden, False)
+    page.evaluate(SET_HIDDEN, False)
     expect(page.get_by_text("while away")).to_be_visible()
+
+
+def test_a_tab_that_opens_hidden_connects_once_it_is_shown(server, browser):
+    session = server.open(screen(text("t", bind("/t"))))
+    with browser.new_page() as page:
+        page.add_init_script(f"""({SET_HIDDEN})(true); window.requests = 0;
+            addEventListener("htmx:before:request", () => requests++)""")
+        page.goto(session.url)
+        assert page.evaluate("requests") == 0
+        page.evaluate(f"[false, true, false].forEach({SET_HIDDEN})")
+        session.send(data("/t", "shown"))
+        expect(page.get_by_text("shown")).to_be_visible()
+        assert page.evaluate("requests") == 1
 
 
 def test_a_page_says_what_to_do_when_its_session_ends(server, visit):

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from ..support.a2ui import bind, button, call, check, component, data, field, rows, screen, text
 from ..support.relay import relay_to
-from .helpers import contexts, ticking
+from .helpers import contexts, ticking, until
 
 SENDS = {"v": bind("/v")}
 
@@ -34,6 +34,18 @@ def test_a_post_whose_answer_is_lost_acts_once(server, visit):
         page.get_by_role("button").click()
         contexts(page, session, 1)
         assert relay.answers_to_lose == 0
+
+
+def test_presses_keep_their_order_behind_one_that_is_retried(server, visit):
+    session = server.open(screen(button("a"), button("b"), button("c")))
+    page, held = visit(session.url), []
+    page.route(page.url, lambda route: held.append(route), times=1)
+    for name in "abc":
+        page.get_by_role("button", name=name).click()
+    until(page, lambda: held)[0].fulfill(status=502, body="A proxy's page")
+    contexts(page, session, 3)
+    assert [action["name"] for action in session.actions()] == ["a", "b", "c"]
+    expect(page.get_by_role("alert")).to_be_empty()
 
 
 def test_a_click_straight_after_typing_uses_what_was_typed(server, visit):

@@ -20,7 +20,8 @@ def scripts() -> dict[str, bytes]:
         (_STATIC / "vendor" / name).read_bytes() for name in ("htmx.min.js", "hx-sse.min.js")
     ]
     sources = {name: _UNSERVED.sub(b"", (_STATIC / name).read_bytes()) for name in own}
-    return {"htmx.js": b";\n".join(vendored), **sources}
+    # The page imports them as a module, where htmx's `var` makes no global.
+    return {"htmx.js": b";\n".join([*vendored, b"globalThis.htmx = htmx"]), **sources}
 
 
 @cache
