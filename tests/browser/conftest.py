@@ -25,18 +25,18 @@ def browser(playwright):
 @pytest.fixture
 def visit(browser):
     """Opens a URL in a fresh profile. A script error or a policy violation fails the test."""
-    contexts, faults = [], []
+    contexts, errors = [], []
 
     def note(message):
         if re.search("Content Security Policy|TypeError: Cannot|Failed to execute", message.text):
-            faults.append(message.text)
+            errors.append(message.text)
 
     def visit(url, live=True, **options):
         context = browser.new_context(**{"locale": "en-US", "timezone_id": "UTC", **options})
         context.set_default_timeout(5000)
         contexts.append(context)
         page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", note)
         if live and options.get("java_script_enabled", True):
             with page.expect_response(lambda response: "/stream?" in response.url):
@@ -45,11 +45,11 @@ def visit(browser):
             page.goto(url)
         return page
 
-    visit.faults = faults
+    visit.errors = errors
     yield visit
     for context in contexts:
         context.close()
-    assert faults == []
+    assert errors == []
 
 
 LOG_EVENTS = """<script>

@@ -13,10 +13,21 @@ def until(page, probe):
     raise AssertionError("it never happened")
 
 
+def hold_next_post(page):
+    """Stops the page's next post on its way. Returns a function that waits for its route."""
+    held = []
+    page.route(page.url, lambda route: held.append(route), times=1)
+    return lambda: until(page, lambda: held)[0]
+
+
+def wait_for_answers(page):
+    page.wait_for_function("() => !document.querySelector('[aria-busy]')")
+
+
 def contexts(page, session, count):
     """The contexts of a session's actions, once there are exactly `count`."""
     until(page, lambda: len(session.actions()) >= count)
-    page.wait_for_function("() => !document.querySelector('[aria-busy]')")
+    wait_for_answers(page)
     actions = session.actions()
     assert len(actions) == count
     return [action["context"] for action in actions]

@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from ..support.a2ui import button, field, screen
+from ..support.accessibility import violations
 from ..support.server import running
 from .helpers import until
-from .test_examples import violations
 
 cancelled = []
 
@@ -58,7 +58,8 @@ def test_text_and_surfaces_interleave_and_survive_a_reload(server, visit, script
     expect(page.get_by_text("Pressed.")).to_be_visible()
     page.reload()
     expect(transcript(page)).to_have_text([*expected, "Pressed."])
-    assert (page.locator("strong").count(), page.locator("#surfaces a").count()) == (1, 0)
+    assert page.locator("strong").count() == 1
+    assert page.locator("#surfaces a").count() == 0
 
 
 def test_a_working_agent_can_be_stopped(server, visit):

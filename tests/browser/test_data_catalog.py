@@ -1,12 +1,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from ..render.test_data_catalog import MAP, PLACES, ROWS, TABLE, UPLOAD, chart
 from ..support.a2ui import bind, component, data, screen
+from ..support.accessibility import SCROLLS_SIDEWAYS, violations
+from ..support.data_catalog import MAP, PLACES, ROWS, TABLE, UPLOAD, chart
 from ..support.server import running
 from ..support.tiles import tile_server
 from .helpers import contexts, until
-from .test_examples import SCROLLS_SIDEWAYS, violations
 
 WITH_AND_WITHOUT_SCRIPT = pytest.mark.parametrize("scripted", [True, False])
 
@@ -41,7 +41,8 @@ def test_all_of_it_is_accessible_and_fits_a_small_phone(server, visit):
     )
     page = visit(session.url)
     page.get_by_text("Show the data").first.click()
-    assert (session.report["warnings"], violations(page)) == ([], [])
+    assert session.report["warnings"] == []
+    assert violations(page) == []
     page.set_viewport_size({"width": 320, "height": 600})
     assert not page.evaluate(SCROLLS_SIDEWAYS)
 
@@ -102,7 +103,8 @@ def test_a_map_that_arrives_later_can_be_dragged(server, visit):
     page.mouse.up()
     expect(page.locator(".a2-map-view")).not_to_have_attribute("data-view", place)
     after = pin.bounding_box()
-    assert (round(after["x"] - before["x"]), round(after["y"] - before["y"])) == (100, -50)
+    assert round(after["x"] - before["x"]) == 100
+    assert round(after["y"] - before["y"]) == -50
 
 
 @WITH_AND_WITHOUT_SCRIPT

@@ -86,7 +86,7 @@ def test_an_unlisted_origin_gets_no_frame(server, embed, visit):
     page, frame = embed(server.tenant(embedOrigins=["https://other.example"]).open(FORM))
     assert logged(page, "error") == [{"code": "unreachable"}]
     assert frame.get_by_role("textbox").count() == 0
-    visit.faults.clear()  # The browser reports the framing that it blocked.
+    visit.errors.clear()  # The browser reports the framing that it blocked.
 
 
 def test_messages_from_anywhere_else_are_ignored_both_ways(tenant, embed):

@@ -3,17 +3,20 @@ from playwright.sync_api import expect
 
 from ..support.a2ui import bind, button, call, check, component, data, field, rows, screen, text
 from ..support.relay import relay_to
-from .helpers import contexts, ticking, until
+from .helpers import contexts, hold_next_post, ticking, wait_for_answers
 
 SENDS = {"v": bind("/v")}
 
 
 def test_a_press_is_pending_a_double_click_acts_once_and_another_click_again(server, visit):
     session = server.open(screen(button("go"), text("t", bind("/tick"))))
-    with relay_to(server, latency=0.3) as relay, ticking(session):
-        go = visit(relay.to(session.url)).get_by_role("button")
+    with ticking(session):
+        go = visit(session.url).get_by_role("button")
+        held_post = hold_next_post(go.page)
         go.dblclick()
         expect(go).to_have_attribute("aria-busy", "true")
+        go.press("Enter")
+        held_post().continue_()
         contexts(go.page, session, 1)
         go.click()
         contexts(go.page, session, 2)
@@ -38,11 +41,11 @@ def test_a_post_whose_answer_is_lost_acts_once(server, visit):
 
 def test_presses_keep_their_order_behind_one_that_is_retried(server, visit):
     session = server.open(screen(button("a"), button("b"), button("c")))
-    page, held = visit(session.url), []
-    page.route(page.url, lambda route: held.append(route), times=1)
+    page = visit(session.url)
+    held_post = hold_next_post(page)
     for name in "abc":
         page.get_by_role("button", name=name).click()
-    until(page, lambda: held)[0].fulfill(status=502, body="A proxy's page")
+    held_post().fulfill(status=502, body="A proxy's page")
     contexts(page, session, 3)
     assert [action["name"] for action in session.actions()] == ["a", "b", "c"]
     expect(page.get_by_role("alert")).to_be_empty()
@@ -80,13 +83,14 @@ def test_a_blocked_press_leads_to_the_first_invalid_field(server, visit):
 
 def test_a_stale_click_is_refused_with_a_notice(server, visit):
     session = server.open(screen(button("buy", SENDS), model={"v": 10}))
-    with relay_to(server, latency=1) as relay:
-        page = visit(relay.to(session.url))
-        session.send(data("/v", 1000))
-        page.get_by_role("button", name="buy").dispatch_event("click")
-        expect(page.get_by_role("alert")).to_contain_text("That changed")
-        page.get_by_role("button", name="Close").click()
-        expect(page.get_by_role("alert")).to_be_empty()
+    page = visit(session.url)
+    held_post = hold_next_post(page)
+    page.get_by_role("button", name="buy").click()
+    session.send(data("/v", 1000))
+    held_post().continue_()
+    expect(page.get_by_role("alert")).to_contain_text("That changed")
+    page.get_by_role("button", name="Close").click()
+    expect(page.get_by_role("alert")).to_be_empty()
     assert session.events() == []
 
 
@@ -116,26 +120,31 @@ def test_open_url_opens_a_tab_with_no_referrer_and_tells_the_agent_nothing(serve
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="open").click()
     opened.value.wait_for_load_state()
-    assert (opened.value.evaluate("[document.referrer, opener]"), session.events()) == (
-        ["", None],
-        [],
-    )
+    assert opened.value.evaluate("[document.referrer, opener]") == ["", None]
+    assert session.events() == []
 
 
-@pytest.mark.parametrize("held", [0, 900])
-def test_a_press_does_not_go_out_behind_an_edit_that_was_refused(server, visit, held):
+@pytest.mark.parametrize("still_down", [False, True])
+def test_a_press_does_not_go_out_behind_an_edit_that_was_refused(server, visit, still_down):
     options = [{"label": hour, "value": hour} for hour in ("18:00", "19:00")]
     picker = component("p", "ChoicePicker", options=bind("/free"), value=bind("/v"))
     session = server.open(
         screen(button("book", SENDS), picker, model={"free": options, "v": ["18:00"]})
     )
-    with relay_to(server, latency=0.6) as relay:
-        page = visit(relay.to(session.url))
-        page.get_by_label("19:00").click()
-        session.send(data("/free", options[:1]))
-        page.get_by_role("button", name="book").click(delay=held)
-        expect(page.get_by_role("alert")).to_contain_text("wasn’t saved")
-        page.wait_for_timeout(700)
+    page = visit(session.url)
+    held_edit = hold_next_post(page)
+    page.get_by_label("19:00").click()
+    session.send(data("/free", options[:1]))
+    page.get_by_role("button", name="book").hover()
+    page.mouse.down()
+    if not still_down:
+        page.mouse.up()
+    held_edit().continue_()
+    expect(page.get_by_role("alert")).to_contain_text("wasn’t saved")
+    if still_down:
+        page.mouse.up()
+    wait_for_answers(page)
+    page.wait_for_timeout(300)
     assert session.actions() == []
 
 
@@ -147,4 +156,5 @@ def test_steady_clicking_keeps_acting(server, visit):
         page.mouse.down(click_count=count)
         page.mouse.up(click_count=count)
         page.wait_for_timeout(400)
+        wait_for_answers(page)
     contexts(page, session, 3)

@@ -45,7 +45,8 @@ def test_a_page_works_whether_the_proxy_keeps_the_prefix_or_strips_it(tmp_path, 
             protocol = page.evaluate(
                 "performance.getEntriesByType('navigation')[0].nextHopProtocol"
             )
-            assert (protocol, page.url) == ("h2", f"{url}/s/{session.id}/")
+            assert protocol == "h2"
+            assert page.url == f"{url}/s/{session.id}/"
             assert pool.get("/metrics").status_code == 404
             page.close()
     assert session.id in (log := proxy.log.read_text())

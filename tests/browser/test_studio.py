@@ -7,9 +7,9 @@ from playwright.sync_api import expect
 from a2ui_htmx.render.compiled_catalog import built_in_catalogs
 
 from ..support.a2ui import bind, button, component, data, field, screen, text
+from ..support.accessibility import violations
 from ..support.catalogs import CUSTOM, catalog, schema, write_files
 from ..support.server import command, running
-from .test_examples import violations
 
 PARTIAL = "acme/catalogs/own/components/Offer.html"
 FOLDERS = {
@@ -155,11 +155,9 @@ def test_inspect_needs_the_tenants_key_follows_the_session_and_masks_passwords(t
 
 def test_the_studio_is_off_unless_asked_for_and_keeps_other_sites_out(server, studio):
     url = f"{studio.url}/studio/compose"
-    assert [
-        server.http.get("/studio/compose").status_code,
-        httpx.get(url, headers={"Host": "rebound.example"}).status_code,
-        httpx.post(url, headers={"Sec-Fetch-Site": "cross-site"}).status_code,
-    ] == [404, 421, 403]
+    assert server.http.get("/studio/compose").status_code == 404
+    assert httpx.get(url, headers={"Host": "rebound.example"}).status_code == 421
+    assert httpx.post(url, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
 
 
 def sign_in(page, tenant):

@@ -49,10 +49,8 @@ def test_no_character_caret_or_selection_is_lost(server, slow, variant):
         page.keyboard.press("Shift+ArrowRight")
         expect(page.get_by_text("[the quick brown fox]")).to_be_visible()
         page.wait_for_timeout(400)
-        assert (box.input_value(), box.evaluate(SELECTION)) == (
-            "the quick brown fox",
-            [16, 17, True],
-        )
+        assert box.input_value() == "the quick brown fox"
+        assert box.evaluate(SELECTION) == [16, 17, True]
 
 
 @pytest.mark.parametrize("variant", ["shortText", "longText"])

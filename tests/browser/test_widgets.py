@@ -19,25 +19,12 @@ from ..support.a2ui import (
     field,
     rows,
     screen,
-    template,
     text,
 )
+from ..support.accessibility import violations
 from ..support.server import serving
+from ..support.widgets import OPTIONS, TABS, TICKING, modal
 from .helpers import contexts
-from .test_examples import violations
-
-TICKING = {"accessibility": {"label": template("Tick ${/tick}")}}
-TABS = [
-    component(
-        "tabs", "Tabs", tabs=[{"title": n, "child": n} for n in ("one", "two", "three")], **TICKING
-    ),
-    *(text(name, f"panel {name}") for name in ("one", "two", "three")),
-]
-
-
-def modal(trigger):
-    content = column("content", field("inside", "/inside"), button("save", {"v": bind("/inside")}))
-    return [component("m", "Modal", trigger="open", content="content", **TICKING), trigger, content]
 
 
 def tick(page, session):
@@ -97,9 +84,6 @@ def test_a_denial_shows_above_an_open_dialog(server, visit):
     notice.get_by_role("button").click()
     page.get_by_role("button", name="Close").click()
     expect(page.get_by_role("dialog")).to_be_hidden()
-
-
-OPTIONS = [{"label": name, "value": name} for name in ("Apple", "Apricot", "Banana")]
 
 
 def test_a_filter_and_its_text_survive_a_patch(server, visit):

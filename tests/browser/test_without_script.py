@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from ..support.a2ui import bind, button, check, component, data, field, screen, text
 from ..support.server import eventually
-from .test_widgets import OPTIONS, TABS, modal
+from ..support.widgets import OPTIONS, TABS, modal
 
 
 def test_every_input_can_be_filled_and_submitted_and_the_reply_read(server, visit):
@@ -74,4 +74,5 @@ def test_enter_presses_nothing_and_untouched_fields_keep_the_agents_newer_values
     session.send(data("/b", "newest"))
     page.get_by_role("button", name="refresh").click()
     expect(page.get_by_label("theirs")).to_have_value("newest")
-    assert (page.get_by_label("mine").input_value(), session.events()) == ("typed", [])
+    assert page.get_by_label("mine").input_value() == "typed"
+    assert session.events() == []

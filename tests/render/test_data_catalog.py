@@ -6,34 +6,12 @@ from a2ui_htmx.catalog.catalog import BUILT_IN
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.render.catalog_source import read_folder
 
-from ..support.a2ui import bind, button, check, component, data, screen
+from ..support.a2ui import bind, component, data, screen
 from ..support.catalogs import CUSTOM, catalog, local_with
+from ..support.data_catalog import MAP, PLACES, ROWS, TABLE, UPLOAD, chart
 from ..support.local import Local
 from ..support.server import bearer, running
 from ..support.tiles import PIXEL, tile_server
-
-ROWS = [
-    {"id": 1, "name": "Zinc", "price": 10, "on": "2027-03-01"},
-    {"id": 2, "name": "école", "price": 9.5, "on": "2026-12-31"},
-    {"id": 3, "name": "<b>", "price": None},
-]
-COLUMNS = [
-    {"label": "Name", "key": "name"},
-    {"label": "Price", "key": "price", "type": "currency", "currency": "EUR"},
-    {"label": "On", "key": "on", "type": "date"},
-    {"label": "Do", "child": "buy"},
-]
-BUY = button("buy", {"id": bind("id")}, checks=[check("required", "price", "No price")])
-TABLE = [component("t", "Table", rows=bind("/rows"), columns=COLUMNS, pageSize=2), *BUY]
-PLACES = [{"name": "A", "lat": 48.2, "lng": 16.37}, {"name": "B", "lat": 48.21, "lng": 16.39}]
-VISIT = {"event": {"name": "visit", "context": {"name": bind("name")}}}
-MAP = component("m", "Map", pins=bind("/rows"), action=VISIT)
-UPLOAD = [
-    component(
-        "f", "FileUpload", label="CV", value=bind("/f"), accept=[".txt", "image/*"], maxBytes=9
-    ),
-    button("send", {"file": bind("/f")}),
-]
 
 
 def showing(*children, rows, **options):
@@ -85,12 +63,6 @@ def test_ten_thousand_rows_cost_one_page_of_html():
     assert len(local.page.html) < 6000
     local.send(data("/rows/5/name", "Elsewhere"))
     assert local.patch == ""
-
-
-def chart(variant, **props):
-    return component(
-        "c", "Chart", variant=variant, data=bind("/rows"), series=[{"key": "v"}], **props
-    )
 
 
 def test_bars_stand_on_zero_in_proportion_and_follow_the_data():
