@@ -10,11 +10,12 @@ demo: .venv/.runtime
 test: lint .venv/.browsers .venv/a2a-0.3/.ready .venv/a2a-1/.ready
 	$(BIN)/pytest --quiet --numprocesses 2
 
-lint: .venv/.dev
+lint: .venv/.dev node_modules/.ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	npm run --silent lint
 
 bench: .venv/.browsers .venv/bench/.ready
 	cd benchmarks/peers && npm install --no-package-lock --silent && npm run --silent build
@@ -52,8 +53,13 @@ $(BIN)/python:
 	$(PIP) install --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.runtime
 
+node_modules/.ready: package.json
+	sh .ci/install-programs node npm
+	npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
+	touch $@
+
 .venv/.browsers: .ci/install-programs | .venv/.dev
-	sh .ci/install-programs
+	sh .ci/install-programs chromium firefox-esr curl git redis-server nginx openssl
 	touch $@
 
 # These tools pin versions that clash with each other's, so each gets an environment of its own.

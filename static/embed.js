@@ -13,9 +13,9 @@ iframe{width:min(400px,100vw - 32px);height:min(600px,100dvh - 100px)!important;
 :host([floating]:not([open])) iframe{display:none}`);
     root.adoptedStyleSheets = [css];
     root.innerHTML = `<iframe part=frame sandbox="allow-scripts allow-same-origin allow-forms allow-popups allow-popups-to-escape-sandbox"></iframe><button part=launcher aria-expanded=false>`;
-    const [frame, button] = root.children;
+    const [frame, button] = root.querySelectorAll("*");
     this.#frame = frame;
-    button.onclick = () => (button.ariaExpanded = this.toggleAttribute("open"));
+    button.onclick = () => (button.ariaExpanded = `${this.toggleAttribute("open")}`);
     frame.onload = () => {
       if (!this.#origin) return;
       this.#greet();
@@ -31,20 +31,21 @@ iframe{width:min(400px,100vw - 32px);height:min(600px,100dvh - 100px)!important;
   disconnectedCallback() { removeEventListener("message", this); }
 
   attributeChangedCallback(name, _, value) {
-    if (name != "src") return this.#greet();
-    if (value) this.#origin = new URL(this.#frame.src = value, location).origin;
+    if (name !== "src") return this.#greet();
+    if (value) this.#origin = new URL(this.#frame.src = value, location.href).origin;
   }
 
+  /** @param {MessageEvent} event */
   async handleEvent({ source, origin, data }) {
-    if (source != this.#frame.contentWindow || origin != this.#origin) return;
+    if (source !== this.#frame.contentWindow || origin !== this.#origin) return;
     clearTimeout(this.#timer);
     const { a2ui: type, detail } = data, renew = this.getAttribute("renew");
-    if (type == "height") return (this.#frame.style.height = detail + "px");
+    if (type === "height") return (this.#frame.style.height = detail + "px");
     this.#emit(type, detail);
-    if (type != "expired" || !renew || Date.now() - this.#renewed < 1000) return;
+    if (type !== "expired" || !renew || Date.now() - this.#renewed < 1000) return;
     this.#renewed = Date.now();
     try {
-      this.setAttribute("src", new URL((await (await fetch(renew, { method: "POST" })).json()).embedUrl));
+      this.setAttribute("src", new URL((await (await fetch(renew, { method: "POST" })).json()).embedUrl).href);
     } catch { this.#emit("error", { code: "not_renewed" }); }
   }
 

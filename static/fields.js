@@ -3,17 +3,21 @@
 
 const IDLE_MS = 400;
 
-// By digest: {name, values, at, stamp, sent, revision}.
+/** @typedef {{name: string, values: any[], at: number, stamp: string, sent?: boolean, revision?: number}} Edit */
+/** @type {Map<string, Edit>} By the field's digest. */
 export const edits = new Map();
 let composing;
 
+/** @param {string} name */
 export const digestOf = (name) => name.split(":").pop();
+/** @param {HTMLInputElement} input */
 export const markerOf = (input) => input.name && document.getElementById(`${input.name.split(":")[0]}-was`);
 
 const inputsOf = (name) => [...document.getElementsByName(name)];
 const isTicked = (input) => input.type === "checkbox" || input.type === "radio";
 const stampOf = (marker) => marker.value + marker.dataset.resets;
 
+/** @param {HTMLInputElement} input */
 export function noteEdit(input) {
   // One byte too many is enough for the server to refuse a file.
   const files = input.files && [...input.files].map((file) => new File([file.slice(0, +input.dataset.most + 1)], file.name));
@@ -34,6 +38,7 @@ export function noteEarlyEdits() {
   }
 }
 
+/** @param {number} shownRevision */
 export function release(shownRevision) {
   for (const [digest, edit] of edits) {
     if (edit.revision <= shownRevision) {
@@ -45,6 +50,7 @@ export function release(shownRevision) {
 
 export const markersFor = (digest) => document.querySelectorAll(`[name^="was:"][name$=":${digest}"]`);
 
+/** @param {HTMLInputElement} marker The hidden input that holds what the server drew. */
 export function sync(marker) {
   const name = marker.name.slice(4);
   const inputs = inputsOf(name);

@@ -5,15 +5,15 @@ const hosts = body.dataset.hosts.split(" ");
 const sheet = new CSSStyleSheet();
 let host;
 
-const tell = (type, detail) => host && parent.postMessage({ a2ui: type, detail }, host);
+const tellHost = (type, detail) => host && parent.postMessage({ a2ui: type, detail }, host);
 
 // An open dialog takes no room in the page, yet the frame must be tall enough for it.
 function measure() {
   const dialogs = [...document.querySelectorAll("dialog:modal")].map((d) => d.scrollHeight + 32);
-  tell("height", Math.ceil(Math.max(document.documentElement.getBoundingClientRect().height, ...dialogs)));
+  tellHost("height", Math.ceil(Math.max(document.documentElement.getBoundingClientRect().height, ...dialogs)));
 }
 
-async function dress({ scheme, theme, floating }) {
+async function applyHostStyle({ scheme, theme, floating }) {
   body.toggleAttribute("data-floating", floating);
   const pass = document.getElementById("pass")?.value;
   // In the built-in layer, so that a theme made for one scheme keeps to it.
@@ -21,7 +21,7 @@ async function dress({ scheme, theme, floating }) {
   if (theme && pass) {
     const answer = await fetch(`theme?tokens=${encodeURIComponent(theme)}`, { headers: { "A2UI-Pass": pass } });
     if (answer.ok) css += await answer.text();
-    else tell("error", { code: "bad_theme", message: (await answer.json()).detail });
+    else tellHost("error", { code: "bad_theme", message: (await answer.json()).detail });
   }
   sheet.replaceSync(css);
 }
@@ -30,18 +30,18 @@ addEventListener("message", async ({ source, origin, data }) => {
   if (source !== parent || data?.a2ui !== "host" || !(hosts.includes(origin) || hosts[0] === "*")) return;
   const isFirst = !host;
   host = origin;
-  await dress(data).catch(() => {});
+  await applyHostStyle(data).catch(() => {});
   // Last, so that it wins over the styles that patches add.
   document.adoptedStyleSheets = [...document.adoptedStyleSheets.filter((s) => s !== sheet), sheet];
   measure();
   const { problem } = body.dataset;
-  if (isFirst) tell({ undefined: "ready", link_expired: "expired" }[problem] ?? "error", { code: problem });
+  if (isFirst) tellHost({ undefined: "ready", link_expired: "expired" }[problem] ?? "error", { code: problem });
 });
 
-addEventListener("a2ui:expired", () => tell("expired"));
+addEventListener("a2ui:expired", () => tellHost("expired"));
 addEventListener("a2ui:status", ({ detail: { name, code } }) => {
-  if (code) tell("error", { code, name });
-  else if (name) tell("action", { name });
+  if (code) tellHost("error", { code, name });
+  else if (name) tellHost("action", { name });
   setTimeout(() => document.querySelector(".a2-toast")?.scrollIntoView({ block: "nearest" }), 100);
 });
 addEventListener("toggle", measure, true);

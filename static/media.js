@@ -77,7 +77,7 @@ htmx.registerExtension("a2ui-media", {
     patchShowsUnsent = true;
     startHolding();
   },
-  // What has loaded stays, and a player whose source is taken away lets go of it.
+  // What has loaded stays, and a player whose source is taken away unloads it.
   htmx_before_morph_node(element, { newNode }) {
     for (const name of isHolding ? NAMES : []) {
       const url = newNode.getAttribute(markOf(name));

@@ -7,22 +7,24 @@ import { prepare, select } from "./widgets.js";
 
 const form = document.getElementById("form");
 const notice = document.getElementById("notice");
-let pause, blocked, pointerDownAt, clickedAt;
+let idleTimer, blocked, pointerDownAt, clickedAt;
 
-function leave(input) {
-  clearTimeout(pause);
+// The viewer is done with a field for now, so its checks may show.
+/** @param {HTMLInputElement} input */
+function finishEditing(input) {
+  clearTimeout(idleTimer);
   if ("untouched" in markerOf(input).dataset) touch(input);
   save();
 }
 
-function onEdit({ target, isComposing }) {
+function onEdit({ target, isComposing = false }) {
   if (!markerOf(target)) return;
   noteEdit(target);
   showReadout(target);
-  clearTimeout(pause);
+  clearTimeout(idleTimer);
   if (isComposing || !("live" in markerOf(target).dataset)) return;
   saveSoon();
-  pause = setTimeout(() => target.isConnected && leave(target), 1000);
+  idleTimer = setTimeout(() => target.isConnected && finishEditing(target), 1000);
 }
 
 form.addEventListener("input", onEdit);
@@ -32,13 +34,13 @@ form.addEventListener("compositionend", (event) => {
   onEdit(event);
 });
 form.addEventListener("change", ({ target }) => {
-  if (markerOf(target) && target.matches("[type=checkbox], [type=radio], [type=range]")) leave(target);
+  if (markerOf(target) && target.matches("[type=checkbox], [type=radio], [type=range]")) finishEditing(target);
 });
 form.addEventListener("focusout", ({ target, relatedTarget }) => {
   if (!markerOf(target) || relatedTarget?.name === target.name) return;
   // Switching windows is not leaving the field.
   if (document.activeElement === target) return save();
-  leave(target);
+  finishEditing(target);
   setTimeout(() => markerOf(target) && sync(markerOf(target)));
 });
 
@@ -71,10 +73,11 @@ form.addEventListener("keydown", (event) => {
   if (event.repeat || !markerOf(target)) return;
   const button = defaultButton(target);
   if (button) button.click();
-  else leave(target);
+  else finishEditing(target);
 });
 
 // Enter presses a button only if it is clearly the one that submits this field.
+/** @param {HTMLInputElement} input */
 function defaultButton(input) {
   const pointer = `${markerOf(input).dataset.pointer}/`;
   const region = (element) => element.closest("dialog, section");

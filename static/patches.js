@@ -5,9 +5,12 @@ import { digestOf, markerOf, sync } from "./fields.js";
 import { belongsToViewer, placeToasts, prepare } from "./widgets.js";
 
 const byId = (id) => document.getElementById(id);
+const focusedElement = () => /** @type {PageElement} */ (document.activeElement);
 const styles = new Set();
 const markers = new Set();
-let api, abandoned;
+/** @type {HtmxInternals} */
+let api;
+let focusWasDropped;
 
 // The policy forbids inline styles, but not the CSS object model.
 const addSheet = () => document.adoptedStyleSheets[document.adoptedStyleSheets.push(new CSSStyleSheet()) - 1];
@@ -21,20 +24,20 @@ function place(patch, put) {
 }
 
 // The element now stands for other data, so the next key or click must not go to it.
-function letGo(element) {
+function dropFocus(element) {
   const dialogs = element.querySelectorAll("dialog[open]");
-  const wasInUse = dialogs.length || (element.contains(document.activeElement) && markerOf(document.activeElement));
+  const wasInUse = dialogs.length || (element.contains(focusedElement()) && markerOf(focusedElement()));
   dialogs.forEach((dialog) => dialog.close());
-  if (element.contains(document.activeElement)) {
-    abandoned = true;
-    document.activeElement.blur();
+  if (element.contains(focusedElement())) {
+    focusWasDropped = true;
+    focusedElement().blur();
   }
   if (wasInUse) byId("notice").replaceChildren(byId("stale").content.cloneNode(true));
 }
 
 // Replace the end of an element. At each level down its last children, `drops` says how many nodes
 // go, and `fresh` holds those that come. At the last level, `trim` characters of text go too.
-function replaceTail(element, fresh, [drop, ...drops], trim) {
+function replaceTail(element, fresh, /** @type {number[]} */ [drop, ...drops], trim) {
   if (element.nodeName !== fresh.nodeName) throw new Error("The page is not what the patch is for.");
   while (drop--) element.lastChild.remove();
   const last = element.lastChild;
@@ -46,7 +49,7 @@ function replaceTail(element, fresh, [drop, ...drops], trim) {
 
 htmx.registerExtension("a2ui", {
   init: (internals) => (api = internals),
-  htmx_process_morph: (patch) => place(patch, () => api.morph(byId(patch.content.firstChild.id), patch.content)),
+  htmx_process_morph: (patch) => place(patch, () => api.morph(byId(patch.content.firstElementChild.id), patch.content)),
   htmx_process_insert(patch) {
     const side = patch.hasAttribute("after") ? "after" : "before";
     place(patch, () => byId(patch.getAttribute(side))[side](patch.content));
@@ -66,7 +69,7 @@ htmx.registerExtension("a2ui", {
     if (element.tagName === "TEXTAREA") newNode.defaultValue = element.defaultValue;
     const isOtherRow = element.dataset.generation !== newNode.dataset.generation;
     const isOtherField = markerOf(element) && element.name !== newNode.name;
-    if (isOtherRow || isOtherField) letGo(element);
+    if (isOtherRow || isOtherField) dropFocus(element);
   },
   htmx_before_morph_attr(element, { attrName }) {
     const isValue = attrName === "value" ? element.matches("input:not([type=hidden], [type=checkbox], [type=radio])") : attrName === "checked";
@@ -76,11 +79,11 @@ htmx.registerExtension("a2ui", {
 
 // Call before a patch, and call what it returns after.
 export function beginPatch() {
-  const focused = document.activeElement;
+  const focused = focusedElement();
   const { selectionStart, selectionEnd, name, value } = focused;
-  const around = [];
-  for (let element = focused; element; element = element.parentElement) around.push(element);
-  abandoned = false;
+  const ancestors = [];
+  for (let element = focused.parentElement; element; element = element.parentElement) ancestors.push(element);
+  focusWasDropped = false;
   return () => {
     for (const id of markers) if (byId(id)) sync(byId(id));
     markers.clear();
@@ -88,13 +91,13 @@ export function beginPatch() {
     if (document.activeElement !== document.body || focused === document.body) return;
     // The patch took the focused element: go to the same control elsewhere, or to what held it.
     const same = name === "press" ? `button[value="${value}"]` : `[name$=":${digestOf(name ?? "")}"]`;
-    const heir = (!abandoned && document.querySelector(same)) || around.slice(1).map((e) => byId(e.id)).find((e) => e?.checkVisibility());
-    if (heir.type === "password") heir.value = value;
-    if (heir.tabIndex < 0) {
-      heir.tabIndex = -1;
-      heir.addEventListener("blur", () => heir.removeAttribute("tabindex"), { once: true });
+    const target = (!focusWasDropped && document.querySelector(same)) || ancestors.map((e) => byId(e.id)).find((e) => e?.checkVisibility());
+    if (target.type === "password") target.value = value;
+    if (target.tabIndex < 0) {
+      target.tabIndex = -1;
+      target.addEventListener("blur", () => target.removeAttribute("tabindex"), { once: true });
     }
-    heir.focus({ preventScroll: true });
-    if (heir.selectionStart != null) heir.setSelectionRange(selectionStart, selectionEnd);
+    target.focus({ preventScroll: true });
+    if (target.selectionStart != null) target.setSelectionRange(selectionStart, selectionEnd);
   };
 }

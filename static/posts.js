@@ -1,15 +1,18 @@
 // What goes into the form's posts, and what their answers mean. The form's attributes in page.html
 // say when htmx posts, and keep the posts in order.
 
+/** @import { Edit } from "./fields.js" */
 import "./htmx.js";
 import { digestOf, edits, release } from "./fields.js";
 
 const form = document.getElementById("form");
 const touches = new Set();
-/** @type {Post[]} The posts that htmx is sending or has queued, oldest first. */
+/** @type {{request: HtmxRequest, edits: Edit[]}[]} What htmx is sending or has queued, oldest first. */
 const pending = [];
 let editsAreWaiting = false;
-let typingSince, api;
+let typingSince;
+/** @type {HtmxInternals} */
+let api;
 
 export const connection = { revision: +document.getElementById("stream").dataset.revision, refusedAt: 0 };
 

@@ -5,7 +5,7 @@ const show = () => htmx.trigger(document.body, "studio:show");
 const { tenant } = document.body.dataset;
 const PREFIX = "a2ui-studio:";
 const saved = PREFIX + tenant;
-let pause;
+let showTimer;
 
 // The text follows its author from Compose to Replay, and through a reload, within one tenant.
 function edited() {
@@ -14,24 +14,24 @@ function edited() {
   if ("remembered" in source().dataset) sessionStorage[saved] = source().value;
 }
 
-function dress() {
+function applyScheme() {
   const page = document.querySelector("iframe")?.contentDocument.documentElement;
-  if (page) page.style.colorScheme = document.getElementById("bench").elements.scheme.value;
+  if (page) page.style.colorScheme = document.querySelector("#bench [name=scheme]:checked").value;
 }
 
-document.addEventListener("load", dress, true);
+document.addEventListener("load", applyScheme, true);
 addEventListener("input", async ({ target }) => {
   if (target.matches("[data-submits]")) return target.form.submit();
-  if (target.type === "radio") return dress();
+  if (target.type === "radio") return applyScheme();
   if (!target.closest("#bench")) return;
   if (target.files?.length) source().value = await target.files[0].text();
   edited();
-  clearTimeout(pause);
-  pause = setTimeout(show, target.type === "range" ? 0 : 250);
+  clearTimeout(showTimer);
+  showTimer = setTimeout(show, target.type === "range" ? 0 : 250);
 });
 
 addEventListener("click", ({ target }) => {
-  const line = target.closest("[data-line]")?.dataset.line;
+  const line = Number(target.closest("[data-line]")?.dataset.line);
   if (!line || !source()) return;
   const lines = source().value.split("\n").slice(0, line);
   const end = lines.join("\n").length;

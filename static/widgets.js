@@ -3,7 +3,7 @@
 const toasts = document.getElementById("toasts");
 let dialogs = [];
 
-const OWNED = {
+const VIEWER_ATTRIBUTES = {
   open: "dialog, details",
   "aria-selected": "[role=tab]",
   tabindex: "[role=tab], [tabindex='-1']",
@@ -12,28 +12,29 @@ const OWNED = {
   "aria-busy": "button",
 };
 
-export const belongsToViewer = (element, attribute) => attribute in OWNED && element.matches(OWNED[attribute]);
+export const belongsToViewer = (element, attribute) => attribute in VIEWER_ATTRIBUTES && element.matches(VIEWER_ATTRIBUTES[attribute]);
 
 // Bring what was just drawn into line with the viewer's state.
+/** @param {HTMLElement} root */
 export function prepare(root) {
   for (const list of root.querySelectorAll("[role=tablist]")) {
     select(list.querySelector("[tabindex='0']") ?? list.firstElementChild);
   }
   root.querySelectorAll("[data-filter]").forEach(filter);
   for (const { dataset } of [root, ...root.querySelectorAll("[data-script]")]) {
-    if (dataset.script) import(new URL(dataset.script, location));
+    if (dataset.script) import(new URL(dataset.script, location.href).href);
   }
 }
 
 // Everything outside an open dialog is inert, so notices go inside it.
 export function placeToasts() {
-  const home = dialogs.findLast((dialog) => dialog.matches(":modal")) ?? document.body;
-  if (toasts.parentNode !== home) home.append(toasts);
+  const container = dialogs.findLast((dialog) => dialog.matches(":modal")) ?? document.body;
+  if (toasts.parentNode !== container) container.append(toasts);
 }
 
 export function select(chosen) {
   for (const tab of chosen?.parentElement.children ?? []) {
-    tab.ariaSelected = tab === chosen;
+    tab.ariaSelected = `${tab === chosen}`;
     tab.tabIndex = tab === chosen ? 0 : -1;
     document.getElementById(tab.getAttribute("aria-controls")).toggleAttribute("data-behind", tab !== chosen);
   }
@@ -66,7 +67,7 @@ addEventListener("click", (event) => {
 addEventListener("keydown", (event) => {
   const tab = event.target.closest("[role=tab]");
   if (!tab) return;
-  const tabs = [...tab.parentElement.children];
+  const tabs = [...tab.parentElement.querySelectorAll("[role=tab]")];
   const [at, step] = [tabs.indexOf(tab), tab.matches(":dir(rtl)") ? -1 : 1];
   const to = { ArrowRight: at + step, ArrowLeft: at - step, Home: 0, End: -1, " ": at }[event.key];
   if (to === undefined) return;
