@@ -23,6 +23,7 @@ bench: .venv/.browsers .venv/bench/.ready
 	.venv/bench/bin/python -m benchmarks.engine
 	$(BIN)/python -m benchmarks.capacity
 	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.conversation
 
 faults: .venv/.browsers
 	$(BIN)/python -m benchmarks.hostile

@@ -83,3 +83,15 @@ def test_a_python_sample_runs(code, tmp_path, monkeypatch):
 def test_a_json_sample_is_json_and_its_messages_are_valid(code):
     sample = json.loads(code)
     assert not isinstance(sample, list) or to_html(sample, strict=True).errors == []
+
+
+def test_the_architecture_names_files_that_exist_and_what_they_hold():
+    def source(name):
+        (path,) = (p for p in (ROOT / name, ROOT / "webapp/a2ui_htmx" / name) if p.exists())
+        return path.read_text("utf-8")
+
+    text = PAGES[ROOT / "docs/architecture.md"]
+    assert all(map(source, re.findall(r"`((?:\w+/)*\w+\.(?:py|js)|\w+/\w+\.html)`", text)))
+    steps = re.findall(r"(?m)^\| \d \| `(.+?\.py)` \| .*?`(\w+)`", text)
+    assert len(steps) == 9
+    assert [step for step in steps if f"def {step[1]}(" not in source(step[0])] == []
