@@ -3,16 +3,7 @@ import json
 import pytest
 from ag_ui.core import RunAgentInput
 
-from ..support.a2ui import (
-    bind,
-    button,
-    column,
-    component,
-    components,
-    create,
-    flatten,
-    text,
-)
+from ..support.a2ui import bind, button, column, component, components, create, flatten, text
 from ..support.agui import AS_RESULT, FINISHED, OPERATIONS, words
 from ..support.server import eventually
 

@@ -12,9 +12,10 @@ from a2ui_htmx.sessions.actions import AwaitingMatches, CheckedPress, Post, conc
 from a2ui_htmx.sessions.config import SessionConfig
 from a2ui_htmx.sessions.edits import run_patterns
 from a2ui_htmx.sessions.ingest import end_turn, receive
+from a2ui_htmx.sessions.journal import Uncommitted, read_entry
 from a2ui_htmx.sessions.policy import Decision
 from a2ui_htmx.sessions.records import Snapshot
-from a2ui_htmx.sessions.state import Session, Uncommitted, read_entry
+from a2ui_htmx.sessions.state import Session
 
 CATALOGS = by_catalog_id()
 SETTINGS = RenderSettings(Translations())

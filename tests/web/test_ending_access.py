@@ -56,6 +56,17 @@ def test_a_revoked_keys_socket_closes_and_writes_nothing(server, writes):
     assert "too late" not in session.page().text
 
 
+def test_a_deleted_tenants_socket_closes_as_an_ended_session(server):
+    tenant = server.tenant()
+    session = tenant.open(SURFACE)
+    address = f"ws{server.url[4:]}{session.path}/socket"
+    with connect(address, additional_headers=bearer(session.token)) as socket:
+        socket.recv(5)
+        server.admin.delete(f"/api/tenants/{tenant.name}").raise_for_status()
+        with pytest.raises(ConnectionClosedError, match="4404"):
+            socket.recv(5)
+
+
 def test_a_post_that_is_still_streaming_stops_with_its_key(server):
     tenant = server.tenant()
     session = tenant.open(SURFACE)

@@ -26,8 +26,9 @@ from .cache import CacheEntry, SessionCache
 from .compaction import JournalSize, Tally
 from .config import SessionConfig
 from .grants import ChatGrants, config_in_force, media_grant
+from .journal import Uncommitted, read_entry
 from .records import Change, Snapshot, catalog_versions_named
-from .state import Session, Uncommitted, read_entry
+from .state import Session
 from .storage_quota import StorageQuota
 
 T = TypeVar("T")

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass
 
 import msgspec
-from msgspec.structs import replace
 
 from ..catalog.i18n.locales import Locale, locale_for
 from ..checkpoints import checkpoint
@@ -15,47 +13,23 @@ from ..conversation.queue import DeliveryQueue
 from ..conversation.timeline import AppendText, PutItem, RemoveItems, Timeline
 from ..protocol.diagnostics import Diagnostic, MessageRejected
 from ..protocol.limits import LimitPassed
-from ..protocol.values import ABSENT
 from ..protocol.weight import CHARACTER, text_weight, weight_of
 from ..render.compiled_catalog import CompiledCatalog
 from ..render.partial_context import RenderSettings
 from ..render.view import Rendering, View
-from ..stores.base import FORMAT_VERSION, SessionPart
+from ..stores.base import SessionPart
 from ..surface.undo import Undo
 from . import records
 from .config import SessionConfig
-from .records import Change, DraftChange, JournalEntry, Receipt, Snapshot, SurfaceChange
+from .journal import Uncommitted, decode_change
+from .receipts import Receipts
+from .records import Change, DraftChange, Receipt, Snapshot, SurfaceChange
 from .storage_quota import StorageRoom
 from .surfaces import Surfaces
 from .trace import Inspected, Trace, obscured_in
 
 _PRESSES_REMEMBERED = 256
-_RECEIPTS_REMEMBERED = 1000
-_WHOLE_RECEIPTS = 20
-_ERRORS_IN_OLDER_RECEIPTS = 3
 _EMPTY_SESSION_WEIGHT = 16 * 1024
-
-_split_entry = msgspec.json.Decoder(JournalEntry[msgspec.Raw]).decode
-_decode_change = msgspec.json.Decoder(Change).decode
-
-
-def read_entry(text: bytes) -> list[tuple[Change, int]]:
-    """The changes of a journal entry, each with its weight."""
-    return [(_decode_change(one), text_weight(bytes(one))) for one in _split_entry(text).changes]
-
-
-@dataclass(slots=True)
-class Uncommitted:
-    """What must reach the store in one transaction before anyone may see its effects, as JSON."""
-
-    changes: list[bytes] = field(default_factory=list)
-    events: list[bytes] = field(default_factory=list)
-    audit: list[bytes] = field(default_factory=list)
-    outbox_bytes: int = 0
-    """Of the events and audit entries, which a short message can make large."""
-
-    def journal_entry(self) -> bytes:
-        return b"[%d,[%b]]" % (FORMAT_VERSION, b",".join(self.changes))
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,13 +66,13 @@ class Session:
         self.timeline = Timeline(snapshot.items, snapshot.last_serial, self.config.limits)
         self.memory = snapshot.memory
         self.presses = dict.fromkeys(snapshot.presses)
-        self.receipts = {receipt.key: receipt for receipt in snapshot.receipts}
+        self.receipts = Receipts(snapshot.receipts)
         self.trace = Trace(snapshot.trace)
         self.events_bytes = snapshot.events_bytes
         self.storage = StorageRoom()
         self.uncommitted = Uncommitted()
         self._journal = deepcopy(snapshot.journal)
-        self._own_weight = _EMPTY_SESSION_WEIGHT + weight_of((self.config, snapshot.receipts))
+        self._own_weight = _EMPTY_SESSION_WEIGHT + weight_of(self.config)
         self._has_new_status = False
         self._grant_media(snapshot.media)
         self._set_deliveries(snapshot.deliveries)
@@ -124,7 +98,8 @@ class Session:
     def _sent_weight(self) -> int:
         """The weight of its snapshot, apart from drafts."""
         conversation = self.timeline.weight + self.deliveries_weight + CHARACTER * len(self.memory)
-        return self.surfaces.weight + conversation + self.trace.weight + self._own_weight
+        bookkeeping = self.trace.weight + self.receipts.weight + self._own_weight
+        return self.surfaces.weight + conversation + bookkeeping
 
     def apply(self, change: Change, diagnostics: list[Diagnostic] | None = None) -> None:
         """Make a change and draw it. If this raises `MessageRejected`, nothing has changed."""
@@ -134,7 +109,7 @@ class Session:
         # Applying the stored form makes replay exact, and shares nothing with the caller.
         weight = text_weight(encoded := msgspec.json.encode(change))
         checkpoint()
-        stored = _decode_change(encoded)
+        stored = decode_change(encoded)
         checkpoint()
         try:
             self._mutate(stored, undo, [] if diagnostics is None else diagnostics, is_new=True)
@@ -237,7 +212,7 @@ class Session:
             case records.GrantMedia():
                 self._grant_media(change)
             case Receipt():
-                self._keep_receipt(change)
+                self.receipts.keep(change)
             case records.Traced(entry):
                 self.trace.add(entry)
             case records.Counted(size):
@@ -300,17 +275,3 @@ class Session:
         self.deliveries_weight = weight_of(deliveries)
         queued = (delivery.item_id for delivery in deliveries.queue[1:])
         self.timeline.first_queued = next(filter(None, queued), 0)
-
-    def _keep_receipt(self, receipt: Receipt) -> None:
-        receipts, kept = self.receipts, [receipt]
-        # Only a recent post is likely to be sent again, and needs its whole report.
-        if older := next(islice(reversed(receipts.values()), _WHOLE_RECEIPTS, None), None):
-            most = _ERRORS_IN_OLDER_RECEIPTS
-            kept.insert(
-                0, replace(older, errors=older.errors[:most], warnings=older.warnings[:most])
-            )
-        for one in kept:
-            self._own_weight += weight_of(one) - weight_of(receipts.get(one.key, ABSENT))
-            receipts[one.key] = one
-        if len(receipts) > _RECEIPTS_REMEMBERED:
-            self._own_weight -= weight_of(receipts.pop(next(iter(receipts))))

@@ -102,11 +102,14 @@ class Credential:
         tenants = self.services.tenants
         try:
             # This worker may not have seen the key yet.
-            return self._is_of(await tenants.get(self.tenant)) or self._is_of(
-                await tenants.get(self.tenant, fresh=True)
-            )
+            if self._is_of(await tenants.get(self.tenant)):
+                return True
+            tenant = await tenants.get(self.tenant, fresh=True)
         except NotFound:
             raise NoSuchSession from None
+        if tenant.record.is_being_deleted:
+            raise NoSuchSession
+        return self._is_of(tenant)
 
     async def require(self) -> None:
         if not await self.is_valid():
