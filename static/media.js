@@ -14,6 +14,7 @@ let showsUnsent = "showsUnsent" in prompt.dataset;
 let patchShowsUnsent = false;
 // A browser closes a video's request a moment after it is told to, and not while it lays out.
 const CLOSING_MS = 200;
+let closingUntil = 0;
 // The revision of the viewer's last press, until the page has reached it.
 let pressedAt;
 
@@ -44,16 +45,14 @@ function isOpen(element, name) {
 }
 
 // A request that is still open could be redirected later, which would tell the same.
-// Returns whether there was one to give up.
+function giveUp(element, name) {
+  if (element.hasAttribute(name) && isOpen(element, name)) closingUntil = performance.now() + CLOSING_MS;
+  hold(element, name);
+}
+
 function startHolding() {
-  let gaveUp = false;
   isHolding = true;
-  eachUnlisted(document, (element, name) => {
-    if (!element.hasAttribute(name) || !isOpen(element, name)) return;
-    hold(element, name);
-    gaveUp = true;
-  });
-  return gaveUp;
+  eachUnlisted(document, (element, name) => isOpen(element, name) && giveUp(element, name));
 }
 
 function update() {
@@ -69,9 +68,9 @@ function update() {
 htmx.registerExtension("a2ui-media", {
   // The patch waits for requests to close, or the time of their closing would follow its layout.
   htmx_sse_before_message(_, { message, waitUntil }) {
-    if (message.data.includes("<hx-unsent>") && startHolding()) {
-      waitUntil(new Promise((resolve) => setTimeout(resolve, CLOSING_MS)));
-    }
+    if (!message.data.includes("<hx-unsent>")) return;
+    startHolding();
+    if (closingUntil > performance.now()) waitUntil(htmx.timeout(closingUntil - performance.now()));
   },
   htmx_process_unsent() {
     patchShowsUnsent = true;
@@ -90,7 +89,7 @@ htmx.registerExtension("a2ui-media", {
 // An element that has left the page would keep its request open.
 new MutationObserver((changes) => {
   for (const node of changes.flatMap((change) => [...change.removedNodes])) {
-    if (node instanceof Element && !node.isConnected) eachUnlisted(node, hold);
+    if (node instanceof Element && !node.isConnected) eachUnlisted(node, giveUp);
   }
 }).observe(document.body, { childList: true, subtree: true });
 

@@ -16,7 +16,7 @@ def keep(timeline, history, added, texts=()):
     """Add a turn's texts and messages, and return the changes that the messages took."""
     for text in texts:
         timeline.apply(PutItem(TextItem("agent", text)))
-    own = list(timeline.of_kind(TextItem).values())[-len(texts) :] if texts else []
+    own = list(timeline.of_kind(TextItem))[-len(texts) :] if texts else []
     changes = list(history.changes(timeline, history.messages(timeline) + added, own))
     for change in changes:
         timeline.apply(change)
@@ -65,3 +65,4 @@ def test_an_agent_may_rewrite_earlier_messages():
     for change in History("2").changes(timeline, rewritten, []):
         timeline.apply(change)
     assert History("3").messages(timeline) == rewritten
+    assert History("2").messages(timeline) == rewritten[:2]

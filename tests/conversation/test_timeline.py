@@ -4,11 +4,13 @@ import asyncio
 import sys
 import threading
 
-from a2ui_htmx.conversation.items import NoticeItem
+from a2ui_htmx.conversation.items import NoticeItem, TextItem
+from a2ui_htmx.conversation.timeline import PutItem
 from a2ui_htmx.protocol.limits import Limits
 from a2ui_htmx.sessions import deliveries
 from a2ui_htmx.sessions.actions import Post, take_post
 from a2ui_htmx.sessions.ingest import receive
+from a2ui_htmx.sessions.turns import Turns
 
 from ..support.a2ui import bind, button, create, data, field, screen, text
 from ..support.follower import Follower
@@ -59,6 +61,28 @@ def test_an_update_to_a_surface_does_not_cut_the_text_in_two(tmp_path):
         assert server.open().say("go").transcript == ["go", "updated", "One sentence"]
 
 
+def test_text_is_not_said_twice_when_its_flush_is_cancelled(tmp_path, monkeypatch):
+    async def agent(turn):
+        committed, append = asyncio.Event(), Turns.append_text
+
+        async def slow_to_return(*arguments):
+            parsed = await append(*arguments)
+            committed.set()
+            await asyncio.sleep(0.01)
+            return parsed
+
+        await turn.say("Once.")
+        await turn.flush()
+        monkeypatch.setattr(Turns, "append_text", slow_to_return)
+        await turn.say(" Only.")
+        flushing = asyncio.create_task(turn.flush())
+        await committed.wait()
+        flushing.cancel()
+
+    with running(tmp_path, agent=agent) as server:
+        assert server.open().say("go").transcript == ["go", "Once. Only."]
+
+
 def test_an_earlier_item_is_updated_in_place(tmp_path):
     async def agent(turn):
         item_id = await turn.put_item(NoticeItem("working"))
@@ -100,6 +124,7 @@ def take_turn(local, number):
     take_post(session, Post(command="say", text="Hello", token=f"say-{number}"))
     commit()
     form = screen(field("f", "/f"), button("go", {"f": bind("/f")}), surface=f"s{number}")
+    session.apply(PutItem(TextItem("agent", "Here is a *form*.")))
     assert receive(session, form, connected=True).errors == []
     deliveries.finish(session, session.deliveries.queue[0], [])
     commit()

@@ -67,6 +67,7 @@ def test_each_start_of_a_text_renders_as_it_would_whole(seed):
         "See [it] and [it].\n\nMore.\n\n[it]: https://example.com\n\nEnd.",
         'One *two three four* five `six seven` [eight nine](https://example.com "ten more")',
         "[it]: x y z",
+        "```no fence at all```\nbut code",
         "Text\n```not a `fence` after all\nmore",
     ],
 )
@@ -123,6 +124,20 @@ def test_a_stored_answer_is_parsed_about_once_when_it_is_loaded(parsed):
     parsed.clear()
     assert len(list(local.fresh_copies())) == 2
     assert sum(map(len, parsed)) < 2 * 1.1 * len(text)
+
+
+def test_the_limit_counts_a_streamed_tables_head_once():
+    text, stream = long_answer("table", 2_000), MarkdownStream(Limits(markdown_parts=1_400))
+    for end in range(0, len(text), 20):
+        stream.render(text[:end])
+    assert stream.render(text) == whole(text)
+
+
+def test_a_long_head_counts_as_parsed_with_each_row():
+    text, stream = "| " + "*a* " * 500 + "|\n|-|\n" + "|b|\n" * 100, MarkdownStream(Limits())
+    stream.render(text)
+    stream.render(f"{text}|c|\n")
+    assert stream.parsed_chars > 2_000
 
 
 def test_too_much_markdown_is_shown_as_text_however_it_arrives():

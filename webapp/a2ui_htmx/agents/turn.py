@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeAlias, TypeVar
 
@@ -13,6 +12,7 @@ from ..conversation.history import History
 from ..conversation.items import Item, NoticeItem, TextItem
 from ..protocol import versions
 from ..protocol.diagnostics import Diagnostic
+from ..protocol.limits import LimitPassed
 from ..protocol.values import Json, to_text
 from ..render.prompt import system_prompt
 from ..scheduler import Scheduler
@@ -23,7 +23,7 @@ T = TypeVar("T")
 # Tokens that arrive faster than this are shown together.
 _TEXT_SECONDS = 0.04
 # Markdown that cannot be cut is parsed again whole, so the longer it gets, the less often.
-_PARSED_CHARS_PER_SECOND = 20_000
+_PARSED_CHARS_PER_SECOND = 50_000
 
 
 class Action(msgspec.Struct, frozen=True, rename="camel"):
@@ -107,8 +107,9 @@ class Turn:
     async def send(self, *messages: Json | Diagnostic) -> Report:
         """Apply A2UI messages. Creating a surface that exists replaces it."""
         await self.flush()
-        report, has_new = await self._sessions.turns.send(self.session_id, messages, quiet=False)
-        self._is_writing &= not has_new
+        report = await self._sessions.turns.send(self.session_id, messages, quiet=False)
+        if report.has_new_surface:
+            self._end_text()
         self.report.add(report)
         return report
 
@@ -128,7 +129,7 @@ class Turn:
     async def pause(self) -> None:
         """End the present text item; the next text starts another."""
         await self.flush()
-        self._is_writing = False
+        self._end_text()
 
     async def put_item(self, item: Item) -> int:
         """Add an item to the timeline, or update in place the one with its id. Returns that id."""
@@ -137,7 +138,8 @@ class Turn:
 
     async def note(self, key: str) -> None:
         """Show one of the product's own strings in the conversation."""
-        await self.put_item(NoticeItem(key))
+        with suppress(LimitPassed):  # The page is full, and a notice is not worth failing for.
+            await self.put_item(NoticeItem(key))
 
     async def load_history(self, last: int | None = None) -> list[Json]:
         """The messages of earlier turns. With `last`, only so many are read and kept."""
@@ -154,6 +156,18 @@ class Turn:
 
     async def flush(self) -> None:
         """Commit the text that has been said so far."""
+        if self._unsaid:
+            # Cancelled just after its commit, it would leave the text to be said again.
+            await asyncio.shield(self._commit_text())
+
+    async def save(self) -> None:
+        """Store the turn's memory and history."""
+        own_texts = list(filter(None, [self._start.delivery.item_id, *self._text_ids]))
+        await self._sessions.turns.save(
+            self.session_id, self.memory, self._history, self._messages, own_texts
+        )
+
+    async def _commit_text(self) -> None:
         async with self._flushing:
             text, turns = self._unsaid, self._sessions.turns
             if text and self._is_writing:
@@ -162,13 +176,14 @@ class Turn:
             elif text.strip():
                 item = TextItem("agent", text.lstrip("\n"))
                 self._text_ids.append(await turns.put_item(self.session_id, item))
-                self._is_writing, self._text_seconds = True, _TEXT_SECONDS
+                self._is_writing = True
             self._unsaid = self._unsaid[len(text) :]
 
-    async def save(self) -> None:
-        """Store the turn's memory and history."""
-        start = replace(self._start, memory=self.memory)
-        await self._sessions.turns.save(start, self._history, self._messages, self._text_ids)
+    def _end_text(self) -> None:
+        if self._timer and self._text_seconds > _TEXT_SECONDS:
+            self._timer.cancel()  # The next item's first words must not wait for it.
+            self._timer = None
+        self._is_writing, self._text_seconds = False, _TEXT_SECONDS
 
     async def _flush_soon(self) -> None:
         # What fails here stays unsaid, and fails again where the turn can see it.

@@ -105,9 +105,10 @@ class DeliveryWorker:
                 return
             logger.warning("The agent failed in session %s: %s", session_id, failure)
             if not failure.unreached or wait is None:
-                await self._turns.fail(start, unreached=failure.unreached, will_retry=False)
+                notice = "agent_unreachable" if failure.unreached else "agent_failed"
+                await self._turns.mark(start, started=not failure.unreached, failure=notice)
                 return
-            await self._turns.fail(start, unreached=True, will_retry=True)
+            await self._turns.mark(start, started=False)
             await asyncio.sleep(wait)
 
     async def _run(self, turn: Turn, tenant: Tenant) -> AgentFailed | None:

@@ -22,22 +22,24 @@ class History:
         return [_message_of(item, timeline) for item in self._items(timeline)]
 
     def changes(
-        self, timeline: Timeline, messages: list[Json], own_texts: list[TextItem]
+        self, timeline: Timeline, messages: list[Json], text_ids: list[int]
     ) -> Iterator[TimelineChange]:
-        """The changes that make `messages` the history. `own_texts` are this turn's, in order."""
-        kept = set()
-        for item, message in zip(self._items(timeline), messages, strict=False):
+        """The changes that make `messages` the history. `text_ids` are this turn's text items."""
+        loaded, kept = self._items(timeline), set()
+        for item, message in zip(loaded, messages, strict=False):
             if _message_of(item, timeline) != message:
                 break
             kept.add(item.id)
         if dropped := timeline.of_kind(HistoryItem).keys() - kept:
             yield RemoveItems(sorted(dropped))
-        texts = deque(own_texts)
-        for message in messages[len(kept) :]:
+        texts = deque(timeline.of_kind(TextItem)[one] for one in text_ids)
+        for position, message in enumerate(messages[len(kept) :], len(kept)):
+            # One that replaces an earlier turn's must stay if this turn is tried again.
+            turn = self.turn if position >= len(loaded) else ""
             if isinstance(content := message.get("content"), str):
-                item = HistoryItem(self.turn, message | {"content": ""}, _pieces(content, texts))
+                item = HistoryItem(turn, message | {"content": ""}, _pieces(content, texts))
             else:
-                item = HistoryItem(self.turn, message)
+                item = HistoryItem(turn, message)
             yield PutItem(item)
 
     def _items(self, timeline: Timeline) -> list[HistoryItem]:

@@ -91,6 +91,10 @@ class Timeline:
         if serial:
             self._put(SurfaceItem(surface_id, turn, id=serial))
 
+    def mark_all_changed(self) -> None:
+        for item_id in self._items:
+            self.changed.setdefault(item_id, False)
+
     def _allow_text(self, text: str) -> None:
         if len(text) > self._limits.text_chars:
             raise LimitPassed(self._limits, "text_chars", "The text is too long")

@@ -21,7 +21,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _CJK = "[\u3040-\u30ff\u4e00-\u9fff]"
 _LAST_GAP = re.compile(rf"(?s).*(?:[^\W_](?=[ \n][^\W\d_])|{_CJK}(?={_CJK}))")
 # What later text could turn into emphasis, code, a link or an autolink.
-_UNCLOSED = re.compile(r"(?:\*|~~|(?<![^\W_])_)(?!\s)|`|\[(?![^\[\]]*\])|\]\(|<\S*$")
+_UNCLOSED = re.compile(r"(?:\*|~~|(?<![^\W_])_)(?!\s)|`|\[(?![^\[\]]*\])|\]\(|<[^\s<]*$")
 _CLOSING_TAGS = re.compile(r"(?:</[uo]l>|</tbody>\n</table>|</code></pre>|</p>)\n$")
 
 
@@ -31,7 +31,7 @@ class _Cut:
     html: str = ""
     """Of the text before `offset`."""
     tokens: int = 0
-    """How many it took to make that."""
+    """How many it took to make that, less those of the stand-in, which each parse makes again."""
     stand_in: str = ""
     """Markdown that opens the block which the cut is in."""
     stand_in_html: str = ""
@@ -44,7 +44,7 @@ class MarkdownStream:
         self._cut = self._block_start = _Cut()
         self._is_plain = False
         self.parsed_chars = 0
-        """How much of the text the last call could not cut off, and the next will parse again."""
+        """How much Markdown the last call to `render` parsed."""
 
     def render(self, text: str) -> Markup:
         """The HTML of the text so far. Too much Markdown is shown as plain text."""
@@ -63,13 +63,11 @@ class MarkdownStream:
     def _render_rest(self) -> str:
         parsed = self._parse(self._cut.stand_in + self._text[self._cut.offset :])
         if parsed.defines_links:  # Any earlier block may use them.
-            self.parsed_chars = len(self._text)
             return self._parse(self._text).html()
         if not (html := parsed.html()).startswith(self._cut.stand_in_html):
             # The block has changed its kind, as a tight list does that becomes loose.
             self._cut = self._block_start
             return self._render_rest()
-        self.parsed_chars = len(self._text) - self._cut.offset
         return self._cut.html + html.removeprefix(self._cut.stand_in_html)
 
     def _advance(self) -> None:
@@ -118,6 +116,8 @@ class MarkdownStream:
                 if "]:" in gap[0] or "|" in gap[0].rpartition("\n")[2]:
                     return
                 before = self._parse(gap[0])
+                if before.tokens[0].type != "paragraph_open":
+                    return  # Only a later backtick keeps its first line from opening a fence.
                 texts = [one for one in before.tokens[1].children or () if one.type == "text"]
                 if not any(_UNCLOSED.search(one.content) for one in texts):
                     self._cut_at(gap.end(), before, None, "x")
@@ -129,25 +129,31 @@ class MarkdownStream:
             return False
         if index is None:
             html = _CLOSING_TAGS.sub("", html)
-        count = cut.tokens + sum(1 + len(one.children or ()) for one in parsed.tokens[:index])
+        count = cut.tokens + _count(parsed.tokens[:index])
         if count > self._limits.markdown_parts:
             raise LimitPassed(self._limits, "markdown_parts", "The Markdown has too many parts")
+        opened = self._parse(stand_in)
         self._cut = _Cut(
             cut.offset + offset - len(cut.stand_in),
             cut.html + html.removeprefix(cut.stand_in_html),
-            count,
+            count - _count(opened.tokens),
             stand_in,
-            _CLOSING_TAGS.sub("", self._parse(stand_in).html()) if stand_in else "",
+            _CLOSING_TAGS.sub("", opened.html()),
         )
         return True
 
     def _parse(self, source: str) -> Parsed:
+        self.parsed_chars += len(source)
         return parse(source, _safe_href, self._limits)
 
 
 def _last_opening(tokens: list[Token], level: int) -> int:
     """The index of the last token that starts a block at this depth."""
     return max(at for at, one in enumerate(tokens) if one.level == level and one.nesting >= 0)
+
+
+def _count(tokens: list[Token]) -> int:
+    return sum(1 + len(one.children or ()) for one in tokens)
 
 
 def _line_of(token: Token) -> int:

@@ -179,9 +179,10 @@ class View:
             layer.refresh()
             del self._stale_drafts[tree]
             self._showing_unsent[tree] = None
-            self.pending_matches[surface_id] = list(layer.unmatched)
-            if not self.pending_matches[surface_id]:
-                del self.pending_matches[surface_id]
+            if pending := list(layer.unmatched):
+                self.pending_matches[surface_id] = pending
+            else:
+                self.pending_matches.pop(surface_id, None)
         showing = (tree for tree in self._showing_unsent if tree.draft_layer.shows_unsent)
         self._showing_unsent = dict.fromkeys(showing)
 

@@ -48,6 +48,7 @@ class Report:
     warnings: list[ErrorMessage] = field(default_factory=list)
     rebuilt: set[str] = field(default_factory=set)
     """The surfaces that were sent components."""
+    has_new_surface: bool = False
 
     def as_json(self) -> dict[str, Json]:
         return {"accepted": self.accepted, "errors": self.errors, "warnings": self.warnings}
@@ -57,6 +58,7 @@ class Report:
         self.errors = (self.errors + other.errors)[:MOST_REPORTED]
         self.warnings = (self.warnings + other.warnings)[:MOST_REPORTED]
         self.rebuilt |= other.rebuilt
+        self.has_new_surface |= other.has_new_surface
 
 
 def receive(
@@ -140,7 +142,9 @@ def _apply(
             if len(step.surface_id) > limits.name_chars:
                 raise LimitPassed(limits, "name_chars", "The surface's id is too long")
             step.by_connected = connected
+    last_id = session.timeline.last_id
     session.apply(message, diagnostics)
+    report.has_new_surface |= session.timeline.last_id > last_id
     report.rebuilt.update(step.surface_id for step in steps if isinstance(step, UpdateComponents))
 
 

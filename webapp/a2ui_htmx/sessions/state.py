@@ -234,6 +234,7 @@ class Session:
                 self.surfaces.apply(
                     surface_id, change, self.timeline.last_id + 1, undo, diagnostics
                 )
+                self.surfaces.weigh(surface_id)
             if is_new and diagnostics and self.config.strict:
                 raise MessageRejected(*diagnostics)
             if is_new:
@@ -242,14 +243,15 @@ class Session:
                 self._place(surface_id)
         except MessageRejected:
             undo.run()
+            if surface_id is not None:
+                self.surfaces.weigh(surface_id)
             raise
 
     def _place(self, surface_id: str) -> None:
-        """Bring the timeline and the weights up to date with a surface that has changed."""
+        """Bring the timeline up to date with a surface that has changed."""
         surface = self.surfaces.get(surface_id)
         turn = self.deliveries.current_id if surface and surface.creation.by_connected else ""
         self.timeline.place_surface(surface_id, surface.serial if surface else None, turn)
-        self.surfaces.weigh(surface_id)
 
     def _draw(self) -> None:
         self.view.draw_surfaces([], enforce_limits=False)
@@ -262,8 +264,7 @@ class Session:
     def _set_locale(self, locale: Locale) -> None:
         self.locale, self._has_new_status = locale, True
         self.view.set_locale(locale)
-        for item in self.timeline:
-            self.timeline.changed.setdefault(item.id, False)
+        self.timeline.mark_all_changed()
 
     def _grant_media(self, grant: records.GrantMedia) -> None:
         self.media_grant = grant

@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from ..conversation.history import History
-from ..conversation.items import Item, TextItem
+from ..conversation.items import Item
 from ..conversation.queue import Delivery
 from ..conversation.timeline import AppendText, PutItem
 from ..exceptions import TooMany
@@ -79,10 +79,10 @@ class Turns:
             session_id, delivery, config, tenant, await self._record(session_id, start)
         )
 
-    async def fail(self, start: TurnStart, *, unreached: bool, will_retry: bool) -> None:
-        failure = None if will_retry else "agent_unreachable" if unreached else "agent_failed"
-        mark = partial(deliveries.mark, delivery=start.delivery, failure=failure)
-        await self._record(start.session_id, partial(mark, started=not unreached))
+    async def mark(self, start: TurnStart, *, started: bool, failure: str | None = None) -> None:
+        """Record whether the agent may have acted on a turn that failed, and what to show."""
+        mark = partial(deliveries.mark, delivery=start.delivery, started=started, failure=failure)
+        await self._record(start.session_id, mark)
 
     async def finish(self, start: TurnStart, report: Report) -> None:
         def finish(session: Session) -> None:
@@ -93,14 +93,8 @@ class Turns:
 
     async def send(
         self, session_id: str, messages: Sequence[Json | Diagnostic], *, quiet: bool
-    ) -> tuple[Report, bool]:
-        """Apply A2UI messages. Also returns whether they put a new surface on the timeline."""
-
-        def apply(session: Session) -> tuple[Report, bool]:
-            last_id = session.timeline.last_id
-            report = receive(session, messages, connected=True, quiet=quiet)
-            return report, session.timeline.last_id > last_id
-
+    ) -> Report:
+        apply = partial(receive, envelopes=messages, connected=True, quiet=quiet)
         return await self._repository.transact(session_id, apply)
 
     async def put_item(self, session_id: str, item: Item) -> int:
@@ -113,7 +107,7 @@ class Turns:
         return await self._repository.transact(session_id, put)
 
     async def append_text(self, session_id: str, item_id: int, text: str) -> int:
-        """Add to a text item. Returns how many characters the next addition will parse again."""
+        """Add to a text item. Returns how many characters of Markdown that took parsing."""
 
         def append(session: Session) -> int:
             session.apply(AppendText(item_id, text))
@@ -127,24 +121,27 @@ class Turns:
         )
 
     async def save(
-        self, start: TurnStart, history: History, messages: list[Json] | None, text_ids: list[int]
+        self,
+        session_id: str,
+        memory: dict[str, Json],
+        history: History,
+        messages: list[Json] | None,
+        text_ids: list[int],
     ) -> None:
         """Store the turn's memory and, unless `messages` is None, its history."""
 
         def save(session: Session) -> None:
-            memory = msgspec.json.encode(start.memory)
-            if text_weight(memory) + weight_of(messages) > session.config.limits.state_bytes:
+            encoded = msgspec.json.encode(memory)
+            if text_weight(encoded) + weight_of(messages) > session.config.limits.state_bytes:
                 logger.warning("In session %s, the agent's memory passed 'state_bytes'", session.id)
                 return
-            if memory != session.memory:
-                session.apply(Remember(memory))
+            if encoded != session.memory:
+                session.apply(Remember(encoded))
             if messages is not None:
-                texts = session.timeline.of_kind(TextItem)
-                own = [texts[one] for one in (start.delivery.item_id, *text_ids) if one]
-                for change in history.changes(session.timeline, messages, own):
+                for change in history.changes(session.timeline, messages, text_ids):
                     session.apply(change)
 
-        await self._record(start.session_id, save)
+        await self._record(session_id, save)
 
     async def _record(self, session_id: str, work: Callable[[Session], T]) -> T:
         """Commit a turn's progress, waiting for memory: a finished turn must not look failed."""

@@ -22,8 +22,8 @@ from ..streaming import PartialComponents, SizeBudget
 from ..turn import Agent, Turn
 from . import events
 from .events import Message
-from .history import History
-from .surfaces import Surfaces
+from .history import RunMessages
+from .surfaces import RunSurfaces
 
 _RENDER_TOOL = {
     "name": "render_a2ui",
@@ -53,7 +53,7 @@ async def connect(settings: AgentSettings, http: httpx2.AsyncClient) -> Agent:
 
 
 async def _answer(settings: AgentSettings, http: httpx2.AsyncClient, turn: Turn) -> None:
-    history = History(turn, await turn.load_history(), _opening_messages(turn))
+    history = RunMessages(turn, await turn.load_history(), _opening_messages(turn))
     # The viewer saw what there was of a failed run, so its state counts unless this is its retry.
     unfinished = turn.memory.pop("unfinished", None)
     if unfinished and unfinished["turn"] != turn.id:
@@ -87,7 +87,7 @@ class _ToolCall:
 class _Run:
     """Shows one run. Its A2UI may be in a tool's result, a tool's arguments or an activity."""
 
-    def __init__(self, turn: Turn, history: History) -> None:
+    def __init__(self, turn: Turn, history: RunMessages) -> None:
         self._turn = turn
         self._history = history
         self.state = turn.memory.get("state", {})
@@ -95,7 +95,7 @@ class _Run:
         self._calls: dict[str, _ToolCall] = {}
         self._last_call_id = ""
         self._activities: dict[str, Json] = {}
-        self._surfaces = Surfaces(turn)
+        self._surfaces = RunSurfaces(turn)
         self._budget = SizeBudget(turn.limits)
 
     def input(self) -> dict[str, Json]:

@@ -13,7 +13,7 @@ from ..turn import Turn
 from .events import Message, validate
 
 
-class History:
+class RunMessages:
     """Follows a run's messages as they stream, or as a snapshot replaces them."""
 
     def __init__(self, turn: Turn, loaded: list[Json], opening: list[Message]) -> None:

@@ -16,7 +16,7 @@ class _Surface:
     updates: list[Json] = field(default_factory=list)
 
 
-class Surfaces:
+class RunSurfaces:
     """The surfaces that one run has created."""
 
     def __init__(self, turn: Turn) -> None:
