@@ -54,9 +54,9 @@ $(BIN)/python:
 	$(PIP) install --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.runtime
 
-node_modules/.ready: package.json
+node_modules/.ready: package.json package-lock.json
 	sh .ci/install-programs node npm
-	npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
+	npm ci --ignore-scripts --no-audit --no-fund --loglevel error
 	touch $@
 
 .venv/.browsers: .ci/install-programs | .venv/.dev

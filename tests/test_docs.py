@@ -93,5 +93,5 @@ def test_the_architecture_names_files_that_exist_and_what_they_hold():
     text = PAGES[ROOT / "docs/architecture.md"]
     assert all(map(source, re.findall(r"`((?:\w+/)*\w+\.(?:py|js)|\w+/\w+\.html)`", text)))
     steps = re.findall(r"(?m)^\| \d \| `(.+?\.py)` \| .*?`(\w+)`", text)
-    assert len(steps) == 9
+    assert len(steps) == 13
     assert [step for step in steps if f"def {step[1]}(" not in source(step[0])] == []

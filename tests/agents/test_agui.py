@@ -251,3 +251,20 @@ def test_a_malformed_event_fails_the_turn_without_being_quoted(chat, caplog, eve
     assert "failed" in chat([event, FINISHED]).say("hi").transcript[-1]
     assert logged in caplog.text
     assert "private" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"function": {"name": "f", "arguments": {"a": 1}}},
+        {"function": {"name": "f", "arguments": None}, "type": None},
+        {"function": {"name": "f"}, "type": "tool_call"},
+    ],
+)
+def test_a_snapshot_may_hold_calls_in_another_form(chat, call):
+    answer = {"id": None, "role": "assistant", "content": "ok", "toolCalls": [{"id": "c", **call}]}
+    snapshot = {"type": "MESSAGES_SNAPSHOT", "messages": [answer | {"metadata": "odd"}]}
+    assert chat([snapshot, {"type": "TOOL_CALL_END"}, FINISHED]).say("hi").transcript == [
+        "hi",
+        "ok",
+    ]

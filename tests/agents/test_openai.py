@@ -105,3 +105,10 @@ def test_a_model_is_sent_only_the_last_sixty_messages_of_earlier_turns(chat, age
 def test_the_urls_query_goes_with_each_call(chat, agent):
     chat(tokens("Yes."), url=f"{agent.url}/v1?api-version=1").say("hi")
     assert agent.urls == [f"{agent.url}/v1/chat/completions?api-version=1"]
+
+
+def test_an_emoji_may_be_split_between_tokens(chat, agent):
+    session = chat(tokens("Hello\ud83d\ude00 you"))
+    assert session.say("hi").transcript == ["hi", "Hello😀 you"]
+    session.say("again")
+    assert agent.bodies[-1]["messages"][2]["content"] == "Hello😀 you"

@@ -52,7 +52,8 @@ def test_moving_on_repeats_a_failure_only_if_that_is_safe(tmp_path, unreached, e
         session = server.open()
         assert session.say("a").all(".a2-status.failed")
         is_down = False
-        assert ("was not answered" in session.say("b").text) != unreached
+        notice = [] if unreached else ["The previous request was not answered."]
+        assert session.say("b").transcript == ["a", *notice, "b"]
     assert "".join(heard) == expected
 
 
@@ -107,3 +108,24 @@ def test_a_surfaces_data_and_actions_go_only_to_the_agent_that_created_it(tmp_pa
 def test_only_the_operator_names_an_agent(server):
     for body in ({"agent": "http://127.0.0.1:1"}, {"chat": True}):
         assert server.http.post("/api/sessions", json=body).status_code == 422
+
+
+def test_after_a_kill_the_question_is_still_in_the_history(tmp_path, agent):
+    released = threading.Event()
+    agent.answers = [[lambda: released.wait(20)], [FINISHED]]
+    arguments = ("serve", "--port", 0, "--data-dir", tmp_path)
+    with running(tmp_path) as server:
+        tenant = server.tenant(agent={"url": agent.url, "transport": "agui"})
+        session = tenant.open()
+    with command(*arguments) as server:
+        reopened(server.as_tenant(tenant.name, tenant.key), session).post(
+            {"chat": "say", "say": "one"}
+        )
+        eventually(lambda: agent.bodies)
+        server.process.kill()
+    released.set()
+    with command(*arguments) as server:
+        session = reopened(server, session)
+        eventually(lambda: session.page().all(".a2-status.failed"), 20)
+        session.say("two")
+    assert [one["content"] for one in agent.bodies[-1]["messages"]] == ["one", "two"]

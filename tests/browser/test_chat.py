@@ -121,3 +121,13 @@ def test_the_chat_works_in_the_widget(server, site, visit, floating):
     say(frame, "framed")
     expect(frame.get_by_text("After framed")).to_be_in_viewport()
     expect(frame.get_by_role("textbox", name="Message")).to_be_in_viewport()
+
+
+def test_with_no_script_a_message_leads_to_the_end_of_the_chat(server, visit):
+    session = server.open()
+    for number in range(5):
+        session.say(str(number))
+    page = visit(session.url, java_script_enabled=False)
+    page.wait_for_url("**/")
+    say(page, "last")
+    expect(page.get_by_text("After last")).to_be_in_viewport()

@@ -8,6 +8,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from a2ui_htmx.web import assets
+
 from ..support import random_sessions
 from ..support.a2ui import bind, button, call, column, component, create, data, field, screen, text
 from ..support.relay import relay_to
@@ -230,3 +232,12 @@ def test_right_to_left(server, visit):
     page = visit(server.open(screen(row), locale="ar").url)
     first, second = page.get_by_text("first"), page.get_by_text(re.compile("يتعذّر"))
     assert first.bounding_box()["x"] > second.bounding_box()["x"]
+
+
+def test_a_page_reloads_when_the_server_has_newer_scripts(server, visit, monkeypatch):
+    session = server.open(screen(text("t", "shown")))
+    page = visit(session.url)
+    monkeypatch.setattr(assets, "version", lambda: "newer")
+    with page.expect_response(lambda answer: "/stream?" in answer.url and answer.ok):
+        page.evaluate("document.getElementById('stream')._htmx.sse.reader.cancel()")
+    assert "newer" in page.locator("#stream").get_attribute("hx-headers")

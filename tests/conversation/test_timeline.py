@@ -7,7 +7,7 @@ import threading
 from a2ui_htmx.conversation.items import NoticeItem, TextItem
 from a2ui_htmx.conversation.timeline import PutItem
 from a2ui_htmx.protocol.limits import Limits
-from a2ui_htmx.sessions import deliveries
+from a2ui_htmx.sessions import delivery_queue
 from a2ui_htmx.sessions.actions import Post, take_post
 from a2ui_htmx.sessions.ingest import receive
 from a2ui_htmx.sessions.turns import Turns
@@ -126,11 +126,11 @@ def take_turn(local, number):
     form = screen(field("f", "/f"), button("go", {"f": bind("/f")}), surface=f"s{number}")
     session.apply(PutItem(TextItem("agent", "Here is a *form*.")))
     assert receive(session, form, connected=True).errors == []
-    deliveries.finish(session, session.deliveries.queue[0], [])
+    delivery_queue.finish(session, session.deliveries.queue[0], [])
     commit()
     shown = Page(patches[-1])
     assert local.post({shown.field(): ["typed"]}, press=shown.button("go")).action == "go"
-    deliveries.finish(session, session.deliveries.queue[0], [])
+    delivery_queue.finish(session, session.deliveries.queue[0], [])
     commit()
     return sum(map(len, patches))
 

@@ -119,3 +119,26 @@ def test_an_oversized_message_names_its_limit_and_keeps_what_came_before():
     message, diagnostic = reader.feed(f"{LINES[0]}\n{'x' * 201}\n{LINES[0]}\n".encode())
     assert message == MESSAGES[0]
     assert "message_bytes" in diagnostic.message
+
+
+MESSAGE = '{"version": "v0.9", "deleteSurface": {"surfaceId": "s"}}'
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u3000", "\u2009"])
+@pytest.mark.parametrize("wrapping", ["{}", "Here:\n```json\n{}\n```"])
+def test_pasted_spaces_around_a_message_are_spaces(space, wrapping):
+    document = Document(wrapping.format(f"{space}{MESSAGE}{space}\n{space}{MESSAGE}"))
+    assert [entry.envelope for entry in document.entries] == [json.loads(MESSAGE)] * 2
+
+
+@pytest.mark.parametrize("broken", [f"/* data */ {MESSAGE}", MESSAGE[2:], f"{MESSAGE} // note"])
+def test_a_broken_message_in_a_saved_answer_is_reported(broken):
+    document = Document(f"Here:\n```json\n{MESSAGE}\n{broken}\n```")
+    assert document.messages[0] == json.loads(MESSAGE)
+    assert not document.is_readable
+
+
+@pytest.mark.parametrize("prose", ['{"name": "Ann"}', '"value": a text', "{name} is", "[ ] todo"])
+def test_what_only_looks_like_json_in_a_saved_answer_is_prose(prose):
+    document = Document(f"Here:\n{prose}\n```json\n{MESSAGE}\n```\n{prose}")
+    assert [entry.envelope for entry in document.entries] == [json.loads(MESSAGE)]

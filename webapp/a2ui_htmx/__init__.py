@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from .conversation.events import User
     from .exceptions import AgentFailed
     from .mount import mount
-    from .offline import to_html
     from .sessions.policy import ActionRequest
     from .settings import Settings
+    from .static_html import to_html
 
 __all__ = [
     "ActionRequest",
@@ -36,7 +36,7 @@ _MODULES = {
     "User": "conversation.events",
     "create_app": "app",
     "mount": "mount",
-    "to_html": "offline",
+    "to_html": "static_html",
 }
 
 

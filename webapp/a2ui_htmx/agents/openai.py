@@ -7,6 +7,7 @@ import httpx2
 import openai
 
 from ..exceptions import AgentFailed
+from ..protocol.decoding import SurrogatePairs
 from ..protocol.framer import Prose
 from ..protocol.readers import Splitter
 from ..protocol.values import to_text
@@ -49,6 +50,7 @@ class ModelAgent:
     async def __call__(self, turn: Turn) -> None:
         said = turn.describe() + (f"\n{to_text(turn.metadata)}" if turn.metadata else "")
         history = [*await turn.load_history(last=_MESSAGES_SENT), {"role": "user", "content": said}]
+        await turn.save_history(history)
         system = "\n".join(filter(None, [self._settings.instructions, turn.prompt, _HOW_TO_ANSWER]))
         answer: list[str] = []
         is_whole = False
@@ -66,12 +68,13 @@ class ModelAgent:
         finally:
             if answer or is_whole:
                 history.append({"role": "assistant", "content": "".join(answer)})
-            turn.keep_history(history)
+            await turn.save_history(history)
 
     async def _stream(self, messages: Any, turn: Turn, answer: list[str]) -> None:
         """Show the model's answer as it comes, and add each token to `answer`."""
         splitter = Splitter()
         components = PartialComponents()
+        surrogates = SurrogatePairs()
         ending = None
         budget = SizeBudget(turn.limits)
 
@@ -94,9 +97,9 @@ class ModelAgent:
                 for choice in chunk.choices[:1]:
                     ending = choice.finish_reason or ending
                     if choice.delta and choice.delta.content:
-                        budget.spend(choice.delta.content)
-                        answer.append(choice.delta.content)
-                        await show(choice.delta.content)
+                        budget.spend(token := surrogates.join(choice.delta.content))
+                        answer.append(token)
+                        await show(token)
         if not ending:
             raise AgentFailed(
                 "the model's stream ended before its answer did", unreached=not answer

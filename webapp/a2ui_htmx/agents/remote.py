@@ -1,4 +1,4 @@
-"""Finds out what an agent's URL speaks, and makes the agent for it."""
+"""An agent at a URL, which is called by the transport that is named or detected."""
 
 import asyncio
 from contextlib import suppress
@@ -12,7 +12,8 @@ from ..tenants.settings import AgentSettings
 from ..transports import TRANSPORTS
 from .a2a.agent import A2aAgent
 from .a2a.card import NoCard
-from .http import TIMEOUT, is_event_stream, read_body, request, without_query
+from .http import TIMEOUT, request, without_query
+from .transport_detection import detect_transport
 from .turn import Agent, Turn
 
 _PROBE_SECONDS = 30
@@ -67,7 +68,9 @@ class RemoteAgent:
         if self.transport is None and not self.settings.model:
             with suppress(NoCard):
                 return await self._connect_by("a2a")
-        return await self._connect_by(self.transport or await self._detect())
+        return await self._connect_by(
+            self.transport or await detect_transport(self.settings, self._http)
+        )
 
     async def _connect_by(self, transport: str) -> Agent:
         try:
@@ -81,24 +84,3 @@ class RemoteAgent:
         agent: Agent = await module.connect(self.settings, self._http)
         self.transport = transport
         return agent
-
-    async def _detect(self) -> str:
-        """Tell the transport by how the URL refuses an empty request, which starts nothing."""
-        url = str(self.settings.url)
-        has_model_path = url.rstrip("/").endswith(("/v1", "/chat/completions"))
-        if self.settings.model or self.settings.api_key or has_model_path:
-            return "openai"
-        accept = {"Accept": "application/json, text/event-stream", **self.settings.headers}
-        async with request(self._http, "POST", url, accept, {}) as response:
-            status = response.status_code
-            body = b"" if response.is_success else await read_body(response)
-        if b"jsonrpc" in body:
-            return "mcp"
-        if status in (401, 403):
-            raise AgentFailed(f"{without_query(url)} answered HTTP {status}; check its credentials")
-        if status in (400, 422, 500) or is_event_stream(response.headers):
-            return "agui"
-        raise AgentFailed(
-            f"{without_query(url)} has no A2A card, and answered HTTP {status} where MCP or"
-            " AG-UI would not; check the path, or name the transport"
-        )

@@ -11,6 +11,7 @@ import msgspec
 from ..conversation.history import History
 from ..conversation.items import Item, NoticeItem, TextItem
 from ..protocol import versions
+from ..protocol.decoding import SurrogatePairs
 from ..protocol.diagnostics import Diagnostic
 from ..protocol.limits import LimitPassed
 from ..protocol.values import Json, to_text
@@ -61,7 +62,7 @@ class Turn:
         self.limits = start.config.limits
         self._sessions, self._scheduler, self._start = sessions, scheduler, start
         self._history = History(self.id)
-        self._messages: list[Json] | None = None
+        self._surrogates = SurrogatePairs()
         self._unsaid = ""
         self._text_ids: list[int] = []
         self._is_writing = False
@@ -98,7 +99,7 @@ class Turn:
 
     async def say(self, text: str) -> None:
         """Add Markdown to what the agent is saying. Call it with each piece as it streams."""
-        self._unsaid += text
+        self._unsaid += self._surrogates.join(text)
         if len(self._unsaid) > self.limits.text_chars:
             await self.flush()  # It is refused, which ends the turn.
         if self._timer is None:
@@ -146,9 +147,12 @@ class Turn:
         self._history.last = last
         return await self._sessions.turns.load_history(self.session_id, self._history)
 
-    def keep_history(self, messages: list[Json]) -> None:
-        """Give what was loaded, followed by this turn's messages, to be stored when it ends."""
-        self._messages = messages
+    async def save_history(self, messages: list[Json]) -> None:
+        """Store what was loaded, followed by this turn's messages so far."""
+        with suppress(LimitPassed):  # Text that does not fit fails the turn when it ends.
+            await self.flush()
+        text_ids = list(filter(None, [self._start.delivery.item_id, *self._text_ids]))
+        await self._sessions.turns.save_history(self.session_id, self._history, messages, text_ids)
 
     async def in_thread(self, work: Callable[..., T], *arguments: object) -> T:
         """Run work whose length the agent decides, in its tenant's share of the processor."""
@@ -159,13 +163,6 @@ class Turn:
         if self._unsaid:
             # Cancelled just after its commit, it would leave the text to be said again.
             await asyncio.shield(self._commit_text())
-
-    async def save(self) -> None:
-        """Store the turn's memory and history."""
-        own_texts = list(filter(None, [self._start.delivery.item_id, *self._text_ids]))
-        await self._sessions.turns.save(
-            self.session_id, self.memory, self._history, self._messages, own_texts
-        )
 
     async def _commit_text(self) -> None:
         async with self._flushing:

@@ -128,5 +128,5 @@ class DeliveryWorker:
             with suppress(Exception):
                 await turn.flush()
             with suppress(Exception):
-                await turn.save()
+                await self._turns.save_memory(turn.session_id, turn.memory)
         return None

@@ -62,7 +62,7 @@ def validate(files: tuple[IO[bytes], ...], as_json: bool, **given: Any) -> None:
 @_input_options
 def render(file: IO[bytes] | None, output: IO[bytes], **given: Any) -> None:
     """Write the messages in FILE, or in standard input, as one self-contained HTML page."""
-    from ..offline import rendered
+    from ..static_html import rendered
 
     file = file or _standard_input()
     session, diagnostics, css = _load(file, **given)
@@ -84,10 +84,10 @@ def _load(
     **given: Any,
 ) -> tuple["Session", list["LocatedDiagnostic"], str]:
     """Apply a file to a new session. Returns that, its diagnostics and the tenant's CSS."""
-    from ..offline import lone_session
     from ..protocol.readers import Document
     from ..render.urls import ANY_PUBLIC_HOST
     from ..sessions.ingest import apply_document
+    from ..static_html import lone_session
     from .bootstrap import read_settings, read_tenant
 
     try:

@@ -1,5 +1,6 @@
 """Decodes JSON that an agent wrote, and explains why some cannot be."""
 
+import codecs
 import re
 
 import msgspec
@@ -32,6 +33,17 @@ def decode(text: bytes | bytearray) -> Json:
     return msgspec.json.decode(text)
 
 
+class SurrogatePairs:
+    """Mends text that was cut into pieces in the middle of an emoji, as JavaScript can cut it."""
+
+    def __init__(self) -> None:
+        self._decode = codecs.getincrementaldecoder("utf-16-le")("replace").decode
+
+    def join(self, piece: str) -> str:
+        """The piece, with half a pair at its end held back for the next."""
+        return self._decode(piece.encode("utf-16-le", "surrogatepass"))
+
+
 def explain(error: msgspec.DecodeError, text: bytes | bytearray) -> tuple[str, int]:
     """Turn a decoder's error into its cause in plain words, and the number of lines before it."""
     cause, _, byte = str(error).removeprefix("JSON is malformed: ").partition(" (byte ")
@@ -41,6 +53,8 @@ def explain(error: msgspec.DecodeError, text: bytes | bytearray) -> tuple[str, i
     if cause.startswith("trailing comma"):
         cause = "JSON allows no comma after the last item"
     elif byte:
+        if cause == "trailing characters":
+            at -= 1  # This error names the byte after them.
         there = text[at : at + 8].decode(errors="ignore")
         cause = next((why for sign, why in _CAUSES.items() if re.match(sign, there)), cause)
     return cause, text.count(b"\n", 0, at)

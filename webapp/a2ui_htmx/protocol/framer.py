@@ -31,10 +31,12 @@ _ONE_LINE_MESSAGE = _spaced(b" " + _MESSAGE, rb"[ \t]")
 # Between bare messages, one of a kind that is not known is still a message.
 _NEXT_BARE = _spaced(rb',? (\{) "version" : "v[0-9]|, (\{) "')
 # After a closing bracket, this shows that the bracket was one too many.
-_CONTINUATION = regex.compile(rb'[ \t,]*+[^\s{\[`<~\x1a\x1e]|,\s{0,99}"')
+_CONTINUATION = regex.compile(rb'[ \t,]*+[^\s{\[`<~;/\x1a\x1e\xc2\xe2\xe3]|,\s{0,99}"')
 _BATCH = re.compile(rb'\[|\{.*?"messages"\s*:', re.DOTALL)
 _MARKUP = re.compile(rb"(?:```|~~~)[`~]*\w*|</?a2ui-json>|---a2ui_JSON---")
-_SEPARATORS = re.compile(rb"(?:\n+|[\s,\x1a\x1e]+|\xef\xbb\xbf|%b){1,999}" % _MARKUP.pattern)
+# A byte order mark, and the spaces beyond ASCII that come with text pasted from a page.
+_OTHER_SPACES = rb"\xef\xbb\xbf|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80"
+_SEPARATORS = re.compile(rb"(?:\n+|[\s,\x1a\x1e]+|%b|%b){1,999}" % (_OTHER_SPACES, _MARKUP.pattern))
 
 # Each skips what cannot end a document, such as escapes, whole strings and blank lines, and
 # captures the next character that might. Only brackets of the document's own kind are counted.

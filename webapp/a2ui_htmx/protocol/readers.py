@@ -9,12 +9,17 @@ from .diagnostics import Diagnostic, invalid
 from .framer import Frame, Framer, Prose, ProseFramer
 from .limits import LimitPassed, Limits
 from .values import Json
+from .versions import KINDS
 
 # Far more than are reported. A diagnostic takes a hundred times the memory of a short line.
 _MOST_UNREADABLE = 1000
 # The most prose that is searched with no pause.
 _SLICE_CHARS = 8192
 _JSON_START = re.compile(rb'\{|\[[ \t]*[\n\]{\[/"]|"\w+"\s*:')
+# However broken a message is, it still has one of these.
+_A2UI_KEY = re.compile(
+    rb"""(?:%b)["']?\s*:|(?:version|surfaceId)["']\s*:""" % "|".join(KINDS).encode()
+)
 _PUNCTUATION = re.compile(r"[\s,:]*")
 # Only to step over a value that has already been decoded.
 _scan = json.JSONDecoder(parse_int=str).raw_decode
@@ -121,12 +126,15 @@ class Document:
         self.text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
         self.entries: list[Entry] = []
         encoded = self.text.encode(errors="surrogatepass")
-        is_answer = not (_JSON_START.match(encoded.lstrip()) or encoded.startswith(b"/"))
+        is_answer = not (
+            _JSON_START.match(self.text.lstrip().encode(errors="replace"))
+            or encoded.startswith(b"/")
+        )
         unreadable = 0
         for frame in Framer().feed(encoded, last=True):
             assert isinstance(frame, Frame)
-            if is_answer and not _JSON_START.match(frame.text):
-                continue  # Prose.
+            if is_answer and not _A2UI_KEY.search(frame.text):
+                continue  # Prose, or other JSON within it.
             self.entries += _entries(frame)
             if not frame.is_json and (unreadable := unreadable + 1) == _MOST_UNREADABLE:
                 break

@@ -17,7 +17,7 @@ from ..protocol.values import Json
 from ..surface.controls import Button, Field, Pending, PendingCall, PendingMatch
 from ..surface.drafts import Draft, Match, private_path
 from ..surface.tree import Tree
-from .deliveries import is_backed_up, post_event, retry, stop
+from .delivery_queue import drop_failed, is_backed_up, post_event, retry, stop
 from .edits import edit, fields_named, find, touch
 from .outbox import add_audit_entry, require_room
 from .outcomes import STALE, Outcome, refused_by_limit
@@ -161,6 +161,7 @@ def _command(session: Session, post: Post) -> Outcome:
             return Outcome("agent_busy")
         metadata, sent = data_models(session, None)
         require_room(session, len(metadata) + len(post.text))
+        drop_failed(session)
         session.apply(PutItem(TextItem("viewer", post.text.lstrip("\n"))))
         user = post.user or session.config.user
         event = OutboxEvent(None, msgspec.Raw(metadata), user, post.text, True)

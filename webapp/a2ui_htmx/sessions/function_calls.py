@@ -21,7 +21,7 @@ from ..surface.drafts import private_path
 from ..surface.evaluation import MASK, EvalContext
 from ..surface.state import Surface
 from ..surface.tree import Tree
-from .deliveries import is_backed_up, post_event
+from .delivery_queue import is_backed_up, post_event
 from .outbox import add_audit_entry, add_event, require_room
 from .policy import ActionRequest, Decision, audit_entry
 from .records import Asked, AuditEntry

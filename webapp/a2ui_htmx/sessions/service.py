@@ -26,7 +26,7 @@ from ..storage import Storage
 from ..tenants.tenant import Tenant
 from .actions import Post
 from .config import SessionConfig, SessionOptions
-from .deliveries import post_event
+from .delivery_queue import post_event
 from .dispatcher import ActionDispatcher
 from .grants import ChatGrants, granted_actions
 from .idempotency import Progress, is_caught_up, receive_once

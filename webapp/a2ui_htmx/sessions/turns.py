@@ -19,7 +19,7 @@ from ..protocol.values import Json
 from ..protocol.weight import text_weight, weight_of
 from ..stores.base import Store
 from ..tenants.tenant import Tenant
-from . import deliveries
+from . import delivery_queue
 from .config import SessionConfig
 from .ingest import Report, end_turn, receive
 from .records import Remember
@@ -60,7 +60,7 @@ class Turns:
         self._repository.subscribe(on_change)
 
     async def next_delivery(self, session_id: str) -> Delivery | None:
-        return await self._repository.transact(session_id, deliveries.next_delivery)
+        return await self._repository.transact(session_id, delivery_queue.next_delivery)
 
     async def until_stopped(self, session_id: str, delivery: Delivery) -> None:
         await self._repository.until(
@@ -71,7 +71,7 @@ class Turns:
         """Record that the agent is being called."""
 
         def start(session: Session) -> dict[str, Json]:
-            deliveries.mark(session, delivery, started=True, failure=None)
+            delivery_queue.mark(session, delivery, started=True, failure=None)
             return msgspec.json.decode(session.memory, type=dict[str, Json])
 
         config, tenant = await self._repository.config_and_tenant(session_id)
@@ -81,13 +81,15 @@ class Turns:
 
     async def mark(self, start: TurnStart, *, started: bool, failure: str | None = None) -> None:
         """Record whether the agent may have acted on a turn that failed, and what to show."""
-        mark = partial(deliveries.mark, delivery=start.delivery, started=started, failure=failure)
+        mark = partial(
+            delivery_queue.mark, delivery=start.delivery, started=started, failure=failure
+        )
         await self._record(start.session_id, mark)
 
     async def finish(self, start: TurnStart, report: Report) -> None:
         def finish(session: Session) -> None:
             errors = report.errors + end_turn(session, report.rebuilt).warnings
-            deliveries.finish(session, start.delivery, errors)
+            delivery_queue.finish(session, start.delivery, errors)
 
         await self._record(start.session_id, finish)
 
@@ -120,26 +122,21 @@ class Turns:
             session_id, lambda session: history.messages(session.timeline), heard=True, slow=True
         )
 
-    async def save(
-        self,
-        session_id: str,
-        memory: dict[str, Json],
-        history: History,
-        messages: list[Json] | None,
-        text_ids: list[int],
+    async def save_history(
+        self, session_id: str, history: History, messages: list[Json], text_ids: list[int]
     ) -> None:
-        """Store the turn's memory and, unless `messages` is None, its history."""
-
         def save(session: Session) -> None:
-            encoded = msgspec.json.encode(memory)
-            if text_weight(encoded) + weight_of(messages) > session.config.limits.state_bytes:
-                logger.warning("In session %s, the agent's memory passed 'state_bytes'", session.id)
-                return
-            if encoded != session.memory:
-                session.apply(Remember(encoded))
-            if messages is not None:
+            if _fits(session, weight_of(messages)):
                 for change in history.changes(session.timeline, messages, text_ids):
                     session.apply(change)
+
+        await self._record(session_id, save)
+
+    async def save_memory(self, session_id: str, memory: dict[str, Json]) -> None:
+        def save(session: Session) -> None:
+            encoded = msgspec.json.encode(memory)
+            if encoded != session.memory and _fits(session, text_weight(encoded)):
+                session.apply(Remember(encoded))
 
         await self._record(session_id, save)
 
@@ -150,3 +147,10 @@ class Turns:
                 return await self._repository.transact(session_id, work)
             except TooMany:
                 await asyncio.sleep(_MEMORY_WAIT_SECONDS)
+
+
+def _fits(session: Session, weight: int) -> bool:
+    if weight > session.config.limits.state_bytes:
+        logger.warning("In session %s, the agent's memory passed 'state_bytes'", session.id)
+        return False
+    return True

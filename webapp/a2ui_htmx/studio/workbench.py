@@ -10,9 +10,9 @@ from pydantic import BaseModel, ValidationError
 
 from ..catalog.i18n.locales import DEFAULT_LANGUAGE, known_language
 from ..exceptions import BadSettings
-from ..offline import surfaces_of
 from ..protocol.readers import Document
 from ..render.compiled_catalog import CompiledCatalog, distinct
+from ..static_html import surfaces_of
 from ..tenants.models import describe
 from ..tenants.tenant import Tenant
 from ..web.bodies import Body

@@ -73,6 +73,7 @@ def session_page(
         has_login=services.has_login,
         is_unopened=bool(invitation),
         revision=page.revision,
+        scripts_version=assets.version(),
         viewer_pass=services.tokens.issue("pass", page.session_id, seconds, invitation),
         once=secrets.token_urlsafe(12),
         config=page.config,

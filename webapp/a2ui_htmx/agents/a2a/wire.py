@@ -1,6 +1,7 @@
 """The parts of A2A's JSON that are read here, in both versions. Other fields are ignored.
 
-Nearly every field is optional, since SDKs leave out what is empty or send null for it.
+Nearly every field is optional, since SDKs leave out what is empty or send null for it. Some
+write an empty object as an empty array.
 """
 
 import msgspec
@@ -16,7 +17,7 @@ class _Struct(msgspec.Struct, rename="camel"):
 class Interface(_Struct):
     url: str | None = None
     protocol_binding: str = "JSONRPC"
-    protocol_version: str | float = "1"
+    protocol_version: str | float | None = "1"
 
 
 class Extension(_Struct):
@@ -24,14 +25,14 @@ class Extension(_Struct):
 
 
 class Capabilities(_Struct):
-    streaming: bool | None = None
+    streaming: object = None
     extensions: list[Extension] | None = None
 
 
 class AgentCard(_Struct):
     url: str | None = None
     supported_interfaces: list[Interface] | None = None
-    capabilities: Capabilities | None = None
+    capabilities: Capabilities | tuple[()] | None = None
 
 
 class Metadata(msgspec.Struct, rename={"mime_type": "mimeType"}):
@@ -44,7 +45,7 @@ class Part(_Struct):
     text: str | None = None
     data: Json = ABSENT
     media_type: str | None = None
-    metadata: Metadata | None = None
+    metadata: Metadata | tuple[()] | None = None
 
 
 class Message(_Struct):
@@ -76,7 +77,7 @@ class Task(_Struct):
     artifact: Artifact | None = None
     append: bool | None = None
     last_chunk: bool | None = None
-    metadata: Metadata | None = None
+    metadata: Metadata | tuple[()] | None = None
 
 
 class _Error(_Struct):
@@ -95,18 +96,17 @@ class RpcError(AgentFailed):
         self.code = error.code
 
 
-# 1.0 wraps each kind of result in a key. 0.3 gives it bare, and names its kind.
+# 1.0 wraps each kind of result in a key. 0.3 gives it bare.
 _WRAPPERS = ("task", "message", "statusUpdate", "artifactUpdate")
-_KINDS = ("task", "message", "status-update", "artifact-update", None)
 
 
 def read_result(document: Json) -> Message | Task | None:
-    """The result in a JSON-RPC answer, or None if it holds none of a known kind."""
+    """The result in a JSON-RPC answer, if it has one."""
     try:
         answer = msgspec.convert(document, _Answer)
-        if answer.error:
+        if answer.error and answer.error != _Error():
             raise RpcError(answer.error)
-        if not (result := answer.result) or result.get("kind") not in _KINDS:
+        if not (result := answer.result):
             return None
         result = next((result[key] for key in _WRAPPERS if type(result.get(key)) is dict), result)
         if "parts" in result:

@@ -59,6 +59,7 @@ async def _answer(settings: AgentSettings, http: httpx2.AsyncClient, turn: Turn)
     if unfinished and unfinished["turn"] != turn.id:
         turn.memory["state"] = unfinished["state"]
     run = _Run(turn, history)
+    await turn.save_history(history.as_json())
     headers = {"Accept": "text/event-stream", **settings.headers}
     try:
         async with request(http, "POST", str(settings.url), headers, run.input()) as response:
@@ -68,16 +69,16 @@ async def _answer(settings: AgentSettings, http: httpx2.AsyncClient, turn: Turn)
     except BaseException:
         run.close_calls()
         turn.memory["unfinished"] = {"turn": turn.id, "state": run.state}
-        turn.keep_history(history.as_json_after_failure())
+        await turn.save_history(history.as_json_after_failure())
         raise
     run.close_calls()
     turn.memory["state"] = run.state
-    turn.keep_history(history.as_json())
+    await turn.save_history(history.as_json())
 
 
 @dataclass(slots=True)
 class _ToolCall:
-    function: core.FunctionCall
+    function: events.FunctionCall
     """Shared with the history. Its arguments are filled in when the run ends."""
     arguments: StringIO = field(default_factory=StringIO)
     components: PartialComponents = field(default_factory=PartialComponents)
@@ -201,16 +202,16 @@ class _Run:
             for call in message.tool_calls or ():
                 if call.id not in self._calls:
                     self._calls[call.id] = _ToolCall(
-                        call.function, StringIO(call.function.arguments)
+                        call.function, StringIO(to_text(call.function.arguments))
                     )
                     await self._show_call(call.id, "snapshot arguments")
 
     async def _extend_call(self, event: core.ToolCallChunkEvent) -> None:
         call_id = self._last_call_id = event.tool_call_id or self._last_call_id
         if call_id not in self._calls:
-            function = core.FunctionCall(name=event.tool_call_name or "", arguments="")
+            function = events.FunctionCall(name=event.tool_call_name or "", arguments="")
             self._calls[call_id] = _ToolCall(function)
-            entry = core.ToolCall(id=call_id, type="function", function=function)
+            entry = events.ToolCall(id=call_id, type="function", function=function)
             self._history.add_call(entry, event.parent_message_id)
         call = self._calls[call_id]
         self._budget.spend(event.delta)
@@ -249,8 +250,8 @@ def _opening_messages(turn: Turn) -> list[Message]:
         return [Message(id=turn.id, role="user", content=turn.text)]
     # Python agents do not read forwardedProps, so the event also goes in as a tool call.
     event = turn.event or {"errors": turn.errors}
-    function = core.FunctionCall(name="log_a2ui_event", arguments=to_text(event))
-    call = core.ToolCall(id=f"call-{turn.id}", type="function", function=function)
+    function = events.FunctionCall(name="log_a2ui_event", arguments=to_text(event))
+    call = events.ToolCall(id=f"call-{turn.id}", type="function", function=function)
     return [
         Message(id=turn.id, role="assistant", content="", tool_calls=[call]),
         Message(id=f"result-{turn.id}", role="tool", tool_call_id=call.id, content=turn.describe()),

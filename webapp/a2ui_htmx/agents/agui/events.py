@@ -15,17 +15,32 @@ from ...protocol.values import Json
 M = TypeVar("M", bound=BaseModel)
 
 
+class FunctionCall(core.FunctionCall):
+    name: str = ""
+    arguments: Json = ""
+
+
+class ToolCall(core.ToolCall):
+    type: Json = "function"
+    function: FunctionCall
+
+
 class Message(core.BaseMessage):
     """A message of any role, even an unknown one. Unknown fields are kept."""
 
-    id: str = ""
+    id: Json = None
     content: Json = None
-    tool_calls: list[core.ToolCall] | None = None
+    metadata: Json = None
+    tool_calls: list[ToolCall] | None = None
     tool_call_id: str | None = None
 
 
+class ToolCallEnd(core.ToolCallEndEvent):
+    tool_call_id: str = ""
+
+
 class ToolCallResult(core.ToolCallResultEvent):
-    message_id: str = ""
+    message_id: Json = None
     content: Json = ""
 
 
@@ -35,7 +50,7 @@ class ActivitySnapshot(core.ActivitySnapshotEvent):
 
 class ActivityDelta(core.ActivityDeltaEvent):
     activity_type: str = ""
-    patch: list[Json] = []
+    patch: Json = []
 
 
 class StateSnapshot(core.StateSnapshotEvent):
@@ -66,7 +81,7 @@ _TYPES: dict[str, type[core.BaseEvent]] = {
     "TOOL_CALL_START": core.ToolCallChunkEvent,
     "TOOL_CALL_ARGS": core.ToolCallChunkEvent,
     "TOOL_CALL_CHUNK": core.ToolCallChunkEvent,
-    "TOOL_CALL_END": core.ToolCallEndEvent,
+    "TOOL_CALL_END": ToolCallEnd,
     "TOOL_CALL_RESULT": ToolCallResult,
     "ACTIVITY_SNAPSHOT": ActivitySnapshot,
     "ACTIVITY_DELTA": ActivityDelta,

@@ -5,12 +5,11 @@ from collections import defaultdict
 from io import StringIO
 
 import msgspec
-from ag_ui.core import ToolCall
 
 from ...checkpoints import checkpoint
 from ...protocol.values import Json
 from ..turn import Turn
-from .events import Message, validate
+from .events import Message, ToolCall, validate
 
 
 class RunMessages:

@@ -10,6 +10,9 @@ from ...conversation.events import User
 from ...exceptions import NoSuchSession
 from ..services import services_of
 
+RECHECK_SECONDS = 4
+"""How long a page's stream lasts. Only a new request shows whether it is still signed in."""
+
 
 async def _nobody() -> User | None:
     return None

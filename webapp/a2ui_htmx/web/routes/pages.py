@@ -14,8 +14,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from ...catalog.i18n.locales import known_timezone
 from ...render.themes import declarations
 from ...sessions.service import Outcome
+from .. import assets
 from ..auth.invitations import chat_config, is_unopened, open_if_invited
-from ..auth.login import MAY_VIEW, Viewer
+from ..auth.login import MAY_VIEW, RECHECK_SECONDS, Viewer
 from ..auth.origins import is_cross_site
 from ..bodies import Body
 from ..documents import (
@@ -33,7 +34,6 @@ from ..sse import event, event_stream, reconnect_event
 
 _COOKIE = "a2ui-pass"
 _REPLY_SECONDS = 3
-_SIGNED_IN_SECONDS = 4
 _STATUS_BY_NOTICE = {
     "stale": 409,
     "agent_busy": 409,
@@ -81,6 +81,9 @@ async def stream_patches(
     if not (claim := services.tokens.read(headers.get("a2ui-pass"), "pass", session_id)):
         return await problem_page(request, "link_expired", 401)
     services.rate_limiter.admit("viewer", session_id)
+    if "hx-request" in headers and headers.get("a2ui-scripts") != assets.version():
+        # This makes the page reload. Its scripts may not know today's patches.
+        raise HTTPException(404, "The page's scripts are out of date.")
     if last_event_id is None:
         await open_if_invited(services, session_id, claim, viewer)
         zone = known_timezone(headers.get("a2ui-timezone", ""))
@@ -88,8 +91,7 @@ async def stream_patches(
     await sessions.streams.allow_stream(session_id)
     seconds = claim.expiry - time.time()
     if services.has_login:
-        # Only a new request shows whether the browser is still signed in.
-        seconds = min(seconds, _SIGNED_IN_SECONDS)
+        seconds = min(seconds, RECHECK_SECONDS)
 
     async def events() -> AsyncGenerator[bytes]:
         shown = since if last_event_id is None else last_event_id
@@ -134,7 +136,7 @@ async def take_post(request: Request, session_id: str, viewer: Viewer) -> Respon
         # With no script there is no stream, so the answer to this post has to carry the reply.
         await sessions.await_reply(session_id, revision, _REPLY_SECONDS)
     if outcome.notice is None and _COOKIE in request.cookies:
-        return RedirectResponse("./", 303)
+        return RedirectResponse("./#end" if post.command else "./", 303)
     return await _page(request, session_id, outcome, status)
 
 

@@ -36,13 +36,17 @@ def post_event(
     add_to_trace(session, "out", traced or event.message or {"text": event.text}, **notes)
     if not event.for_connected:
         return
+    drop_failed(session)
     state = session.deliveries
-    if state.failure and state.started:
-        # The viewer has moved on from a failure that it would not be safe to repeat.
-        _add_notice(session, "not_answered")
-        state = state.without_current()
     queue = [*state.queue, Delivery(event=event, item_id=item_id)]
     session.apply(replace(state, queue=queue, failure=None))
+
+
+def drop_failed(session: Session) -> None:
+    """Move on from a failed delivery that it would not be safe to repeat, with a notice."""
+    if session.deliveries.failure and session.deliveries.started:
+        _add_notice(session, "not_answered")
+        session.apply(session.deliveries.without_current())
 
 
 def retry(session: Session, delivery_id: str) -> None:
