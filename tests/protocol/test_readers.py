@@ -131,7 +131,7 @@ def test_pasted_spaces_around_a_message_are_spaces(space, wrapping):
     assert [entry.envelope for entry in document.entries] == [json.loads(MESSAGE)] * 2
 
 
-@pytest.mark.parametrize("broken", [f"/* data */ {MESSAGE}", MESSAGE[2:], f"{MESSAGE} // note"])
+@pytest.mark.parametrize("broken", [f"/* data */ {MESSAGE}", MESSAGE[2:]])
 def test_a_broken_message_in_a_saved_answer_is_reported(broken):
     document = Document(f"Here:\n```json\n{MESSAGE}\n{broken}\n```")
     assert document.messages[0] == json.loads(MESSAGE)

@@ -17,9 +17,8 @@ _MOST_UNREADABLE = 1000
 _SLICE_CHARS = 8192
 _JSON_START = re.compile(rb'\{|\[[ \t]*[\n\]{\[/"]|"\w+"\s*:')
 # However broken a message is, it still has one of these.
-_A2UI_KEY = re.compile(
-    rb"""(?:%b)["']?\s*:|(?:version|surfaceId)["']\s*:""" % "|".join(KINDS).encode()
-)
+_KINDS = "|".join(KINDS).encode()
+_A2UI_KEY = re.compile(rb"""(?:%b|\{\s*version|(?:version|surfaceId)["'])["']?\s*:""" % _KINDS)
 _PUNCTUATION = re.compile(r"[\s,:]*")
 # Only to step over a value that has already been decoded.
 _scan = json.JSONDecoder(parse_int=str).raw_decode

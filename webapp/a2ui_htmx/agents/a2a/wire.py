@@ -98,20 +98,25 @@ class RpcError(AgentFailed):
 
 # 1.0 wraps each kind of result in a key. 0.3 gives it bare.
 _WRAPPERS = ("task", "message", "statusUpdate", "artifactUpdate")
+_KINDS = ("task", "message", "status-update", "artifact-update", None)
 
 
 def read_result(document: Json) -> Message | Task | None:
     """The result in a JSON-RPC answer, if it has one."""
+    kind = None
     try:
         answer = msgspec.convert(document, _Answer)
         if answer.error and answer.error != _Error():
             raise RpcError(answer.error)
         if not (result := answer.result):
             return None
+        kind = result.get("kind")
         result = next((result[key] for key in _WRAPPERS if type(result.get(key)) is dict), result)
         if "parts" in result:
             return msgspec.convert(result, Message)
         return msgspec.convert(result, Task)
     except msgspec.ValidationError as error:
+        if kind not in _KINDS:
+            return None  # It may be of a later version, with other fields.
         # The error names types and fields, and no values.
         raise AgentFailed(f"the agent's answer is not valid A2A ({error})") from error
