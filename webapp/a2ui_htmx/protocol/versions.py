@@ -36,7 +36,7 @@ def parse(
     if not isinstance(envelope, dict):
         raise reject((), f"A message must be an object, not {kind_of(envelope)}.")
     written = _written_in(envelope)
-    if isinstance(written, V09):
+    if type(written) is V09:
         return written.parse(envelope, True, diagnostics)  # The usual case needs no look-up.
     if written is None and envelope.get("version") is not None:
         problem = f"Version {quote(envelope['version'])} is not supported; use v0.9 or 1.0."

@@ -127,25 +127,25 @@ def _apply(
     if nests_deeper(envelope, limits.json_depth):
         raise LimitPassed(limits, "json_depth", "The message nests too deeply")
     message = versions.parse(envelope, partial(_dialect_of, session), diagnostics)
-    if not isinstance(message, DeleteSurface):
+    if type(message) is not DeleteSurface:
         session.storage.require()
-    steps = message.messages if isinstance(message, Together) else [message]
+    steps = message.messages if type(message) is Together else [message]
     if isinstance(message, CallFunction):
         run_for_agent(session, message, connected=connected)
         return
     for step in steps:
-        if isinstance(step, UpdateDataModel) and (len(step.path) > 1 or step is not message):
+        if type(step) is UpdateDataModel and (len(step.path) > 1 or step is not message):
             room = limits.json_depth - len(step.path)
             if room < 0 or nests_deeper(step.value, room):
                 raise LimitPassed(limits, "json_depth", "The data would nest too deeply")
-        elif isinstance(step, CreateSurface):
+        elif type(step) is CreateSurface:
             if len(step.surface_id) > limits.name_chars:
                 raise LimitPassed(limits, "name_chars", "The surface's id is too long")
             step.by_connected = connected
     last_id = session.timeline.last_id
     session.apply(message, diagnostics)
     report.has_new_surface |= session.timeline.last_id > last_id
-    report.rebuilt.update(step.surface_id for step in steps if isinstance(step, UpdateComponents))
+    report.rebuilt.update(step.surface_id for step in steps if type(step) is UpdateComponents)
 
 
 def _trace(

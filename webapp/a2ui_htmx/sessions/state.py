@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import TypeGuard, get_args
 
 import msgspec
 
@@ -13,6 +14,7 @@ from ..conversation.queue import DeliveryQueue
 from ..conversation.timeline import AppendText, PutItem, RemoveItems, Timeline
 from ..protocol.diagnostics import Diagnostic, MessageRejected
 from ..protocol.limits import LimitPassed
+from ..protocol.messages import UpdateDataModel
 from ..protocol.weight import CHARACTER, text_weight, weight_of
 from ..render.compiled_catalog import CompiledCatalog
 from ..render.partial_context import RenderSettings
@@ -30,6 +32,8 @@ from .trace import Inspected, Trace, obscured_in
 
 _PRESSES_REMEMBERED = 256
 _EMPTY_SESSION_WEIGHT = 16 * 1024
+# `isinstance` with a union would take a tenth of the time of a small update.
+_OF_SURFACES, _OF_DRAFTS = frozenset(get_args(SurfaceChange)), frozenset(get_args(DraftChange))
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,17 +107,18 @@ class Session:
 
     def apply(self, change: Change, diagnostics: list[Diagnostic] | None = None) -> None:
         """Make a change and draw it. If this raises `MessageRejected`, nothing has changed."""
-        undo = Undo(self._room_for(change))
-        if isinstance(change, SurfaceChange):
+        if _is_for_surface(change):
             self.surfaces.pin_catalogs(change)
         # Applying the stored form makes replay exact, and shares nothing with the caller.
         weight = text_weight(encoded := msgspec.json.encode(change))
         checkpoint()
         stored = decode_change(encoded)
         checkpoint()
-        try:
-            self._mutate(stored, undo, [] if diagnostics is None else diagnostics, is_new=True)
-        finally:
+        if _is_for_surface(stored):
+            self._try_on_surface(stored, [] if diagnostics is None else diagnostics)
+        else:
+            self._require_room_for(stored)
+            self._mutate(stored)
             self._draw()
         self.uncommitted.changes.append(encoded)
         self._count(change, weight)
@@ -123,7 +128,11 @@ class Session:
         for entry in entries:
             for change, weight in entry:
                 checkpoint()
-                self._mutate(change, Undo(), [], is_new=False)
+                if not _is_for_surface(change):
+                    self._mutate(change)
+                elif (surface_id := self.surfaces.target_of(change)) is not None:
+                    self.surfaces.apply(surface_id, change, self.timeline.last_id + 1, Undo(), [])
+                    self._place(surface_id)
                 self._count(change, weight)
             if revision is None:
                 self.view.context.matcher.renew()
@@ -175,12 +184,12 @@ class Session:
         )
 
     def _count(self, change: Change, weight: int) -> None:
-        tally = self._journal.drafts if isinstance(change, DraftChange) else self._journal.sent
+        tally = self._journal.drafts if type(change) in _OF_DRAFTS else self._journal.sent
         tally.recent += weight
 
-    def _room_for(self, change: Change) -> int:
-        """The weight that a change may add to surfaces. Raises `LimitPassed` if it has no room."""
-        limits, context, surfaces = self.config.limits, self.view.context, self.surfaces
+    def _require_room_for(self, change: Change) -> None:
+        """Raise `LimitPassed` for an item or text that the page or the store has no room for."""
+        limits, context = self.config.limits, self.view.context
         match change:
             case PutItem(HistoryItem()):
                 pass  # It repeats a turn that was shown, and is held to `state_bytes`.
@@ -190,16 +199,19 @@ class Session:
                     raise LimitPassed(limits, "html_chars", "The conversation is too long")
                 if context.weight > limits.page_bytes:
                     raise LimitPassed(limits, "page_bytes", "The conversation is too long")
-            case records.Edit(surface_id, edits):
-                drafts = surfaces[surface_id].drafts
-                if self.storage.is_full_of_drafts and (growth := drafts.growth_by(edits)) > 0:
-                    self.storage.require_small((surfaces.drafts_weight + growth) // CHARACTER)
-                return limits.draft_bytes - surfaces.drafts_weight
-        return limits.state_bytes - surfaces.weight
 
-    def _mutate(
-        self, change: Change, undo: Undo, diagnostics: list[Diagnostic], *, is_new: bool
-    ) -> None:
+    def _room_on_surfaces(self, change: SurfaceChange) -> int:
+        """The weight that a change may add. Drafts have a limit of their own."""
+        limits, surfaces = self.config.limits, self.surfaces
+        if type(change) is not records.Edit:
+            return limits.state_bytes - surfaces.weight
+        drafts = surfaces[change.surface_id].drafts
+        if self.storage.is_full_of_drafts and (growth := drafts.growth_by(change.drafts)) > 0:
+            self.storage.require_small((surfaces.drafts_weight + growth) // CHARACTER)
+        return limits.draft_bytes - surfaces.drafts_weight
+
+    def _mutate(self, change: Change) -> None:
+        """Make a change that is not for a surface."""
         match change:
             case PutItem() | AppendText() | RemoveItems():
                 self.timeline.apply(change)
@@ -221,30 +233,27 @@ class Session:
                 self.presses[token] = None
                 if len(self.presses) > _PRESSES_REMEMBERED:
                     del self.presses[next(iter(self.presses))]
-            case _:
-                self._change_surface(change, undo, diagnostics, is_new=is_new)
 
-    def _change_surface(
-        self, change: SurfaceChange, undo: Undo, diagnostics: list[Diagnostic], *, is_new: bool
-    ) -> None:
-        """A new change is drawn at once, since drawing it may pass a limit."""
+    def _try_on_surface(self, change: SurfaceChange, diagnostics: list[Diagnostic]) -> None:
+        """Change a surface and draw it, and undo that if it deviates or passes a limit."""
         surface_id = self.surfaces.target_of(change)
+        undo = Undo(self._room_on_surfaces(change))
         try:
             if surface_id is not None:
                 self.surfaces.apply(
                     surface_id, change, self.timeline.last_id + 1, undo, diagnostics
                 )
-                self.surfaces.weigh(surface_id)
-            if is_new and diagnostics and self.config.strict:
+            if diagnostics and self.config.strict:
                 raise MessageRejected(*diagnostics)
-            if is_new:
-                self.view.draw_surfaces(diagnostics, enforce_limits=True)
-            if surface_id is not None:
+            self.view.draw_surfaces(diagnostics, enforce_limits=True)
+            if surface_id is not None and type(change) is not UpdateDataModel:
                 self._place(surface_id)
+                self._draw()
         except MessageRejected:
             undo.run()
             if surface_id is not None:
                 self.surfaces.weigh(surface_id)
+            self._draw()
             raise
 
     def _place(self, surface_id: str) -> None:
@@ -276,3 +285,7 @@ class Session:
         self.deliveries_weight = weight_of(deliveries)
         queued = (delivery.item_id for delivery in deliveries.queue[1:])
         self.timeline.first_queued = next(filter(None, queued), 0)
+
+
+def _is_for_surface(change: Change) -> TypeGuard[SurfaceChange]:
+    return type(change) in _OF_SURFACES

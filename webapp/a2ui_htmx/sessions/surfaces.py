@@ -83,18 +83,16 @@ class Surfaces(dict[str, Surface]):
         diagnostics: list[Diagnostic],
     ) -> None:
         """Make a change, or raise `MessageRejected`. `serial` is for a surface that it creates."""
-        match change:
-            case Together(steps):
-                for step in steps:
-                    self.apply(surface_id, step, serial, undo, diagnostics)
-            case CreateSurface():
-                self._create(change, serial, undo, diagnostics)
-            case DeleteSurface():
+        for step in change.messages if type(change) is Together else [change]:
+            if type(step) is CreateSurface:
+                self._create(step, serial, undo, diagnostics)
+            elif type(step) is DeleteSurface:
                 self._remove(self._existing(surface_id), undo)
-            case _:
-                invalidation = self._update(self._existing(surface_id), change, undo, diagnostics)
+            else:
+                invalidation = self._update(self._existing(surface_id), step, undo, diagnostics)
                 self._view.invalidate(surface_id, invalidation)
                 undo.later(self._view.invalidate, surface_id, invalidation)
+        self.weigh(surface_id)
 
     def weigh(self, surface_id: str) -> None:
         """Bring the totals up to date after a change to one surface."""

@@ -123,6 +123,8 @@ def _index_in(container: Json, path: Path, depth: int) -> int:
 
 def _nest(path: Path, value: Json, limits: Limits, room: float = math.inf) -> Json:
     """Wrap a value in the containers that lead to it: arrays for indexes, else objects."""
+    if not path:
+        return value
     indexes = [0 if segment == "-" else array_index(segment) for segment in path]
     padding = _padding(sum(filter(None, indexes)), limits, room)
     for segment, index in zip(reversed(path), reversed(indexes), strict=True):

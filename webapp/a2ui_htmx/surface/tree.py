@@ -115,10 +115,11 @@ class Tree(Layer):
 
     def _enforce_limits(self) -> None:
         context, limits = self._context, self._context.limits
-        self._allow_instances(len(context.instances))
+        if len(context.instances) > limits.instances:
+            raise self._past("instances")
         if context.html_chars > limits.html_chars:
             raise self._past("html_chars")
-        if context.weight > max(limits.page_bytes, context.weight_before):
+        if context.weight > limits.page_bytes and context.weight > context.weight_before:
             raise self._past("page_bytes")
         if context.is_overdue:
             raise self._past("draw_seconds")
