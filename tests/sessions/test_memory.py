@@ -12,6 +12,8 @@ from starlette.responses import JSONResponse
 from websockets.sync.client import connect
 
 from a2ui_htmx.checkpoints import checkpoint
+from a2ui_htmx.conversation.items import TextItem
+from a2ui_htmx.conversation.timeline import PutItem
 from a2ui_htmx.exceptions import TooMany
 from a2ui_htmx.memory import MemoryBudget
 from a2ui_htmx.scheduler import Scheduler
@@ -20,6 +22,7 @@ from a2ui_htmx.sessions.cache import SessionCache
 from ..support import costly
 from ..support.a2ui import bind, button, data, field, screen, text
 from ..support.follower import Follower
+from ..support.local import Local
 from ..support.programs import renderer
 from ..support.server import bearer, connected, eventually, running, serving
 
@@ -181,5 +184,19 @@ async def test_a_job_that_fails_frees_its_memory_without_a_collection():
             await Scheduler().run("t", work)
         await asyncio.sleep(0.1)
         assert held[0]() is None
+    finally:
+        gc.enable()
+
+
+def test_a_dropped_session_frees_its_memory_without_the_garbage_collector():
+    gc.disable()
+    try:
+        local = Local(screen(text("t", "shown")), connected=True)
+        local.apply(PutItem(TextItem("agent", "Some *text*")))
+        session = local.session
+        parts = (session, session.view, session.view.items, session.surfaces["s"])
+        held = list(map(weakref.ref, parts))
+        del local, session, parts
+        assert [one() for one in held] == [None] * 4
     finally:
         gc.enable()

@@ -1,23 +1,22 @@
 """Draws the parts of a conversation that are not surfaces: its items, and the agent's status."""
 
-from collections.abc import Callable
-
 from markupsafe import Markup
 
 from ..checkpoints import checkpoint
 from ..conversation.items import Item
 from ..conversation.queue import DeliveryQueue
-from ..protocol.limits import Limits
+from ..surface.context import RenderContext
 from .markdown_stream import MarkdownStream
 from .partials import templates
+from .translations import Translations
 
 STATUS = "status"
 
 
 class ItemRenderer:
-    def __init__(self, say: Callable[[str], str], limits: Limits) -> None:
-        self._say = say
-        self.markdown = MarkdownStream(limits)
+    def __init__(self, context: RenderContext, strings: Translations) -> None:
+        self._context, self._strings = context, strings
+        self.markdown = MarkdownStream(context.limits)
         """Shared by all items, since only one is streamed at a time."""
         self.has_markdown: set[str] = set()
         """The DOM ids of the items that can be patched at their end."""
@@ -35,3 +34,6 @@ class ItemRenderer:
     def draw_status(self, deliveries: DeliveryQueue) -> str:
         template = templates().get_template("status.html")
         return template.render(id=STATUS, deliveries=deliveries, say=self._say).strip()
+
+    def _say(self, key: str) -> str:
+        return self._strings.say(self._context.locale.language, key)

@@ -51,7 +51,7 @@ class View:
     def __init__(self, limits: Limits, salt: bytes, locale: Locale, settings: RenderSettings):
         self.context = RenderContext(limits, salt, locale)
         self.media_hosts = MediaHosts()
-        self.items = ItemRenderer(self._say, limits)
+        self.items = ItemRenderer(self.context, settings.strings)
         self.trees: dict[str, Tree] = {}
         """By surface id."""
         self.pending_matches: dict[str, list[PendingMatch]] = {}
@@ -218,9 +218,6 @@ class View:
         else:
             patch.morph(CONTAINER)
         return patch.finish(shows_unsent=self.shows_unsent)
-
-    def _say(self, key: str) -> str:
-        return self._settings.strings.say(self.context.locale.language, key)
 
     def _set_html(self, dom_id: str, html: str) -> None:
         context, fragment = self.context, Fragment((html,))
