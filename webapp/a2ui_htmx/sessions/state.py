@@ -31,7 +31,8 @@ from .surfaces import Surfaces
 from .trace import Inspected, Trace, obscured_in
 
 _PRESSES_REMEMBERED = 256
-_EMPTY_SESSION_WEIGHT = 16 * 1024
+# With the weight of its configuration, this is nearly twice what an empty session takes.
+_EMPTY_SESSION_WEIGHT = 6 * 1024
 # `isinstance` with a union would take a tenth of the time of a small update.
 _OF_SURFACES, _OF_DRAFTS = frozenset(get_args(SurfaceChange)), frozenset(get_args(DraftChange))
 
