@@ -21,7 +21,8 @@ def _spaced(pattern: bytes, space: bytes = rb"\s") -> regex.Pattern[bytes]:
     return regex.compile(pattern.replace(b" ", space + b"{0,99}+"))
 
 
-_MESSAGE = rb'\{ "(?:version" : "v?[0-9][0-9.]{2,9}" , ")?(?:%b)"' % "|".join(KINDS).encode()
+ANY_KIND = "|".join(KINDS).encode()
+_MESSAGE = rb'\{ "(?:version" : "v?[0-9][0-9.]{2,9}" , ")?(?:%b)"' % ANY_KIND
 _WRAPPING = rb'(?:```\w{0,12} )?(?:\{ "messages" : )?(?:\[ )?'
 # What opens A2UI in a model's answer, where other JSON is prose.
 _OPENING = _spaced(

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .diagnostics import Diagnostic, invalid
-from .framer import Frame, Framer, Prose, ProseFramer
+from .framer import ANY_KIND, Frame, Framer, Prose, ProseFramer
 from .limits import LimitPassed, Limits
 from .values import Json
-from .versions import KINDS
 
 # Far more than are reported. A diagnostic takes a hundred times the memory of a short line.
 _MOST_UNREADABLE = 1000
@@ -17,8 +16,7 @@ _MOST_UNREADABLE = 1000
 _SLICE_CHARS = 8192
 _JSON_START = re.compile(rb'\{|\[[ \t]*[\n\]{\[/"]|"\w+"\s*:')
 # However broken a message is, it still has one of these.
-_KINDS = "|".join(KINDS).encode()
-_A2UI_KEY = re.compile(rb"""(?:%b|\{\s*version|(?:version|surfaceId)["'])["']?\s*:""" % _KINDS)
+_A2UI_KEY = re.compile(rb"""(?:%b|\{\s*version|(?:version|surfaceId)["'])["']?\s*:""" % ANY_KIND)
 _PUNCTUATION = re.compile(r"[\s,:]*")
 # Only to step over a value that has already been decoded.
 _scan = json.JSONDecoder(parse_int=str).raw_decode

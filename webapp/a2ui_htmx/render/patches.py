@@ -67,8 +67,8 @@ class Patch(Writer):
                 self.pieces.append(tail)
             elif shows_draft and old.slots == new.slots:
                 self._morph_around_children(new, seen)
-            elif not shows_draft and _can_splice_all(old, new):
-                for before, after in zip(old.slots, new.slots, strict=True):
+            elif not shows_draft and (splices := _splices(old, new)) is not None:
+                for before, after in splices:
                     self._splice(before, after)
             else:
                 self.morph(instance.id)
@@ -101,15 +101,12 @@ class Patch(Writer):
         self.pieces.append("</hx-morph>")
 
     def _splice(self, before: Slot, after: Slot) -> None:
-        if before == after:
-            return
         if isinstance(before, RowIds) and isinstance(after, RowIds):
             self._remove(before.between(after.count, before.count))
             if after.count > before.count:
                 last, *added = after.between(before.count - 1, after.count)
                 self._send("insert", f' after="{last}"', added)
             return
-        before, after = _without_same_start(before, after)
         present, wanted = set(before), set(after)
         self._remove([dom_id for dom_id in before if dom_id not in wanted])
         anchor = f' before="{next(dom_id for dom_id in after if dom_id in present)}"'
@@ -136,19 +133,20 @@ def _tag_of(html: str) -> str:
     return found[1] if found else "div"
 
 
-def _can_splice_all(old: Fragment, new: Fragment) -> bool:
+def _splices(old: Fragment, new: Fragment) -> list[tuple[Slot, Slot]] | None:
+    """The children before and after, where they differ. None if the instance must be morphed."""
     if old.parts != new.parts:
-        return False
+        return None
+    pairs = zip(old.slots, new.slots, strict=True)
+    changed = [_without_same_start(before, after) for before, after in pairs if before != after]
     # A child that moves from one slot to another would be on the page twice for a moment.
-    changed = [pair for pair in zip(old.slots, new.slots, strict=True) if pair[0] != pair[1]]
-    return len(changed) <= 1 and all(_can_splice(*pair) for pair in changed)
+    return changed if len(changed) <= 1 and all(_can_splice(*pair) for pair in changed) else None
 
 
 def _can_splice(before: Slot, after: Slot) -> bool:
     """Whether it is enough to add and remove children around some that keep their order."""
     if isinstance(before, RowIds) and isinstance(after, RowIds):
         return before.prefix == after.prefix and min(before.count, after.count) > 0
-    before, after = _without_same_start(before, after)
     kept = set(before).intersection(after)
     return bool(kept) and [c for c in before if c in kept] == [c for c in after if c in kept]
 

@@ -82,7 +82,7 @@ class SessionService:
         self._policy = Policy(storage.scheduler, authorize)
         self._dispatcher = ActionDispatcher(self._repository, self._policy)
         self.streams = Streams(self._repository)
-        self.turns = Turns(self._repository, storage.store)
+        self.turns = Turns(self._repository)
         self.memory = self._repository.memory
         self.config = self._repository.config
         self.config_and_tenant = self._repository.config_and_tenant

@@ -14,7 +14,7 @@ from ..conversation.queue import DeliveryQueue
 from ..conversation.timeline import AppendText, PutItem, RemoveItems, Timeline
 from ..protocol.diagnostics import Diagnostic, MessageRejected
 from ..protocol.limits import LimitPassed
-from ..protocol.messages import UpdateDataModel
+from ..protocol.messages import CreateSurface, DeleteSurface, Together
 from ..protocol.weight import CHARACTER, text_weight, weight_of
 from ..render.compiled_catalog import CompiledCatalog
 from ..render.partial_context import RenderSettings
@@ -35,6 +35,7 @@ _PRESSES_REMEMBERED = 256
 _EMPTY_SESSION_WEIGHT = 6 * 1024
 # `isinstance` with a union would take a tenth of the time of a small update.
 _OF_SURFACES, _OF_DRAFTS = frozenset(get_args(SurfaceChange)), frozenset(get_args(DraftChange))
+_MAY_MOVE_SURFACE = frozenset((CreateSurface, DeleteSurface, Together))
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,7 +248,7 @@ class Session:
             if diagnostics and self.config.strict:
                 raise MessageRejected(*diagnostics)
             self.view.draw_surfaces(diagnostics, enforce_limits=True)
-            if surface_id is not None and type(change) is not UpdateDataModel:
+            if surface_id is not None and type(change) in _MAY_MOVE_SURFACE:
                 self._place(surface_id)
                 self._draw()
         except MessageRejected:

@@ -17,7 +17,6 @@ from ..exceptions import TooMany
 from ..protocol.diagnostics import Diagnostic
 from ..protocol.values import Json
 from ..protocol.weight import text_weight, weight_of
-from ..stores.base import Store
 from ..tenants.tenant import Tenant
 from . import delivery_queue
 from .config import SessionConfig
@@ -45,10 +44,10 @@ class TurnStart:
 
 
 class Turns:
-    def __init__(self, repository: SessionRepository, store: Store) -> None:
+    def __init__(self, repository: SessionRepository) -> None:
         self._repository = repository
-        self.claim = store.claim
-        self.unclaimed = store.unclaimed
+        self.claim = repository.store.claim
+        self.unclaimed = repository.store.unclaimed
 
     def subscribe(self, wake: Callable[[str], None]) -> None:
         """Call `wake` with a session's id after each commit here that leaves a delivery to make."""

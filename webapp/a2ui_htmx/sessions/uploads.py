@@ -38,7 +38,7 @@ async def keep_file(
         reference, room = _reference(session, digest, file), session.config.limits.files_bytes
         return reference, repository.cipher.encrypt(file.content, session_id), room
 
-    tenant = await repository.tenants.get((await repository.config(session_id)).tenant)
+    _, tenant = await repository.config_and_tenant(session_id)
     (await repository.quota.room_of(tenant)).require_for_files()
     reference, encrypted, room = await repository.show(session_id, admit)
     total = await repository.store.put_file(session_id, reference["fileId"], encrypted, room)
